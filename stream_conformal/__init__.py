@@ -1,0 +1,1 @@
+"""Exact conformal intervals and label sets for streams."""
