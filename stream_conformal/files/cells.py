@@ -1,0 +1,123 @@
+"""Turning the text in a log's known columns into numbers, times and labels."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stream_conformal.files import spellings
+from stream_conformal.files.batches import batch_rows, decoded
+from stream_conformal.files.database import connect, query
+from stream_conformal.files.problems import (
+    EXAMPLES_KEPT,
+    FileError,
+    Problems,
+    is_systematic,
+    quote,
+)
+from stream_conformal.files.sources import Source
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a text cell."""
+
+    gives: str
+    """What it makes of the cell, for messages: "a number"."""
+    sql: Callable[[str], str]
+
+
+def number(decimal_mark: str) -> Reading:
+    name = "point" if decimal_mark == "." else "comma"
+    return Reading(f"a number with a decimal {name}", lambda c: spellings.number(c, decimal_mark))
+
+
+def time(date_order: str) -> Reading:
+    return Reading("a date or time", lambda cell: spellings.time(cell, date_order))
+
+
+class Cells:
+    """The text cells of a source. It records each that would not convert."""
+
+    def __init__(self, source: Source, scratch: Path) -> None:
+        self.unreadable: dict[str, Problems] = {}
+        self._source = source
+        self._database = connect(scratch)
+        self._n_filled: dict[str, int] = {}
+
+    def close(self) -> None:
+        self._database.close()
+
+    def _read(self, reading: Reading, cells: pa.ChunkedArray) -> pa.Table:
+        sql = f"""
+            SELECT value, value IS NULL AND NOT {spellings.is_blank("cell")} AS failed
+            FROM (SELECT cell, {reading.sql("cell")} AS value
+                FROM (SELECT {spellings.trimmed("c0")} AS cell FROM batch))"""
+        return query(self._database, sql, [cells])
+
+    def _batches(self, columns: Sequence[str]) -> Iterator[pa.ChunkedArray]:
+        """The cells of the columns, one column after another in each batch."""
+        names = list(dict.fromkeys(columns))
+        for batch in self._source.batches(batch_rows(len(names)), names):
+            chunks = [decoded(column).cast(pa.large_string()).chunks for column in batch.columns]
+            yield pa.chunked_array([chunk for each in chunks for chunk in each], pa.large_string())
+
+    def choose(
+        self, columns: Sequence[str], rivals: Sequence[Reading], only_if: str = ""
+    ) -> tuple[int, str | None]:
+        """Which of two readings fits more cells; and, if neither, a cell that they dispute.
+
+        The columns are read as far as the first batch that tells the readings apart. Only cells
+        that match the pattern ``only_if`` are looked at.
+        """
+        disputed = None
+        for cells in self._batches(columns):
+            cells = cells.filter(pc.match_substring_regex(cells, only_if))
+            if not len(cells):
+                continue
+            first, second = (self._read(reading, cells)["value"] for reading in rivals)
+            if first.null_count != second.null_count:
+                return int(second.null_count < first.null_count), None
+            if disputed is None and first.type == second.type:
+                differing = cells.filter(pc.not_equal(first, second))
+                disputed = differing[0].as_py() if len(differing) else None
+        return 0, disputed
+
+    def first_filled(self, column: str) -> pa.ChunkedArray:
+        """The distinct values in the first batch of a column that has any."""
+        for cells in self._batches([column]):
+            if cells.null_count < len(cells):
+                return pc.unique(cells.drop_null())
+        return pa.nulls(0, pa.string())
+
+    def convert(
+        self, column: str, reading: Reading, cells: pa.ChunkedArray, first_row: int
+    ) -> pa.ChunkedArray:
+        """Read one batch of a column. A cell that will not convert is recorded and left empty."""
+        result = self._read(reading, cells)
+        values = result["value"]
+        failures = pc.indices_nonzero(result["failed"].combine_chunks())
+        self._n_filled[column] = self._n_filled.get(column, 0) + len(values) - values.null_count
+        if len(failures):
+            self.unreadable.setdefault(column, Problems()).add_many(
+                len(failures),
+                [
+                    (first_row + row, f"{column} is {quote(cells[row])}, not {reading.gives}")
+                    for row in failures[:EXAMPLES_KEPT].to_pylist()
+                ],
+            )
+        return values
+
+    def check(self) -> None:
+        """Refuse a column that is written in some way of its own."""
+        for column, problems in self.unreadable.items():
+            total = problems.count + self._n_filled[column]
+            if is_systematic(problems.count, total):
+                row, reason = min(problems.examples.items())
+                [place] = self._source.locate([row])
+                raise FileError(
+                    f"{place}: {reason}; {problems.count:,} of that column's {total:,} values "
+                    "cannot be read"
+                )

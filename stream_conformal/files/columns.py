@@ -1,0 +1,113 @@
+"""Which column of a file plays which part in a log."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from stream_conformal.files.problems import FileError, quote
+
+PROBABILITIES = "p_<label>"
+"""Stands for all of a classifier's columns among the predictions that a log must have."""
+
+KEYS = ("id", "group")
+TIMES = ("time", "label_time")
+_NAMES_LISTED = 30
+_PROBABILITY = re.compile(r"\s*p[_ ]\s*(\S.*?)\s*", re.IGNORECASE)
+
+
+def option_for(part: str) -> str:
+    return "--" + part.replace("_", "-")
+
+
+def _plain(name: str) -> str:
+    """A name without the case, spaces and punctuation that people vary."""
+    return re.sub(r"[\W_]", "", name).casefold() or name
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The columns to look for in a file."""
+
+    predictions: Sequence[str] = ("y_pred",)
+    """The parts that the score reads."""
+    names: Mapping[str, str] = field(default_factory=dict)
+    """The user's name for a part, or "" for a part that the log does not have."""
+    may_be_half: bool = False
+    """Whether predictions may come without labels, and labels without predictions."""
+
+    @property
+    def is_classifier(self) -> bool:
+        return PROBABILITIES in self.predictions
+
+    def _wanted(self) -> dict[str, str]:
+        parts = [
+            *self.predictions,
+            "y",
+            "id",
+            *TIMES,
+            *(["group"] if "group" in self.names else []),
+        ]
+        wanted = {part: self.names.get(part, part) for part in parts if part != PROBABILITIES}
+        return {part: name for part, name in wanted.items() if name}
+
+    def recognise(self, cells: Sequence[str]) -> int:
+        """How many of these cells name a column of the log."""
+        wanted = set(map(_plain, self._wanted().values()))
+        return len(wanted.intersection(map(_plain, cells))) + len(self._classes(cells))
+
+    def _classes(self, columns: Sequence[str]) -> list[tuple[str, str]]:
+        matches = map(_PROBABILITY.fullmatch, columns if self.is_classifier else ())
+        return [(f"p_{match[1]}", match[0]) for match in matches if match]
+
+    def match(self, columns: Sequence[str]) -> dict[str, str]:
+        """The file's column for each part that it has. A class's part is ``p_`` and its label."""
+        found: dict[str, str] = {}
+        for part, name in self._wanted().items():
+            alike = [column for column in columns if _plain(column) == _plain(name)]
+            if name in alike or len(alike) == 1:
+                found[part] = name if name in alike else alike[0]
+            elif alike:
+                raise FileError(
+                    f"{quote(alike[0])} and {quote(alike[1])} could both be the column {name}: "
+                    f"choose with {option_for(part)}"
+                )
+            elif part in self.names:
+                raise self._missing(part, columns)
+        # With --y-pred y --y actual, or --group id, a column is not also what its name suggests.
+        claimed = {found[part] for part in self.names if part in found}
+        found = {p: c for p, c in found.items() if p in self.names or c not in claimed}
+        classes = self._classes([column for column in columns if column not in found.values()])
+        for part, column in classes:
+            if found.setdefault(part, column) != column:
+                raise FileError(f"{quote(found[part])} and {quote(column)} are the same class")
+        self._check_complete(found, columns, has_classes=bool(classes))
+        return found
+
+    def _check_complete(
+        self, found: dict[str, str], columns: Sequence[str], has_classes: bool
+    ) -> None:
+        present = {*found, *([PROBABILITIES] if has_classes else [])}
+        absent = [part for part in (*self.predictions, "y") if part not in present]
+        only_labels = absent == list(self.predictions) and "id" in found
+        # A spare column may be the absent one under another name, so then the user has to say.
+        is_meant = set(found.values()) == set(columns) or any(
+            self.names.get(part) == "" for part in (*absent, "y_pred" if only_labels else "y")
+        )
+        if absent and not (self.may_be_half and is_meant and (absent == ["y"] or only_labels)):
+            raise self._missing(absent[0], columns)
+        if "label_time" in found and "time" not in found and not only_labels:
+            raise self._missing("time", columns, "; label_time means nothing without it")
+
+    def _missing(self, part: str, columns: Sequence[str], remark: str = "") -> FileError:
+        listed = ", ".join(map(quote, columns[:_NAMES_LISTED]))
+        if len(columns) > _NAMES_LISTED:
+            listed += f" and {len(columns) - _NAMES_LISTED:,} more"
+        cure = f"Name it with {option_for(part)} COLUMN"
+        if part == PROBABILITIES:
+            cure = "A classifier's log has a column of probabilities for each class, such as p_cat"
+        elif part == "y_pred" and any(map(_PROBABILITY.fullmatch, columns)):
+            cure += ", or pass --score lac for a classifier's p_<label> columns"
+        elif part in ("y", "y_pred") and self.may_be_half:
+            cure += f", or pass {option_for(part)} '' if these come in another file"
+        name = quote(self.names.get(part) or part)
+        return FileError(f"there is no column {name} among {listed}{remark}. {cure}")

@@ -1,0 +1,161 @@
+"""From a log's known columns as they were saved to the types that the engine takes."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+
+from stream_conformal.files import spellings
+from stream_conformal.files.batches import batch_rows, decoded, is_text
+from stream_conformal.files.cells import Cells, Reading, number, time
+from stream_conformal.files.columns import KEYS, TIMES
+from stream_conformal.files.database import literal
+from stream_conformal.files.problems import FileError, Problems, quote
+from stream_conformal.files.sources import Source, spool
+
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user says about a file's text. What is left as None is found from the cells."""
+
+    encoding: str = "utf-8"
+    decimal_mark: str | None = None
+    date_order: str | None = None
+
+
+def convert(
+    source: Source, columns: dict[str, str], dialect: Dialect, is_text_file: bool, scratch: Path
+) -> tuple[Source, dict[str, Problems]]:
+    """The known columns, named by their parts, and each column's cells that would not convert."""
+    has_classes = any(part.startswith("p_") for part in columns)
+    # In a typed file, a text id, group or label is exactly what its writer meant.
+    verbatim = () if is_text_file else (*KEYS, *(["y"] if has_classes else []))
+    text = {
+        part: column
+        for part, column in columns.items()
+        if is_text(source.schema.field(column).type) and part not in verbatim
+    }
+    if not text:
+        return _selected(source, columns), {}
+
+    with closing(Cells(source, scratch)) as cells:
+        readings = {part: Reading("text", spellings.key) for part in KEYS if part in text}
+        if has_classes and "y" in text:
+            columns = _spelt_as_labels(columns, cells.first_filled(text["y"]).to_pylist())
+            readings["y"] = _label([part[2:] for part in columns if part.startswith("p_")])
+            text = {part: column for part, column in columns.items() if column in text.values()}
+        numbers = {p: column for p, column in text.items() if p not in (*readings, *TIMES)}
+        times = {part: column for part, column in text.items() if part in TIMES}
+        decimal_mark = dialect.decimal_mark or _decimal_mark(cells, numbers, source.separator)
+        readings |= dict.fromkeys(numbers, number(decimal_mark))
+        readings |= _times(cells, times, dialect.date_order, number(decimal_mark))
+        converted = spool(_converted(_selected(source, columns), columns, readings, cells), scratch)
+        cells.check()
+        return converted, cells.unreadable
+
+
+def _selected(source: Source, columns: dict[str, str]) -> Source:
+    """A view of the known columns, unpacked and named by their parts."""
+
+    def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+        column = decoded(column)
+        is_zoned = pa.types.is_timestamp(column.type) and column.type.tz
+        return column.cast(pa.timestamp(column.type.unit)) if is_zoned else column
+
+    def read(parts: list[str]) -> Iterator[pa.RecordBatch]:
+        for batch in source.read(list(dict.fromkeys(columns[part] for part in parts))):
+            yield pa.record_batch([plain(batch[columns[part]]) for part in parts], names=parts)
+
+    fields = [(p, plain(pa.nulls(0, source.schema.field(c).type)).type) for p, c in columns.items()]
+    return Source(pa.schema(fields), source.n_rows, read)
+
+
+def _converted(
+    selected: Source, columns: dict[str, str], readings: dict[str, Reading], cells: Cells
+) -> Iterator[pa.Table]:
+    first_row = 0
+    for batch in selected.batches(batch_rows(len(columns))):
+        values = [
+            cells.convert(columns[part], readings[part], batch[part], first_row)
+            if part in readings
+            else batch[part]
+            for part in columns
+        ]
+        yield pa.Table.from_arrays(values, names=list(columns))
+        first_row += len(batch)
+
+
+def _decimal_mark(cells: Cells, numbers: dict[str, str], separator: str | None) -> str:
+    if not numbers:
+        return "."
+    rivals = [number(mark) for mark in spellings.DECIMAL_MARKS]
+    winner, disputed = cells.choose(list(numbers.values()), rivals, only_if="[.,]")
+    # 1.234 is a decimal to everyone but those who put semicolons between cells.
+    if disputed and ("," in disputed or separator == ";"):
+        raise FileError(
+            f"{quote(disputed)} may hold a decimal mark or a thousands mark, and no other number "
+            "settles it: pass --decimal . or --decimal ,"
+        )
+    return spellings.DECIMAL_MARKS[winner]
+
+
+def _times(
+    cells: Cells, times: dict[str, str], date_order: str | None, epoch: Reading
+) -> dict[str, Reading]:
+    is_epoch = {
+        part: cells.choose([column], [time(spellings.DATE_ORDERS[0]), epoch])[0]
+        for part, column in times.items()
+    }
+    dates = [column for part, column in times.items() if not is_epoch[part]]
+    if dates and not date_order:
+        rivals = [time(order) for order in spellings.DATE_ORDERS]
+        winner, disputed = cells.choose(dates, rivals, only_if=r"^\s*\d\d?[-/.]\d")
+        if disputed:
+            raise FileError(
+                f"{quote(disputed)} may have the day or the month first, and no other date "
+                "settles it: pass --dates day-first or --dates month-first"
+            )
+        date_order = spellings.DATE_ORDERS[winner]
+    return {part: epoch if is_epoch[part] else time(str(date_order)) for part in times}
+
+
+def _spelt_as_labels(columns: dict[str, str], labels: list[str]) -> dict[str, str]:
+    """Rename the class of a header such as ``P_CAT`` to the ``cat`` that the labels use."""
+
+    def plain(label: str) -> str:
+        return unicodedata.normalize("NFC", label).strip().replace("_", " ").casefold()
+
+    seen = dict.fromkeys(unicodedata.normalize("NFC", label).strip() for label in labels)
+    unmatched = {plain(label): f"p_{label}" for label in seen if f"p_{label}" not in columns}
+    renamed = {}
+    for part, column in columns.items():
+        if part.startswith("p_") and part[2:] not in seen:
+            part = unmatched.pop(plain(part[2:]), part)
+        renamed[part] = column
+    return renamed
+
+
+def _label(classes: list[str]) -> Reading:
+    """Labels are whole numbers if all the classes are, so that ``1.0`` is the class of ``p_1``."""
+    if all(map(_WHOLE_NUMBER.fullmatch, classes)):
+        return Reading(
+            "a whole number, as the classes are",
+            lambda cell: (
+                rf"try_cast(if(regexp_full_match({cell}, '-?\d+([.,]0*)?'), "
+                f"replace({cell}, ',', '.'), NULL) AS BIGINT)"
+            ),
+        )
+    known = ", ".join(map(literal, classes))
+    return Reading(
+        "a label",
+        lambda cell: (
+            f"if({spellings.is_blank(cell)} AND {cell} NOT IN ({known}), "
+            f"NULL, {spellings.key(cell)})"
+        ),
+    )

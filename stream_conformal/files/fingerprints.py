@@ -1,0 +1,47 @@
+"""Recognising rows that were seen before, under any name and in any format."""
+
+import hashlib
+from collections.abc import Collection
+
+import pyarrow as pa
+import pyarrow.csv
+
+from stream_conformal.files.log import Log
+from stream_conformal.files.writers import printable
+
+
+def fingerprints(log: Log, lengths: Collection[int]) -> dict[int, str]:
+    """A digest of the known columns in the earliest ``n`` rows, for each ``n`` in ``lengths``.
+
+    A log that has grown since it was seen starts with the fingerprint that it had then.
+    """
+    digest = hashlib.sha256()
+    found = {}
+    start = 0
+    for batch, _ in log.in_time_order():
+        hashed = 0
+        for length in sorted(n for n in lengths if start < n <= start + len(batch)):
+            digest.update(_as_text(batch[hashed : length - start]))
+            found[length] = digest.hexdigest()[:32]
+            hashed = length - start
+        digest.update(_as_text(batch[hashed:]))
+        start += len(batch)
+    return found
+
+
+def _as_text(batch: pa.Table) -> pa.Buffer:
+    """The same bytes for 7, 7.0 and "7", and for a time at any resolution."""
+    names = sorted(batch.column_names)
+    texts = [
+        printable(column).cast(pa.string())
+        for column in map(_in_microseconds, batch.select(names).columns)
+    ]
+    sink = pa.BufferOutputStream()
+    options = pyarrow.csv.WriteOptions(include_header=False)
+    pyarrow.csv.write_csv(pa.Table.from_arrays(texts, names=names), sink, options)
+    return sink.getvalue()
+
+
+def _in_microseconds(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    is_time = pa.types.is_timestamp(column.type) or pa.types.is_date(column.type)
+    return column.cast(pa.timestamp("us"), safe=False) if is_time else column

@@ -1,0 +1,75 @@
+"""JSON Lines, parsed by DuckDB with no guess at what a string means."""
+
+import json
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+
+import pyarrow as pa
+
+from stream_conformal.files.batches import batch_rows
+from stream_conformal.files.database import connect, literal
+from stream_conformal.files.problems import EXAMPLES_KEPT, FileError, quote
+from stream_conformal.files.sources import Source, spool
+from stream_conformal.files.text import (
+    MAX_BROKEN_LINES,
+    check_broken_lines,
+    check_width,
+    plain_copy,
+)
+
+
+def read_json_lines(path: Path, scratch: Path, encoding: str) -> Source:
+    """A column for each key in the file. A key whose values differ in type is read as text."""
+    copy, _ = plain_copy(path, scratch, encoding)
+    with connect(scratch) as database:
+        database.execute(f"""
+            CREATE VIEW lines AS
+            SELECT json, coalesce(starts_with(ltrim(json), '{{'), false) AS is_object,
+                row_number() OVER () - 1 AS position
+            FROM read_ndjson_objects({literal(copy)}, ignore_errors = true)""")
+        # One line of each shape is enough to find the types, and all of them would not fit.
+        database.execute("""
+            CREATE TABLE shapes AS
+            SELECT any_value(json) AS json FROM lines WHERE is_object GROUP BY json_structure(json)
+        """)
+        keys = database.sql("SELECT DISTINCT unnest(json_keys(json)) FROM shapes")
+        _check_keys([key for (key,) in keys.fetchall()])
+        [(structure,)] = database.sql("SELECT json_group_structure(json) FROM shapes").fetchall()
+        types = {
+            key: "VARCHAR" if kind in ("JSON", "NULL", "HUGEINT") else kind
+            for key, kind in json.loads(structure).items()
+        }
+        parts = database.sql(f"""
+            SELECT unnest(json_transform(json, {literal(json.dumps(types))}))
+            FROM lines WHERE is_object""").to_arrow_reader(batch_rows(len(types)))
+        source = spool((pa.table(part.columns, names=list(types)) for part in parts), scratch)
+        others = database.sql(
+            f"SELECT position FROM lines WHERE NOT is_object LIMIT {MAX_BROKEN_LINES}"
+        )
+        broken = {position for (position,) in others.fetchall()}
+
+    def line_numbers(*, of_broken: bool) -> Iterator[int]:
+        with copy.open("rb") as file:
+            filled = (number for number, line in enumerate(file, start=1) if line.strip())
+            yield from (n for position, n in enumerate(filled) if (position in broken) == of_broken)
+
+    def locate(rows: Sequence[int]) -> list[str]:
+        lines = islice(line_numbers(of_broken=False), max(rows, default=-1) + 1)
+        return [f"line {line}" for row, line in enumerate(lines) if row in rows]
+
+    first = islice(line_numbers(of_broken=True), min(len(broken), EXAMPLES_KEPT))
+    source.broken_lines.add_many(len(broken), [(line, "is not a JSON object") for line in first])
+    check_broken_lines(source.broken_lines, source.n_rows)
+    source.locate = locate
+    return source
+
+
+def _check_keys(keys: list[str]) -> None:
+    if not keys:
+        raise FileError('JSON Lines has one object on each line, such as {"y_pred": 5, "y": 6}')
+    check_width(len(keys))
+    spellings: dict[str, str] = {}
+    for key in sorted(keys):
+        if (other := spellings.setdefault(key.lower(), key)) != key:
+            raise FileError(f"the keys {quote(other)} and {quote(key)} differ only in letter case")

@@ -1,0 +1,152 @@
+"""A prediction log on disk: its known columns in time order, and its rows with their answers."""
+
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from stream_conformal.files import database
+from stream_conformal.files.batches import batch_rows, is_text, rebatch
+from stream_conformal.files.columns import TIMES, Layout
+from stream_conformal.files.conversion import Dialect, convert
+from stream_conformal.files.delimited import read_csv
+from stream_conformal.files.formats import Format, format_of
+from stream_conformal.files.json_lines import read_json_lines
+from stream_conformal.files.problems import EXAMPLES_KEPT, FileError, Problems, quote
+from stream_conformal.files.sources import Source, read_arrow, read_parquet, read_parquet_folder
+
+_ROW = "row"
+
+Answerer = Callable[[pa.Table, pa.ChunkedArray], pa.Table]
+"""Takes a batch of inputs and their row numbers, and gives new columns for those rows."""
+
+
+@contextmanager
+def open_log(path: Path, layout: Layout, dialect: Dialect) -> Iterator["Log"]:
+    """Read and check a whole log. Its working files are removed on leaving the block."""
+    with tempfile.TemporaryDirectory(prefix="stream-conformal-") as scratch:
+        try:
+            log = Log(path, layout, dialect, Path(scratch))
+        except (FileError, pa.ArrowException, OSError) as error:
+            raise FileError(f"{path}: {error}") from error
+        yield log
+
+
+class Log:
+    """A log that can be passed over any number of times, a batch at a time.
+
+    ``columns`` maps each part that the log has (``y``, ``time``, ``p_cat``...) to its name in the
+    file. ``inputs`` holds those columns, converted and named by their parts.
+    """
+
+    def __init__(self, path: Path, layout: Layout, dialect: Dialect, scratch: Path) -> None:
+        self._scratch = scratch
+        self._source = _read(path, layout, dialect, scratch)
+        self.names: list[str] = self._source.schema.names
+        self.n_rows = self._source.n_rows
+        self.columns = layout.match(self.names)
+        is_text_file = not path.is_dir() and format_of(path).is_text
+        self.inputs, self._unreadable = convert(
+            self._source, self.columns, dialect, is_text_file, scratch
+        )
+        self.is_in_order = "time" not in self.columns or _ascends(self.inputs)
+
+    def in_time_order(self) -> Iterator[tuple[pa.Table, pa.ChunkedArray]]:
+        """Batches of inputs with their row numbers. Rows of equal time keep the file's order."""
+        batches = self._numbered()
+        if not self.is_in_order:
+            batches = database.sort(batches, ["time", _ROW], self._scratch)
+        return ((batch.drop_columns(_ROW), batch[_ROW]) for batch in batches)
+
+    def _numbered(self) -> Iterator[pa.Table]:
+        start = 0
+        for batch in self.inputs.batches(batch_rows(len(self.columns))):
+            yield batch.append_column(_ROW, pa.arange(start, start + len(batch)))
+            start += len(batch)
+
+    def answered(self, answer: Answerer, *, times_as_text: bool = False) -> Iterator[pa.Table]:
+        """The file's rows in the file's order, with the columns that ``answer`` gives them."""
+        answers: Iterator[pa.Table] = (
+            answer(inputs, rows).append_column(_ROW, rows) for inputs, rows in self.in_time_order()
+        )
+        if not self.is_in_order:
+            answers = database.sort(answers, [_ROW], self._scratch)
+        size = batch_rows(len(self.names))
+        for rows, added in zip(
+            self._rows(size, times_as_text), rebatch(answers, size), strict=True
+        ):
+            yield pa.Table.from_arrays(
+                [*rows.columns, *added.columns[:-1]],
+                schema=pa.schema([*rows.schema, *added.schema][:-1]),
+            )
+
+    def _rows(self, size: int, times_as_text: bool) -> Iterator[pa.Table]:
+        """The file's rows, with numbers and times in place of their text where none is lost."""
+
+        def is_converted(part: str, column: str) -> bool:
+            was, now = self._source.schema.field(column).type, self.inputs.schema.field(part).type
+            if part in TIMES and (times_as_text or not pa.types.is_timestamp(now)):
+                return False
+            return is_text(was) and not is_text(now) and column not in self._unreadable
+
+        parts = [part for part, column in self.columns.items() if is_converted(part, column)]
+        converted = self.inputs.batches(size, parts)
+        for rows in self._source.batches(size):
+            for part, values in zip(parts, next(converted).columns if parts else (), strict=True):
+                name = self.columns[part]
+                rows = rows.set_column(self.names.index(name), name, values)
+            yield rows
+
+    def faults(self, bad_rows: Problems) -> tuple[dict[str, int], list[str]]:
+        """Counts of what was wrong in the file, and the first few faults with their places."""
+        examples = dict(bad_rows.examples)
+        for cells in self._unreadable.values():
+            examples |= cells.examples  # The cell says more than the row that it spoilt.
+        rows = sorted(examples)[:EXAMPLES_KEPT]
+        broken = self._source.broken_lines
+        counts = {
+            "broken_lines": broken.count,
+            "unreadable_cells": sum(cells.count for cells in self._unreadable.values()),
+            "bad_rows": bad_rows.count,
+        }
+        return counts, list(
+            chain(
+                (f"line {line} {reason}" for line, reason in sorted(broken.examples.items())),
+                map("{}: {}".format, self._source.locate(rows), map(examples.get, rows)),
+            )
+        )
+
+
+def _read(path: Path, layout: Layout, dialect: Dialect, scratch: Path) -> Source:
+    if path.is_dir():
+        return read_parquet_folder(path)
+    match format_of(path):
+        case Format.CSV:
+            return read_csv(path, scratch, dialect.encoding, layout.recognise)
+        case Format.JSON_LINES:
+            return read_json_lines(path, scratch, dialect.encoding)
+        case Format.PARQUET:
+            source = read_parquet(path)
+        case Format.ARROW:
+            source = read_arrow(path)
+    for name in source.schema.names:
+        if len(source.schema.get_all_field_indices(name)) > 1:
+            raise FileError(f"two columns are named {quote(name)}: rename one")
+    return source
+
+
+def _ascends(inputs: Source) -> bool:
+    if pa.types.is_null(inputs.schema.field("time").type):
+        return True
+    latest: list[pa.Array] = []
+    for batch in inputs.batches(batch_rows(1), ["time"]):
+        times = batch["time"].filter(pc.invert(batch["time"].is_null(nan_is_null=True)))
+        times = pa.chunked_array(latest + times.chunks, times.type)
+        if len(times) > 1 and pc.any(pc.less(times[1:], times[:-1])).as_py():
+            return False
+        latest = times[-1:].chunks
+    return True

@@ -1,0 +1,44 @@
+"""What can be wrong with a file: the whole of it, or a few of its rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+EXAMPLES_KEPT = 10
+
+
+class FileError(ValueError):
+    """A file cannot be used. The message names the cause and, where there is one, the cure."""
+
+
+@dataclass
+class Problems:
+    """How many rows have a fault, with the reasons for the ones nearest the top of the file."""
+
+    count: int = 0
+    examples: dict[int, str] = field(default_factory=dict)
+
+    def add(self, position: int, reason: str) -> None:
+        self.count += 1
+        self.examples.setdefault(position, reason)
+        if len(self.examples) > EXAMPLES_KEPT:
+            del self.examples[max(self.examples)]
+
+    def add_many(self, count: int, first: Sequence[tuple[int, str]]) -> None:
+        """Count ``count`` faults, of which ``first`` are the earliest."""
+        for position, reason in first:
+            self.add(position, reason)
+        self.count += count - len(first)
+
+
+def is_systematic(faults: int, total: int) -> bool:
+    """Whether there are too many faults to be accidents.
+
+    Leaving out a whole kind of row, such as every negative number, would bias the result.
+    """
+    return 2 * faults > total or (faults > 10 and 100 * faults > total)
+
+
+def quote(value: object) -> str:
+    """A value from a file, short and safe to print on one line."""
+    text = str(value)
+    return repr(text if len(text) <= 40 else text[:40] + "...")

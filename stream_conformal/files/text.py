@@ -1,0 +1,52 @@
+"""What CSV and JSON Lines files share: encodings, compression, and limits."""
+
+import io
+from pathlib import Path
+
+import pyarrow as pa
+
+from stream_conformal.files.formats import compression_of
+from stream_conformal.files.problems import FileError, Problems, is_systematic
+
+MAX_LINE = 1_000_000
+MAX_COLUMNS = 10_000
+MAX_BROKEN_LINES = 10_000
+_CHUNK = 1 << 16
+
+
+def plain_copy(path: Path, scratch: Path, encoding: str) -> tuple[Path, int]:
+    """Copy a file uncompressed, in UTF-8 and with one kind of line end, and count its lines."""
+    copy = scratch / "text"
+    n_lines, is_blank = 0, True
+    with (
+        pa.input_stream(path.open("rb"), compression=compression_of(path)) as stream,
+        io.TextIOWrapper(stream, encoding=encoding) as text,
+        copy.open("w", encoding="utf-8", newline="") as target,
+    ):
+        try:
+            while chunk := text.read(_CHUNK) + text.readline(MAX_LINE + 1):
+                chunk = (chunk if n_lines else chunk.removeprefix("\N{BOM}")).removesuffix("\n")
+                n_lines += chunk.count("\n") + 1
+                if len(chunk.rpartition("\n")[2]) > MAX_LINE:
+                    raise FileError(f"line {n_lines} is longer than {MAX_LINE:,} characters")
+                is_blank = is_blank and not chunk.strip()
+                print(chunk, file=target)
+        except UnicodeError:
+            raise FileError(
+                f"the text is not {encoding}: save it as UTF-8, or pass --encoding "
+                "(Excel on Windows writes cp1252 or utf-16)"
+            ) from None
+    if is_blank:
+        raise FileError("the file is empty")
+    return copy, n_lines
+
+
+def check_width(n_columns: int) -> None:
+    if n_columns > MAX_COLUMNS:
+        raise FileError(f"there are {n_columns:,} columns, and the limit is {MAX_COLUMNS:,}")
+
+
+def check_broken_lines(broken: Problems, n_rows: int) -> None:
+    if broken.count >= MAX_BROKEN_LINES or is_systematic(broken.count, broken.count + n_rows):
+        line, reason = min(broken.examples.items())
+        raise FileError(f"line {line} {reason}; at least {broken.count:,} lines are broken")
