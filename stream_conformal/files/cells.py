@@ -1,8 +1,10 @@
 """Turning the text in a log's known columns into numbers, times and labels."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,38 +19,23 @@ from stream_conformal.files.problems import (
     is_systematic,
     quote,
 )
+from stream_conformal.files.readings import Reading
 from stream_conformal.files.sources import Source
 
 
-@dataclass(frozen=True)
-class Reading:
-    """One way to read a text cell."""
-
-    gives: str
-    """What it makes of the cell, for messages: "a number"."""
-    sql: Callable[[str], str]
-
-
-def number(decimal_mark: str) -> Reading:
-    name = "point" if decimal_mark == "." else "comma"
-    return Reading(f"a number with a decimal {name}", lambda c: spellings.number(c, decimal_mark))
-
-
-def time(date_order: str) -> Reading:
-    return Reading("a date or time", lambda cell: spellings.time(cell, date_order))
-
-
-class Cells:
+class Cells(ExitStack):
     """The text cells of a source. It records each that would not convert."""
 
     def __init__(self, source: Source, scratch: Path) -> None:
+        super().__init__()
         self.unreadable: dict[str, Problems] = {}
         self._source = source
-        self._database = connect(scratch)
+        self._scratch = scratch
         self._n_filled: dict[str, int] = {}
 
-    def close(self) -> None:
-        self._database.close()
+    @cached_property
+    def _database(self) -> Any:
+        return self.enter_context(connect(self._scratch))
 
     def _read(self, reading: Reading, cells: pa.ChunkedArray) -> pa.Table:
         sql = f"""
@@ -65,18 +52,22 @@ class Cells:
             yield pa.chunked_array([chunk for each in chunks for chunk in each], pa.large_string())
 
     def choose(
-        self, columns: Sequence[str], rivals: Sequence[Reading], only_if: str = ""
+        self, columns: Sequence[str], rivals: Sequence[Reading], only_if: str = "", clear: str = ""
     ) -> tuple[int, str | None]:
         """Which of two readings fits more cells; and, if neither, a cell that they dispute.
 
         The columns are read as far as the first batch that tells the readings apart. Only cells
-        that match the pattern ``only_if`` are looked at.
+        that match the pattern ``only_if`` are looked at. The pattern ``clear`` matches tidy
+        cells that the second reading cannot take.
         """
         disputed = None
         for cells in self._batches(columns):
             cells = cells.filter(pc.match_substring_regex(cells, only_if))
             if not len(cells):
                 continue
+            is_clear = pc.any(pc.match_substring_regex(cells, clear)).as_py()
+            if is_clear and rivals[0].tidy(cells) is not None:
+                return 0, None
             first, second = (self._read(reading, cells)["value"] for reading in rivals)
             if first.null_count != second.null_count:
                 return int(second.null_count < first.null_count), None
@@ -96,16 +87,18 @@ class Cells:
         self, column: str, reading: Reading, cells: pa.ChunkedArray, first_row: int
     ) -> pa.ChunkedArray:
         """Read one batch of a column. A cell that will not convert is recorded and left empty."""
-        result = self._read(reading, cells)
-        values = result["value"]
-        failures = pc.indices_nonzero(result["failed"].combine_chunks())
+        values, failures = reading.tidy(cells), []
+        if values is None:
+            result = self._read(reading, cells)
+            values = result["value"]
+            failures = pc.indices_nonzero(result["failed"].combine_chunks()).to_pylist()
         self._n_filled[column] = self._n_filled.get(column, 0) + len(values) - values.null_count
-        if len(failures):
+        if failures:
             self.unreadable.setdefault(column, Problems()).add_many(
                 len(failures),
                 [
                     (first_row + row, f"{column} is {quote(cells[row])}, not {reading.gives}")
-                    for row in failures[:EXAMPLES_KEPT].to_pylist()
+                    for row in failures[:EXAMPLES_KEPT]
                 ],
             )
         return values

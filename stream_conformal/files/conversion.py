@@ -1,9 +1,7 @@
 """From a log's known columns as they were saved to the types that the engine takes."""
 
-import re
 import unicodedata
 from collections.abc import Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,13 +9,13 @@ import pyarrow as pa
 
 from stream_conformal.files import spellings
 from stream_conformal.files.batches import batch_rows, decoded, is_text
-from stream_conformal.files.cells import Cells, Reading, number, time
+from stream_conformal.files.cells import Cells
 from stream_conformal.files.columns import KEYS, TIMES
-from stream_conformal.files.database import literal
 from stream_conformal.files.problems import FileError, Problems, quote
+from stream_conformal.files.readings import KEY, Reading, label, number, time
 from stream_conformal.files.sources import Source, spool
 
-_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,14}")
+_NOT_THOUSANDS = r"^-?0\.|\.(\d\d?|\d{4,})$"
 
 
 @dataclass(frozen=True)
@@ -44,11 +42,11 @@ def convert(
     if not text:
         return _selected(source, columns), {}
 
-    with closing(Cells(source, scratch)) as cells:
-        readings = {part: Reading("text", spellings.key) for part in KEYS if part in text}
+    with Cells(source, scratch) as cells:
+        readings = {part: KEY for part in KEYS if part in text}
         if has_classes and "y" in text:
             columns = _spelt_as_labels(columns, cells.first_filled(text["y"]).to_pylist())
-            readings["y"] = _label([part[2:] for part in columns if part.startswith("p_")])
+            readings["y"] = label([part[2:] for part in columns if part.startswith("p_")])
             text = {part: column for part, column in columns.items() if column in text.values()}
         numbers = {p: column for p, column in text.items() if p not in (*readings, *TIMES)}
         times = {part: column for part, column in text.items() if part in TIMES}
@@ -95,7 +93,9 @@ def _decimal_mark(cells: Cells, numbers: dict[str, str], separator: str | None) 
     if not numbers:
         return "."
     rivals = [number(mark) for mark in spellings.DECIMAL_MARKS]
-    winner, disputed = cells.choose(list(numbers.values()), rivals, only_if="[.,]")
+    winner, disputed = cells.choose(
+        list(numbers.values()), rivals, only_if="[.,]", clear=_NOT_THOUSANDS
+    )
     # 1.234 is a decimal to everyone but those who put semicolons between cells.
     if disputed and ("," in disputed or separator == ";"):
         raise FileError(
@@ -128,34 +128,14 @@ def _times(
 def _spelt_as_labels(columns: dict[str, str], labels: list[str]) -> dict[str, str]:
     """Rename the class of a header such as ``P_CAT`` to the ``cat`` that the labels use."""
 
-    def plain(label: str) -> str:
-        return unicodedata.normalize("NFC", label).strip().replace("_", " ").casefold()
+    def plain(name: str) -> str:
+        return unicodedata.normalize("NFC", name).strip().replace("_", " ").casefold()
 
-    seen = dict.fromkeys(unicodedata.normalize("NFC", label).strip() for label in labels)
-    unmatched = {plain(label): f"p_{label}" for label in seen if f"p_{label}" not in columns}
+    seen = dict.fromkeys(unicodedata.normalize("NFC", name).strip() for name in labels)
+    unmatched = {plain(name): f"p_{name}" for name in seen if f"p_{name}" not in columns}
     renamed = {}
     for part, column in columns.items():
         if part.startswith("p_") and part[2:] not in seen:
             part = unmatched.pop(plain(part[2:]), part)
         renamed[part] = column
     return renamed
-
-
-def _label(classes: list[str]) -> Reading:
-    """Labels are whole numbers if all the classes are, so that ``1.0`` is the class of ``p_1``."""
-    if all(map(_WHOLE_NUMBER.fullmatch, classes)):
-        return Reading(
-            "a whole number, as the classes are",
-            lambda cell: (
-                rf"try_cast(if(regexp_full_match({cell}, '-?\d+([.,]0*)?'), "
-                f"replace({cell}, ',', '.'), NULL) AS BIGINT)"
-            ),
-        )
-    known = ", ".join(map(literal, classes))
-    return Reading(
-        "a label",
-        lambda cell: (
-            f"if({spellings.is_blank(cell)} AND {cell} NOT IN ({known}), "
-            f"NULL, {spellings.key(cell)})"
-        ),
-    )

@@ -62,6 +62,11 @@ def number(cell: str, decimal_mark: str) -> str:
         try_cast(if(regexp_full_match({cell}, {literal(pattern)}), {plain}, NULL) AS DOUBLE))"""
 
 
+def whole_number(cell: str) -> str:
+    is_whole = rf"regexp_full_match({cell}, '-?\d+([.,]0*)?')"
+    return f"try_cast(if({is_whole}, replace({cell}, ',', '.'), NULL) AS BIGINT)"
+
+
 def time(cell: str, date_order: str) -> str:
     """A date, perhaps with a time of day and a zone, as a timestamp in UTC."""
     bare = rf"replace(regexp_replace({cell}, '(\d)T(\d)', '\1 \2'), ',', '')"
