@@ -1,0 +1,56 @@
+"""The marks on functions that numba compiles. A marked function stays ordinary Python."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+STEPS: dict[Callable[..., Any], dict[str, Any]] = {}
+"""The functions that compiled code may call, with their compiler options."""
+
+LOCATORS: dict[Callable[..., Any], Any] = {}
+"""The functions that find a record, with its layout."""
+
+ENTRIES: dict[Callable[..., Any], str] = {}
+"""The functions that Python calls in compiled form, with their signatures."""
+
+
+def step(function: Function) -> Function:
+    """Let compiled code call `function`."""
+    STEPS[function] = {}
+    return function
+
+
+def inlined(function: Function) -> Function:
+    """Mark a step that runs on every event, where a call would cost as much as the work."""
+    STEPS[function] = {"forceinline": True}
+    return function
+
+
+def vectorised(function: Function) -> Function:
+    """Mark a step whose sum the compiler may reorder."""
+    STEPS[function] = {"fastmath": {"reassoc"}}
+    return function
+
+
+def locates(layout: Any) -> Callable[[Callable[..., int]], Callable[..., Any]]:
+    """Mark a function that returns an address; its callers get the record that lies there.
+
+    An ordinary step must never return a record, because numba would return a copy.
+    """
+
+    def mark(function: Callable[..., int]) -> Callable[..., Any]:
+        LOCATORS[function] = layout
+        return function
+
+    return mark
+
+
+def entry(signature: str) -> Callable[[Function], Function]:
+    """Mark a way into compiled code. In `signature`, `given(type, ndim)` is a read-only array."""
+
+    def mark(function: Function) -> Function:
+        ENTRIES[function] = signature
+        return function
+
+    return mark

@@ -1,0 +1,153 @@
+"""The one summary of an engine or a group, behind every display."""
+
+import dataclasses
+import datetime as dt
+import html
+from collections.abc import Hashable
+from typing import Any
+
+from .records import Alarm
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Status:
+    """A snapshot. A figure that needs labels is None until there are some."""
+
+    group: Hashable
+    label: Hashable = None
+    state: str
+    """`warming_up`, `ok` or `broken`. Several groups are broken if any is, else ok if any is."""
+    harmed: bool
+    """Whether the miss rate is above the tolerated one, by the second test."""
+    method: str
+    target: float
+    """1 - alpha."""
+
+    n_scores: int
+    needed: int
+    """The labels still to come before the warm-up ends."""
+    labels: int
+    covered: int
+    coverage: float | None
+    recent_coverage: float | None
+    """Coverage weighted towards each group's last 200 labels or so."""
+    expected_coverage: tuple[float, float] | None
+    """The range that holds `coverage` 95% of the time, for windows of this size and no drift."""
+    width: float | None
+    """The mean width of the bounded intervals, or the mean size of the sets."""
+    last_used: dt.datetime | float | None
+
+    evidence: float
+    """The monitor's evidence of a change, which raises an alarm at `arl`."""
+    arl: float | None
+    alarms: list[Alarm]
+    """Those among the engine's last 1,000, and any that opened an incident still going on."""
+    n_alarms: int
+    incidents: int
+    incident: Alarm | None
+    """The alarm that opened the present incident (the oldest, among several groups)."""
+    harm: Alarm | None
+    """The signal behind `harmed`."""
+
+    pending: int
+    skipped: int
+    expired: int
+
+    # These count for the whole engine, and are 0 in a group's status.
+    groups: int = 0
+    broken_groups: int = 0
+    harmed_groups: int = 0
+    idle_groups: int = 0
+    repeated_ids: int = 0
+    repeated_labels: int = 0
+    late_labels: int = 0
+    early_labels: int = 0
+    waiting_labels: int = 0
+    unknown_ids: int = 0
+    out_of_order: int = 0
+    bad_rows: int = 0
+    unmatched: int = 0
+
+    @property
+    def verdict(self) -> str:
+        """Whether the predictions can be trusted, in a sentence."""
+        if self.harmed:
+            return f"Coverage is below target{self._share(self.harmed_groups)}."
+        if self.state == "broken":
+            return (
+                f"The errors have changed{self._share(self.broken_groups)}; "
+                "no harm to coverage has been detected."
+            )
+        if self.state == "warming_up":
+            return f"Warming up: {self.needed:,} more label{'s' * (self.needed != 1)} needed."
+        if self.arl is None:
+            return "Calibrated. The monitor is off, so a change would go unseen."
+        return "Calibrated, with no sign of change."
+
+    @property
+    def advice(self) -> str:
+        """What to do about the verdict, or an empty string."""
+        if not self.harmed and self.state != "broken":
+            return ""
+        if self.method != "split":
+            return f"The {self.method} method is following the change; check the model's inputs."
+        alarm = self.harm or self.incident
+        return alarm.advice if alarm else ""
+
+    def _share(self, groups: int) -> str:
+        return f" in {groups:,} of {self.groups:,} groups" if self.groups > 1 else ""
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields, verdict and advice as plain values."""
+        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        if isinstance(self.last_used, dt.datetime):
+            fields["last_used"] = self.last_used.isoformat()
+        return fields | {
+            "alarms": [alarm.to_dict() for alarm in self.alarms],
+            "incident": self.incident and self.incident.to_dict(),
+            "harm": self.harm and self.harm.to_dict(),
+            "verdict": self.verdict,
+            "advice": self.advice,
+        }
+
+    def _rows(self) -> list[tuple[str, str]]:
+        rows = [("state", self.state), ("verdict", self.verdict)]
+        if self.group is not None:
+            rows.insert(0, ("group", str(self.group)))
+        if self.coverage is not None and self.expected_coverage is not None:
+            expected = "{:.1%} to {:.1%}".format(*self.expected_coverage)
+            text = f"{self.coverage:.1%} (target {100 * self.target:.6g}%, expect {expected})"
+            rows.append(("coverage", text))
+        if self.width is not None:
+            rows.append(("width", f"{self.width:.4g}"))
+        counts = ["labels", "n_scores", "pending", "skipped", "n_alarms"]
+        counts += [name for name in ("expired", *_FAULTS) if getattr(self, name)]
+        rows += [(name, f"{getattr(self, name):,}") for name in counts]
+        return rows + [
+            (name, str(getattr(self, name))) for name in ("incident", "harm") if getattr(self, name)
+        ]
+
+    def __str__(self) -> str:
+        rows = self._rows()
+        indent = max(len(name) for name, _ in rows)
+        return "\n".join(f"{name:{indent}}  {text}" for name, text in rows)
+
+    def _repr_html_(self) -> str:
+        cell = '<{0} style="text-align:left">{1}</{0}>'.format
+        rows = (cell("th", name) + cell("td", html.escape(text)) for name, text in self._rows())
+        # The classes keep a notebook from typesetting users' dollar signs as mathematics.
+        table = '<table class="tex2jax_ignore mathjax_ignore">'
+        return table + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
+
+
+_FAULTS = (
+    "repeated_ids",
+    "repeated_labels",
+    "late_labels",
+    "early_labels",
+    "waiting_labels",
+    "unknown_ids",
+    "out_of_order",
+    "bad_rows",
+    "unmatched",
+)
