@@ -1,0 +1,72 @@
+"""A store's state as named columns of plain numbers, free of addresses."""
+
+from collections.abc import Iterator, Mapping
+
+import numpy as np
+
+from .layout import BUFFER, CORE, LANE
+from .queue import ENTRY, OUTCOME
+from .store import Store, field, leaves, read_buffers, write_buffers
+from .watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
+from .watch.betting import HISTORY
+
+Columns = dict[str, np.ndarray]
+
+_SAVED_CORE = ("clock", "out_of_order", "queue", "shared")
+_DERIVED = ("tails", "state")
+_CORE_LEAVES = [path for path, _ in leaves(CORE) if path[0] in _SAVED_CORE]
+_LANE_LEAVES = [path for path, _ in leaves(LANE) if path[0] not in _DERIVED]
+
+
+def _fields(store: Store) -> Iterator[tuple[str, np.ndarray]]:
+    for path in _CORE_LEAVES:
+        yield ".".join(("core", *path)), field(store.cores, path)
+    for path in _LANE_LEAVES:
+        yield ".".join(("lane", *path)), field(store.lanes[: store.count], path)
+
+
+def capture(store: Store) -> Columns:
+    columns = {"vacant": np.array(store.vacant, np.int64)}
+    for name, values in _fields(store):
+        if values.dtype == BUFFER:
+            columns[f"{name}.sizes"], columns[name] = read_buffers(values)
+        else:
+            columns[name] = values.flatten()
+    return columns
+
+
+def restore(store: Store, columns: Mapping[str, np.ndarray]) -> None:
+    """Fill a store that has been configured and has learnt nothing."""
+    store.add(np.zeros(len(columns["lane.seen"]) - store.count, np.int64))
+    store.vacant = columns["vacant"].tolist()
+    for name, values in _fields(store):
+        if values.dtype == BUFFER:
+            write_buffers(values, columns[f"{name}.sizes"], columns[name])
+        else:
+            values[...] = columns[name].reshape(values.shape)
+    check(store)
+
+
+def check(store: Store) -> None:
+    """Refuse state whose counts and indices do not fit the buffers that they describe."""
+    core, lanes = store.core, store.lanes[: store.count]
+    ring, watch, queue = lanes["ring"], lanes["watch"], core["queue"]
+    room = ring["values"]["size"]
+    betting = watch["kept"] > 0
+    limits = {
+        "lane numbers": (np.maximum(lanes["number"], lanes["home"]), store.count - 1),
+        "windows": (ring["count"], np.minimum(room, core["size"])),
+        "window heads": (ring["head"], np.maximum(room - 1, 0)),
+        "window times": (room * (core["span"] < np.inf), ring["times"]["size"]),
+        "bags": (watch["kept"] + watch["fresh"], watch["bag"]["size"]),
+        "kept scores": (watch["kept"], CAPACITY),
+        "fresh scores": (watch["fresh"], LONGEST_EPOCH - 1),
+        "bets": (betting * BETS_FLOATS, watch["bets"]["size"]),
+        "cells": (watch["previous"], core["cells"]),
+        "histories": (np.minimum(watch["rounds"], HISTORY), 8 * watch["cells"]["size"]),
+        "queued labels": (queue["count"] * ENTRY, queue["heap"]["size"]),
+        "queue slots": (queue["used"] * (OUTCOME + core["memo_size"]), queue["slots"]["size"]),
+    }
+    for name, (values, most) in limits.items():
+        if not np.all((values >= 0) & (values <= most)):
+            raise ValueError(f"its {name} are inconsistent")

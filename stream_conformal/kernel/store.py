@@ -1,0 +1,145 @@
+"""The Python owner of an engine's records, and of the memory that their buffers point to."""
+
+import ctypes
+import math
+import weakref
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..jit import compiled
+from . import memory
+from .layout import BUFFER, CORE, LANE, NOTICE
+
+BLANK = 0
+"""A lane that never learns. It answers for groups and classes that have none."""
+
+Path = tuple[str, ...]
+
+_free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
+
+
+def leaves(layout: np.dtype, path: Path = ()) -> Iterator[tuple[Path, np.dtype]]:
+    """Yield the path and type of each number, array of numbers and buffer in a record."""
+    for name in layout.names or ():
+        kind = layout[name].base
+        if kind.names and kind != BUFFER:
+            yield from leaves(kind, (*path, name))
+        else:
+            yield (*path, name), kind
+
+
+def field(records: np.ndarray, path: Path) -> np.ndarray:
+    """Return a view of one field, which may be nested."""
+    for name in path:
+        records = records[name]
+    return records
+
+
+def contents(buffer: np.ndarray | np.void) -> np.ndarray:
+    """View a buffer's floats. The view is void after the next call into compiled code."""
+    address, size = buffer.item()
+    floats: Any = (ctypes.c_double * size).from_address(address)
+    return np.frombuffer(floats) if size else np.empty(0)
+
+
+_BUFFERS = {
+    layout: [path for path, kind in leaves(layout) if kind == BUFFER] for layout in (CORE, LANE)
+}
+
+
+def _release(tables: list[np.ndarray]) -> None:
+    for records in tables:
+        for path in _BUFFERS[records.dtype]:
+            buffers = field(records, path)
+            addresses = buffers["address"]
+            owned = addresses[addresses != 0].tolist()
+            buffers[...] = 0
+            for address in owned:
+                _free(address)
+
+
+class Store:
+    """One core record and a growing table of lanes."""
+
+    def __init__(self) -> None:
+        self.cores = np.zeros(1, CORE)
+        self.core = self.cores[0]
+        self.address = self.cores.ctypes.data
+        self.core["clock"] = -math.inf
+        self.lanes = np.zeros(0, LANE)
+        self.count = 0
+        self.vacant: list[int] = []
+        self._owned = [self.cores, self.lanes]
+        # At exit another thread or handler may still be using the engine.
+        weakref.finalize(self, _release, self._owned).atexit = False
+        self.add(np.zeros(1, np.int64))
+
+    def view(self, *path: str) -> memoryview:
+        """Return a fast view of a field of the core."""
+        return field(self.cores, path).reshape(-1).data
+
+    def add(self, salts: np.ndarray) -> np.ndarray:
+        """Open a lane for each salt, and return their numbers."""
+        reused = [self.vacant.pop() for _ in range(min(len(salts), len(self.vacant)))]
+        end = self.count + len(salts) - len(reused)
+        if end > len(self.lanes):
+            lanes = np.zeros(max(end, len(self.lanes) * 5 // 4), LANE)
+            lanes.view(np.uint8)[: self.lanes.nbytes] = self.lanes.view(np.uint8)
+            self.core["lanes"] = lanes.ctypes.data
+            self.lanes = self._owned[1] = lanes
+        numbers = np.array([*reused, *range(self.count, end)], np.int64)
+        self.count = end
+        self.lanes["number"][numbers] = self.lanes["home"][numbers] = numbers
+        self.lanes["salt"][numbers] = salts
+        self.lanes["used_at"][numbers] = self.core["clock"]
+        self.lanes["harm"]["onset_time"][numbers] = -math.inf
+        return numbers
+
+    def remove(self, numbers: list[int]) -> None:
+        closed = self.lanes[numbers]
+        self.lanes[numbers] = np.zeros(1, LANE)
+        _release([closed])
+        self.vacant += numbers
+
+    def copy_lanes(self, numbers: np.ndarray) -> np.ndarray:
+        """Return a copy of some lanes that is whole even while another thread is learning."""
+        lanes = self.lanes
+        rows = lanes.view(np.uint8).reshape(len(lanes), -1).data
+        # Copies made through a memoryview keep the GIL, and so does compiled code.
+        if len(numbers) * 16 < len(lanes):
+            pieces = [rows[number : number + 1] for number in numbers.tolist()]
+            return np.frombuffer(b"".join(map(bytes, pieces)), LANE)
+        return np.frombuffer(bytes(rows), LANE)[numbers]
+
+    def take_notices(self) -> np.ndarray:
+        count = int(self.core["notice_count"])
+        self.core["notice_count"] = 0
+        return (
+            contents(self.core["notices"])
+            .view(np.uint8)[: count * NOTICE.itemsize]
+            .copy()
+            .view(NOTICE)
+        )
+
+
+def _addresses(buffers: np.ndarray) -> np.ndarray:
+    return buffers.ctypes.data + buffers.strides[0] * np.arange(len(buffers))
+
+
+def read_buffers(buffers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the sizes of a column of buffers, and their floats end to end."""
+    sizes = buffers["size"].copy()
+    values = np.empty(sizes.sum())
+    if len(values):
+        compiled(memory.gather)(_addresses(buffers), values)
+    return sizes, values
+
+
+def write_buffers(buffers: np.ndarray, sizes: np.ndarray, values: np.ndarray) -> None:
+    """Fill a column of empty buffers."""
+    if len(sizes) != len(buffers) or sizes.min() < 0 or sizes.sum() != len(values):
+        raise ValueError("the sizes of its buffers do not add up")
+    if len(values):
+        compiled(memory.scatter)(_addresses(buffers), sizes.astype(np.int64), values)
