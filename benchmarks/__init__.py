@@ -1,0 +1,1 @@
+"""Run each of these from the checkout, as `python -m benchmarks.NAME`."""

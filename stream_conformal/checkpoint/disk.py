@@ -1,0 +1,31 @@
+"""Checkpoint files, which are replaced whole or not at all."""
+
+import mmap
+import os
+from pathlib import Path
+from typing import Any
+
+from ..atomic import replacing
+from ..events.state import State
+from ..settings import Settings
+from .format import refusing, to_pieces, verified_body
+
+
+def read(path: str | os.PathLike[str]) -> Any:
+    """Return a file's bytes, mapped so that only the engine's own copy takes memory."""
+    with Path(path).open("rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
+
+
+def save(
+    path: str | os.PathLike[str], settings: Settings, notes: dict[str, Any], state: State
+) -> None:
+    target = Path(path)
+    if target.exists() and target.stat().st_size:
+        # A damaged or newer file may be all that is left of someone's state.
+        with refusing(f"{target}, and will not overwrite it"):
+            verified_body(read(target))
+    pieces = to_pieces(settings, notes, state)
+    with replacing(target) as temporary, temporary.open("wb") as file:
+        file.writelines(pieces)

@@ -1,0 +1,113 @@
+"""The bytes of a checkpoint: a header, then an Arrow IPC stream of one row."""
+
+import contextlib
+import dataclasses
+import struct
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+import numpy as np
+import pyarrow as pa
+
+from ..arrow import columns
+from ..events.state import State
+from ..settings import Settings
+from . import values
+
+VERSION = 1
+MAGIC = b"SCONFORM"
+HEADER = struct.Struct("<8sIIQ")  # magic, version, the body's CRC-32, the body's length
+
+_TYPES = {np.dtype(kind): pa.from_numpy_dtype(kind) for kind in (np.int64, np.float64, np.uint8)}
+_DTYPES = {kind: dtype for dtype, kind in _TYPES.items()}
+
+
+@contextlib.contextmanager
+def refusing(name: str) -> Iterator[None]:
+    """Turn any fault in reading a checkpoint into one `ValueError` that names it."""
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"cannot use {name}: {error}") from error
+    except (
+        LookupError,
+        TypeError,
+        RecursionError,
+        msgspec.DecodeError,
+        pa.ArrowException,
+    ) as error:
+        raise ValueError(f"cannot use {name}: its contents are malformed ({error!r})") from error
+
+
+class _Pieces:
+    """A sink that keeps Arrow's buffers as they are, so that large ones are never copied."""
+
+    closed = False
+
+    def __init__(self) -> None:
+        self.pieces: list[Any] = []
+        self.write = self.pieces.append
+
+
+def to_pieces(settings: Settings, notes: dict[str, Any], state: State) -> list[Any]:
+    """Return the runs of bytes that make up a checkpoint."""
+    plain = {name: value for name, value in state.items() if name != "columns"}
+    packed = values.encode({"settings": settings.to_dict(), "notes": notes, **plain})
+    arrays = {"values": np.frombuffer(packed, np.uint8), **state["columns"]}
+    row = {}
+    for name, array in arrays.items():
+        ends = columns.from_numpy(np.array([0, len(array)]), pa.int64())
+        row[name] = pa.LargeListArray.from_arrays(
+            ends, columns.from_numpy(array, _TYPES[array.dtype])
+        )
+    batch, sink = pa.RecordBatch.from_arrays(list(row.values()), list(row)), _Pieces()
+    with pa.ipc.new_stream(pa.PythonFile(sink, mode="w"), batch.schema) as writer:
+        writer.write_batch(batch)
+    checksum = 0
+    for piece in sink.pieces:
+        checksum = zlib.crc32(piece, checksum)
+    return [HEADER.pack(MAGIC, VERSION, checksum, sum(map(len, sink.pieces))), *sink.pieces]
+
+
+def to_bytes(settings: Settings, notes: dict[str, Any], state: State) -> bytes:
+    return b"".join(to_pieces(settings, notes, state))
+
+
+def verified_body(data: Any) -> memoryview:
+    """Return what follows the header, or say why it cannot be trusted."""
+    data = memoryview(data).cast("B")
+    if not MAGIC.startswith(data[: len(MAGIC)]):
+        raise ValueError("it is not a stream_conformal checkpoint")
+    if len(data) < HEADER.size:
+        raise ValueError(f"it is truncated, at {len(data)} bytes")
+    _, version, checksum, length = HEADER.unpack_from(data)
+    body = data[HEADER.size :]
+    if version > VERSION:
+        raise ValueError(f"its format version {version} is newer than this release's {VERSION}")
+    if len(body) < length:
+        raise ValueError(f"it is truncated, with {len(body):,} of {length:,} bytes")
+    if version < 1 or len(body) > length or zlib.crc32(body) != checksum:
+        raise ValueError("it has been altered: the checksum does not match")
+    return body
+
+
+def from_bytes(data: Any, options: dict[str, Any]) -> tuple[Settings, dict[str, Any], State]:
+    """Return the settings, notes and state. `options` must agree with the saved ones."""
+    batch = pa.ipc.open_stream(pa.py_buffer(verified_body(data))).read_next_batch()
+    arrays = {
+        name: columns.raw(column.values, _DTYPES[column.type.value_type])
+        for name, column in zip(batch.schema.names, batch.columns, strict=True)
+    }
+    state = values.decode(arrays.pop("values"))
+    settings = Settings.from_dict(state.pop("settings"), options.get("score"))
+    saved = settings.options()
+    if unknown := options.keys() - saved.keys():
+        raise ValueError(f"{min(unknown)} is not an option")
+    for name, value in dataclasses.replace(settings, **options).options().items():
+        if value != saved[name]:
+            raise ValueError(
+                f"it was saved with {name}={saved[name]!r}, which contradicts {value!r}"
+            )
+    return settings, state.pop("notes"), state | {"columns": arrays}

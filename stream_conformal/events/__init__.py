@@ -1,0 +1,1 @@
+"""The per-event path: checks, the join on id, and routing to lanes."""

@@ -1,0 +1,172 @@
+"""The engine's per-event methods."""
+
+import math
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from .. import checks, clock
+from ..distribution import Distribution
+from ..scores import Score
+from ..settings import Settings
+from .intervals import Intervals
+from .keys import group_key
+from .pending import ANSWERED, Ticket
+from .roster import Roster
+from .sets import Sets
+
+
+class Router:
+    """Checks each event, joins labels to predictions, and hands them to their group's lane.
+
+    An answer is an `Interval`, or a `LabelSet` when `y_pred` maps labels to probabilities.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.roster = Roster(settings)
+        score = settings.score
+        self.rule: Intervals | Sets = (
+            Intervals(self.roster, score) if isinstance(score, Score) else Sets(self.roster, score)
+        )
+
+    def predict(
+        self,
+        y_pred: Any = None,
+        *,
+        id: Hashable = None,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+        **inputs: Any,
+    ) -> Any:
+        """Return the answer for a prediction. With `id`, keep it until `observe` brings its label.
+
+        Without `id` nothing is kept, though a `time` moves the engine's clock. `inputs` are what
+        the score reads beside `y_pred`: `y_scale`, or `y_low` and `y_high`. O(1).
+        """
+        if id is None and time is None:
+            return self.rule.answer(self.rule.issue(y_pred, group, inputs))
+        return self.rule.answer(self.submit(y_pred, inputs, group, self.ticks(time), id))
+
+    def step(
+        self,
+        y_pred: Any = None,
+        y: Any = None,
+        *,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+        **inputs: Any,
+    ) -> Any:
+        """Issue the answer for a prediction, then learn its label. O(log m), amortised."""
+        rule = self.rule
+        if time is None:
+            ticket = rule.issue(y_pred, group, inputs)
+        else:
+            now = self.ticks(time)
+            self.roster.check_room(group_key(group), now)
+            ticket = rule.issue(y_pred, group, inputs, now, y)
+        rule.learn(ticket, y)
+        return rule.answer(ticket)
+
+    def observe(self, id: Hashable, y: Any, *, time: clock.Time | None = None) -> bool | None:
+        """Learn the label of the prediction kept under `id`, and return whether it was covered.
+
+        Returns None, and adds to a count in `status`, if the label is missing, repeated, too late,
+        or ahead of its prediction. O(log m), amortised.
+        """
+        return self.receive(id, y, None if time is None else self.ticks(time))
+
+    def ticks(self, time: clock.Time | None) -> float | None:
+        if time is None:
+            return None
+        now = clock.ticks(time)
+        if self.roster.clock[0] == clock.NEVER:
+            self.roster.time_style = clock.spelling(time)
+        return now
+
+    def submit(
+        self, y_pred: Any, inputs: dict[str, Any], group: Any, now: float | None, id: Hashable
+    ) -> Ticket:
+        """Issue a prediction and, if it has an id, keep it or join it to its early label."""
+        if id is None:
+            return self.rule.issue(y_pred, group, inputs, now)
+        if type(id) is not str and type(id) is not int:
+            _check_id(id)
+        early = self.roster.pending.early.get(id)
+        if now is not None:
+            self.roster.check_room(group_key(group), now)
+        ticket = self.rule.issue(y_pred, group, inputs, now, early and early[1])
+        self.keep(id, ticket)
+        return ticket
+
+    def keep(self, id: Hashable, ticket: Ticket) -> None:
+        roster = self.roster
+        pending = roster.pending
+        if id in pending.early:
+            self.rule.learn(ticket, pending.early[id][1])
+            del pending.early[id]
+            pending.remember(id, ANSWERED)
+            roster.counts["early_labels"] += 1
+            return
+        if ticket[0] not in roster.groups:
+            roster.open_groups([ticket[0]])
+        pending.hold(id, ticket, roster.clock[0])
+
+    def receive(self, id: Hashable, y: Any, now: float | None) -> bool | None:
+        if type(id) is not str and type(id) is not int:
+            _check_id(id)
+        roster = self.roster
+        pending = roster.pending
+        held = pending.tickets.get(id)
+        y = self.rule.check_label(y, held[1] if held else None)
+        if now is not None:
+            roster.advance(now)
+            held = pending.tickets.get(id)
+        if held is not None:
+            # Closed first, so that an alarm's callback finds the engine whole.
+            pending.close(id, None if y is None else ANSWERED)
+            return self.rule.learn(held[1], y)
+        if y is None:
+            roster.counts["skipped"] += 1
+        else:
+            pending.receive_unmatched(id, y, roster.clock[0])
+        return None
+
+    def flush(self) -> None:
+        """Learn the labels that tables have queued for a later `label_time`, as at a log's end."""
+        if self.roster.store.core["queue"]["count"]:
+            self.roster.deliver(math.inf)
+
+    def predict_levels(
+        self, y_pred: Any = None, *, alphas: Iterable[float], group: Hashable = None, **inputs: Any
+    ) -> dict[float, Any]:
+        """Return nested answers for several levels from one window. O(log m) each, amortised.
+
+        Each is the window's own quantile: a method's steering of its level does not apply.
+        """
+        alphas = list(alphas)
+        answers = self.rule.levels(y_pred, alphas, group_key(group), inputs)
+        return dict(zip(alphas, answers, strict=True))
+
+    def p_value(
+        self, y_pred: Any = None, y: Any = None, *, group: Hashable = None, **inputs: Any
+    ) -> float:
+        """Return the conformal p-value of a label, without learning it. O(log m), amortised."""
+        return self.rule.p_value(y_pred, y, group_key(group), inputs)
+
+    def p_values(self, y_pred: Any, *, group: Hashable = None) -> dict[Hashable, float]:
+        """Return the p-value of each label of a classifier. The set is those above alpha."""
+        if not isinstance(self.rule, Sets):
+            raise ValueError("p_values is for label sets; for a number, use p_value(y_pred, y)")
+        return self.rule.p_values(y_pred, y_pred, group_key(group))
+
+    def distribution(self, y_pred: float, *, group: Hashable = None, **inputs: Any) -> Distribution:
+        """Return the conformal predictive distribution. O(m log m) if the window has changed."""
+        if not isinstance(self.rule, Intervals):
+            raise ValueError("a distribution is for numbers; for labels, use p_values")
+        return self.rule.distribution(y_pred, group_key(group), inputs)
+
+
+def _check_id(id: Any) -> None:
+    checks.hashable(id, "id")
+    if checks.is_missing(id):
+        raise ValueError(f"id must not be missing, got {id!r}")
