@@ -9,18 +9,18 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stream_conformal.files import spellings
-from stream_conformal.files.batches import batch_rows, decoded
-from stream_conformal.files.database import connect, query
-from stream_conformal.files.problems import (
+from . import spellings
+from .batches import batch_rows, decoded
+from .database import connect, query
+from .problems import (
     EXAMPLES_KEPT,
     FileError,
     Problems,
     is_systematic,
     quote,
 )
-from stream_conformal.files.readings import Reading
-from stream_conformal.files.sources import Source
+from .readings import Reading
+from .sources import Source
 
 
 class Cells(ExitStack):

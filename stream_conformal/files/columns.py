@@ -1,10 +1,10 @@
 """Which column of a file plays which part in a log."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from stream_conformal.files.problems import FileError, quote
+from .problems import FileError, quote
 
 PROBABILITIES = "p_<label>"
 """Stands for all of a classifier's columns among the predictions that a log must have."""
@@ -34,10 +34,20 @@ class Layout:
     """The user's name for a part, or "" for a part that the log does not have."""
     may_be_half: bool = False
     """Whether predictions may come without labels, and labels without predictions."""
+    classes: Sequence[str] = ()
+    """The classes of a log that has only labels."""
 
     @property
     def is_classifier(self) -> bool:
         return PROBABILITIES in self.predictions
+
+    def prediction_parts(self, found: Iterable[str]) -> list[str]:
+        """The parts that make up a prediction, given those found in a file."""
+        if not self.is_classifier:
+            return list(self.predictions)
+        return [part for part in found if part.startswith("p_")] or [
+            f"p_{name}" for name in self.classes
+        ]
 
     def _wanted(self) -> dict[str, str]:
         parts = [

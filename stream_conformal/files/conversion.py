@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from stream_conformal.files import spellings
-from stream_conformal.files.batches import batch_rows, decoded, is_text
-from stream_conformal.files.cells import Cells
-from stream_conformal.files.columns import KEYS, TIMES
-from stream_conformal.files.problems import FileError, Problems, quote
-from stream_conformal.files.readings import KEY, Reading, label, number, time
-from stream_conformal.files.sources import Source, spool
+from . import spellings
+from .batches import batch_rows, decoded, is_text
+from .cells import Cells
+from .columns import KEYS, TIMES, Layout
+from .problems import FileError, Problems, quote
+from .readings import KEY, UTC, Reading, label, number, time
+from .sources import Source, spool
 
 _NOT_THOUSANDS = r"^-?0\.|\.(\d\d?|\d{4,})$"
 
@@ -28,12 +28,16 @@ class Dialect:
 
 
 def convert(
-    source: Source, columns: dict[str, str], dialect: Dialect, is_text_file: bool, scratch: Path
+    source: Source,
+    columns: dict[str, str],
+    layout: Layout,
+    dialect: Dialect,
+    is_text_file: bool,
+    scratch: Path,
 ) -> tuple[Source, dict[str, Problems]]:
     """The known columns, named by their parts, and each column's cells that would not convert."""
-    has_classes = any(part.startswith("p_") for part in columns)
     # In a typed file, a text id, group or label is exactly what its writer meant.
-    verbatim = () if is_text_file else (*KEYS, *(["y"] if has_classes else []))
+    verbatim = () if is_text_file else (*KEYS, *(["y"] if layout.is_classifier else []))
     text = {
         part: column
         for part, column in columns.items()
@@ -44,9 +48,9 @@ def convert(
 
     with Cells(source, scratch) as cells:
         readings = {part: KEY for part in KEYS if part in text}
-        if has_classes and "y" in text:
+        if layout.is_classifier and "y" in text:
             columns = _spelt_as_labels(columns, cells.first_filled(text["y"]).to_pylist())
-            readings["y"] = label([part[2:] for part in columns if part.startswith("p_")])
+            readings["y"] = label([part[2:] for part in layout.prediction_parts(columns)])
             text = {part: column for part, column in columns.items() if column in text.values()}
         numbers = {p: column for p, column in text.items() if p not in (*readings, *TIMES)}
         times = {part: column for part, column in text.items() if part in TIMES}
@@ -64,7 +68,7 @@ def _selected(source: Source, columns: dict[str, str]) -> Source:
     def plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = decoded(column)
         is_zoned = pa.types.is_timestamp(column.type) and column.type.tz
-        return column.cast(pa.timestamp(column.type.unit)) if is_zoned else column
+        return column.cast(UTC, safe=False) if is_zoned else column
 
     def read(parts: list[str]) -> Iterator[pa.RecordBatch]:
         for batch in source.read(list(dict.fromkeys(columns[part] for part in parts))):

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from stream_conformal.files.batches import BATCH_ROWS
+from .batches import BATCH_ROWS
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

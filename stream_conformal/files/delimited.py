@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from stream_conformal.files.batches import empty_table
-from stream_conformal.files.problems import FileError, Problems, quote
-from stream_conformal.files.sources import Source, spool
-from stream_conformal.files.text import (
+from .batches import empty_table
+from .problems import FileError, Problems, quote
+from .sources import Source, spool
+from .text import (
     MAX_BROKEN_LINES,
     MAX_LINE,
     check_broken_lines,

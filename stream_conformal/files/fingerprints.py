@@ -6,8 +6,8 @@ from collections.abc import Collection
 import pyarrow as pa
 import pyarrow.csv
 
-from stream_conformal.files.log import Log
-from stream_conformal.files.writers import printable
+from .log import Log
+from .writers import printable
 
 
 def fingerprints(log: Log, lengths: Collection[int]) -> dict[int, str]:

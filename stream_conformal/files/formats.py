@@ -3,7 +3,7 @@
 from enum import Enum
 from pathlib import Path
 
-from stream_conformal.files.problems import FileError
+from .problems import FileError
 
 
 class Format(Enum):

@@ -1,22 +1,25 @@
 """JSON Lines, parsed by DuckDB with no guess at what a string means."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 
 import pyarrow as pa
 
-from stream_conformal.files.batches import batch_rows
-from stream_conformal.files.database import connect, literal
-from stream_conformal.files.problems import EXAMPLES_KEPT, FileError, quote
-from stream_conformal.files.sources import Source, spool
-from stream_conformal.files.text import (
+from .batches import batch_rows
+from .database import connect, literal
+from .problems import EXAMPLES_KEPT, FileError, quote
+from .sources import Source, spool
+from .text import (
     MAX_BROKEN_LINES,
     check_broken_lines,
     check_width,
     plain_copy,
 )
+
+MAX_NESTING = 50
 
 
 def read_json_lines(path: Path, scratch: Path, encoding: str) -> Source:
@@ -36,6 +39,7 @@ def read_json_lines(path: Path, scratch: Path, encoding: str) -> Source:
         keys = database.sql("SELECT DISTINCT unnest(json_keys(json)) FROM shapes")
         _check_keys([key for (key,) in keys.fetchall()])
         [(structure,)] = database.sql("SELECT json_group_structure(json) FROM shapes").fetchall()
+        _check_structure(structure)
         types = {
             key: "VARCHAR" if kind in ("JSON", "NULL", "HUGEINT") else kind
             for key, kind in json.loads(structure).items()
@@ -63,6 +67,13 @@ def read_json_lines(path: Path, scratch: Path, encoding: str) -> Source:
     check_broken_lines(source.broken_lines, source.n_rows)
     source.locate = locate
     return source
+
+
+def _check_structure(structure: str) -> None:
+    marks = re.sub(r'"(\\.|[^"\\])*"', "", structure)
+    if max(accumulate((mark in "[{") - (mark in "]}") for mark in marks)) > MAX_NESTING:
+        raise FileError(f"a value is nested more than {MAX_NESTING} levels deep")
+    check_width(marks.count(":"))  # Each nested key is a column too.
 
 
 def _check_keys(keys: list[str]) -> None:

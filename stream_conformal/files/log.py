@@ -2,22 +2,21 @@
 
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from itertools import chain
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from stream_conformal.files import database
-from stream_conformal.files.batches import batch_rows, is_text, rebatch
-from stream_conformal.files.columns import TIMES, Layout
-from stream_conformal.files.conversion import Dialect, convert
-from stream_conformal.files.delimited import read_csv
-from stream_conformal.files.formats import Format, format_of
-from stream_conformal.files.json_lines import read_json_lines
-from stream_conformal.files.problems import EXAMPLES_KEPT, FileError, Problems, quote
-from stream_conformal.files.sources import Source, read_arrow, read_parquet, read_parquet_folder
+from . import database
+from .batches import batch_rows, is_text, rebatch
+from .columns import KEYS, TIMES, Layout
+from .conversion import Dialect, convert
+from .delimited import read_csv
+from .formats import Format, format_of
+from .json_lines import read_json_lines
+from .problems import EXAMPLES_KEPT, Faults, FileError, Problems, quote
+from .sources import Source, read_arrow, read_parquet, read_parquet_folder, spool
 
 _ROW = "row"
 
@@ -49,11 +48,31 @@ class Log:
         self.names: list[str] = self._source.schema.names
         self.n_rows = self._source.n_rows
         self.columns = layout.match(self.names)
+        self.absent_predictions = [
+            part for part in layout.prediction_parts(self.columns) if part not in self.columns
+        ]
         is_text_file = not path.is_dir() and format_of(path).is_text
         self.inputs, self._unreadable = convert(
-            self._source, self.columns, dialect, is_text_file, scratch
+            self._source, self.columns, layout, dialect, is_text_file, scratch
         )
+        self.columns = dict(zip(self.inputs.schema.names, self.columns.values(), strict=True))
         self.is_in_order = "time" not in self.columns or _ascends(self.inputs)
+
+    def retype(self, part: str, kind: pa.DataType) -> None:
+        """Turn a part's whole numbers into text, or back, if that changes none of them."""
+
+        def retyped(batch: pa.Table) -> pa.Table:
+            with suppress(pa.ArrowInvalid):
+                values = batch[part].cast(kind)
+                if values.cast(batch[part].type).equals(batch[part]):
+                    return batch.set_column(batch.column_names.index(part), part, values)
+            raise FileError(
+                f"{self.columns[part]} held whole numbers before, but now holds other text"
+            )
+
+        self.inputs = spool(
+            map(retyped, self.inputs.batches(batch_rows(len(self.columns)))), self._scratch
+        )
 
     def in_time_order(self) -> Iterator[tuple[pa.Table, pa.ChunkedArray]]:
         """Batches of inputs with their row numbers. Rows of equal time keep the file's order."""
@@ -88,6 +107,8 @@ class Log:
         """The file's rows, with numbers and times in place of their text where none is lost."""
 
         def is_converted(part: str, column: str) -> bool:
+            if part in KEYS:
+                return False
             was, now = self._source.schema.field(column).type, self.inputs.schema.field(part).type
             if part in TIMES and (times_as_text or not pa.types.is_timestamp(now)):
                 return False
@@ -101,23 +122,20 @@ class Log:
                 rows = rows.set_column(self.names.index(name), name, values)
             yield rows
 
-    def faults(self, bad_rows: Problems) -> tuple[dict[str, int], list[str]]:
-        """Counts of what was wrong in the file, and the first few faults with their places."""
+    def faults(self, bad_rows: Problems) -> Faults:
+        """Sum up the faults found in reading, and the rows that the engine would not take."""
         examples = dict(bad_rows.examples)
         for cells in self._unreadable.values():
             examples |= cells.examples  # The cell says more than the row that it spoilt.
         rows = sorted(examples)[:EXAMPLES_KEPT]
         broken = self._source.broken_lines
-        counts = {
-            "broken_lines": broken.count,
-            "unreadable_cells": sum(cells.count for cells in self._unreadable.values()),
-            "bad_rows": bad_rows.count,
-        }
-        return counts, list(
-            chain(
-                (f"line {line} {reason}" for line, reason in sorted(broken.examples.items())),
-                map("{}: {}".format, self._source.locate(rows), map(examples.get, rows)),
-            )
+        places = self._source.locate(rows)
+        return Faults(
+            broken_lines=broken.count,
+            unreadable_cells=sum(cells.count for cells in self._unreadable.values()),
+            bad_rows=bad_rows.count,
+            examples=[f"line {line} {reason}" for line, reason in sorted(broken.examples.items())]
+            + [f"{place}: {examples[row]}" for row, place in zip(rows, places, strict=True)],
         )
 
 

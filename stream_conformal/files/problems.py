@@ -30,6 +30,17 @@ class Problems:
         self.count += count - len(first)
 
 
+@dataclass(frozen=True)
+class Faults:
+    """Everything that was wrong in a file that could still be used."""
+
+    broken_lines: int
+    unreadable_cells: int
+    bad_rows: int
+    examples: list[str]
+    """The first few, with their places in the file."""
+
+
 def is_systematic(faults: int, total: int) -> bool:
     """Whether there are too many faults to be accidents.
 

@@ -11,9 +11,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from stream_conformal.files.batches import batch_rows, empty_table, rebatch
-from stream_conformal.files.formats import Format
-from stream_conformal.files.problems import FileError, Problems
+from .batches import batch_rows, empty_table, rebatch
+from .formats import Format
+from .problems import FileError, Problems
 
 _READ_BUFFER = 1 << 18
 

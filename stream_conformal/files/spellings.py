@@ -5,7 +5,7 @@ Every expression gives NULL for a cell that is not written its way.
 
 from itertools import product
 
-from stream_conformal.files.database import literal
+from .database import literal
 
 BLANKS = ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n")
 """What stands for a missing number, time or label, in lower case."""
@@ -74,11 +74,11 @@ def time(cell: str, date_order: str) -> str:
 
     def parsed(dates: list[str]) -> str:
         formats = [date + clock + zone for zone, date, clock in product(_ZONES, dates, _CLOCKS)]
-        return f"try_strptime({bare}, [{', '.join(map(literal, formats))}])::TIMESTAMP"
+        return f"try_strptime({bare}, [{', '.join(map(literal, formats))}])::TIMESTAMPTZ"
 
     by_numbers = parsed(_NUMERIC_DATES[date_order])
     return rf"""CASE
-        WHEN regexp_full_match({cell}, '{_ISO}') THEN try_cast({cell} AS TIMESTAMPTZ)::TIMESTAMP
+        WHEN regexp_full_match({cell}, '{_ISO}') THEN try_cast({cell} AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '^(\d{{4}}[-/.]|\d{{8}}[T ])') THEN {parsed(_YEAR_FIRST_DATES)}
         WHEN regexp_matches({cell}, '^\d+([/.]\d+[/.]\d\d|-\d+-\d{{4}})') THEN {by_numbers}
         WHEN regexp_matches({cell}, '\pL{{3}}.* ?\d') THEN {parsed(_CLEAR_DATES)} END"""

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from stream_conformal.files.formats import compression_of
-from stream_conformal.files.problems import FileError, Problems, is_systematic
+from .formats import compression_of
+from .problems import FileError, Problems, is_systematic
 
 MAX_LINE = 1_000_000
-MAX_COLUMNS = 10_000
+MAX_COLUMNS = 11_000
 MAX_BROKEN_LINES = 10_000
 _CHUNK = 1 << 16
 

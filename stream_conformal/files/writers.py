@@ -11,9 +11,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from stream_conformal.files.batches import decoded, is_text
-from stream_conformal.files.database import connect, literal, query
-from stream_conformal.files.formats import Format, compression_of, extension_of, format_of
+from .batches import decoded, is_text
+from .database import connect, literal, query
+from .formats import Format, compression_of, extension_of, format_of
 
 _FORMULA = r"^([\t\r]|\s*[-+=@])"
 _HARMLESS = r"^\s*[-+]?([\d.,]*([eE][-+]?\d+)?|inf)\s*$"

@@ -31,7 +31,11 @@ def read():
     def read(path, layout=None, **dialect):
         with open_log(path, layout or Layout(), Dialect(**dialect)) as log:
             inputs = pa.concat_tables(batch for batch, _ in log.in_time_order())
-            return inputs.to_pydict(), log.faults(Problems())[1]
+            naive = [
+                (f.name, pa.timestamp("us") if pa.types.is_timestamp(f.type) else f.type)
+                for f in inputs.schema
+            ]
+            return inputs.cast(pa.schema(naive)).to_pydict(), log.faults(Problems()).examples
 
     return read
 

@@ -1,0 +1,21 @@
+"""The ``stream-conformal`` command. Each command imports what is slow only once it is called."""
+
+import click
+
+from .compare import compare
+from .console import Commands
+from .run import demo, run
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="stream-conformal")
+def main() -> None:
+    """Put conformal intervals or label sets on a model's predictions, and watch for drift.
+
+    Start with `stream-conformal demo`, then `stream-conformal run` on a log of your own.
+    """
+
+
+main.add_command(demo)
+main.add_command(run)
+main.add_command(compare)

@@ -1,0 +1,119 @@
+"""The command ``compare``."""
+
+from __future__ import annotations
+
+import dataclasses
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..engine import Engine
+from ..methods import METHODS
+from ..settings import Settings
+from . import tables
+from .console import notices, progress, tidy_termination
+from .options import LOG, column_options, dialect_options, engine_options, json_option
+
+if TYPE_CHECKING:
+    from .ranking import Result
+
+
+@dialect_options
+@column_options
+@engine_options
+@click.command()
+@click.argument("path", metavar="LOG", type=LOG)
+@click.option(
+    "--skip",
+    type=click.IntRange(min=0),
+    default=200,
+    show_default=True,
+    help="Rows at the start that the methods learn from but are not judged on.",
+)
+@json_option
+def compare(
+    path: Path,
+    skip: int,
+    as_json: bool,
+    options: dict[str, Any],
+    names: dict[str, str],
+    dialect: dict[str, str],
+) -> None:
+    """Run every method on a log, and rank them.
+
+    LOG is as for `run`. With --method, only that method and `split` are compared.
+    """
+    from .feeding import Feeder, layout_for, reading
+    from .ranking import Contest
+    from .summary import describe_faults
+
+    engines = _engines(options)
+    settings = engines["split"].settings
+    with (
+        tidy_termination(),
+        notices(alarms=False),
+        reading(path, layout_for(settings, names), dialect) as log,
+        progress("Comparing", log.n_rows) as advance,
+    ):
+        feeders = {
+            method: Feeder(engine, log, mind_names=False) for method, engine in engines.items()
+        }
+        contest = Contest(list(engines), settings, skip)
+        for inputs, rows in log.in_time_order():
+            contest.add(inputs, {name: each.answer(inputs, rows) for name, each in feeders.items()})
+            advance(len(inputs))
+        faults = log.faults(feeders["split"].bad_rows)
+    if not contest.n_judged:
+        raise ValueError(
+            f"{path}: no labelled row is left to judge after the first {skip} (--skip)"
+        )
+    results = contest.ranked()
+    if as_json:
+        report = {"rows": log.n_rows, "judged": contest.n_judged, "target": 1 - settings.alpha}
+        methods = list(map(dataclasses.asdict, results))
+        click.echo(
+            tables.as_json(report | {"methods": methods, "faults": dataclasses.asdict(faults)})
+        )
+    else:
+        click.echo(f"Judged on {contest.n_judged:,} of {tables.counted(log.n_rows, 'row')}.\n")
+        click.echo("\n".join([_ranking(results, settings), *describe_faults(faults)]))
+
+
+def _engines(options: dict[str, Any]) -> dict[str, Engine]:
+    """An engine for each method that can take the other options."""
+    if options.get("on_alarm", "flag") == "flag":
+        options = options | {"monitor": False}  # It would cost time and change no interval.
+    chosen = options.pop("method", None)
+    engines = {"split": Engine(**options)}
+    if chosen:
+        return engines | {chosen: Engine(**options, method=chosen)}
+    for method in METHODS:
+        with suppress(ValueError):
+            engines[method] = Engine(**options, method=method)
+    return engines
+
+
+def _ranking(results: list[Result], settings: Settings) -> str:
+    from .ranking import STRETCH
+
+    columns = {
+        "method": [result.method for result in results],
+        "coverage": [tables.percent(result.coverage) for result in results],
+        f"worst {STRETCH} rows": [tables.percent(result.worst_stretch) for result in results],
+        "set size" if settings.classifies else "width": [
+            tables.figure(result.width) for result in results
+        ],
+    }
+    if not settings.classifies:
+        columns["interval score"] = [tables.figure(result.interval_score) for result in results]
+        columns["unbounded"] = [tables.percent(result.unbounded) for result in results]
+    columns["on target"] = ["yes" if result.on_target else "no" for result in results]
+    measure = "smallest sets" if settings.classifies else "lowest interval score"
+    among = "of those on" if results[0].on_target else "though none reaches"
+    return (
+        f"{tables.as_table(list(columns), zip(*columns.values(), strict=True))}\n\n"
+        f"--method {results[0].method} has the {measure} {among} "
+        f"the {100 * (1 - settings.alpha):.6g}% target."
+    )

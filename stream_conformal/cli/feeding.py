@@ -1,0 +1,84 @@
+"""Between a log on disk and an engine."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ..engine import Engine
+from ..files.columns import PROBABILITIES, Layout
+from ..files.conversion import Dialect
+from ..files.log import Log, open_log
+from ..files.problems import Problems
+from ..scores import Score
+from ..settings import Settings
+from .console import logger, progress
+
+_ANSWERS = ("lower", "upper", "labels", "covered", "state")
+_EARLIEST_LIKELY_EPOCH = 1e8
+
+
+def layout_for(settings: Settings, names: Mapping[str, str], **details: Any) -> Layout:
+    """The columns that an engine with these settings reads."""
+    score = settings.score
+    predictions = [PROBABILITIES]
+    if isinstance(score, Score):
+        predictions = [*(["y_pred"] if score.reads_y_pred else []), *score.inputs]
+    for part in {"y_pred", "y_scale", "y_low", "y_high"}.difference(predictions):
+        if names.get(part):
+            raise ValueError(f"--score {score.name} does not read --{part.replace('_', '-')}")
+    return Layout(predictions, names, **details)
+
+
+@contextmanager
+def reading(path: Path, layout: Layout, dialect: Mapping[str, str]) -> Iterator[Log]:
+    with ExitStack() as stack:
+        with progress("Reading"):
+            log = stack.enter_context(open_log(path, layout, Dialect(**dialect)))
+        yield log
+
+
+class Feeder:
+    """Puts batches of a log's inputs through an engine, and keeps track of the bad rows."""
+
+    def __init__(self, engine: Engine, log: Log, *, mind_names: bool = True) -> None:
+        self.bad_rows = Problems()
+        self.advance: Callable[[int], None] = lambda n_rows: None
+        """Told of each batch, for a progress bar."""
+        self._engine = engine
+        self._group = "group" if "group" in log.columns else None
+        self._empty_columns = [*log.absent_predictions, *_clashing(log.names if mind_names else [])]
+        _check_clock(engine.settings, log)
+
+    def answer(self, inputs: pa.Table, rows: pa.ChunkedArray) -> pa.Table:
+        """The columns that the engine adds."""
+        for name in self._empty_columns:
+            inputs = inputs.append_column(name, pa.nulls(len(inputs)))
+        answered = self._engine.process(
+            inputs,
+            group=self._group,
+            on_bad_row=lambda index, reason: self.bad_rows.add(rows[index].as_py(), reason),
+        )
+        self.advance(len(inputs))
+        return answered.select(range(inputs.num_columns, answered.num_columns))
+
+
+def _clashing(names: Sequence[str]) -> set[str]:
+    """The file's names that the engine must see in order to keep clear of them."""
+    lowered = (name.lower() for name in names)  # SQL engines take State and state for one name.
+    return {name for name in lowered if name.endswith(_ANSWERS) and not name.startswith("p_")}
+
+
+def _check_clock(settings: Settings, log: Log) -> None:
+    if settings.max_age is None and settings.window.ticks == float("inf"):
+        return
+    if "time" not in log.columns:
+        raise ValueError("a timed --window or --max-age needs a time column: name it with --time")
+    first = next(log.inputs.batches(1000, ["time"]))["time"].drop_null()
+    is_number = pa.types.is_integer(first.type) or pa.types.is_floating(first.type)
+    if is_number and len(first) and first[0].as_py() < _EARLIEST_LIKELY_EPOCH:
+        logger.warning(
+            "Times such as %s are read as seconds. If they are days, save them as dates.", first[0]
+        )

@@ -1,0 +1,70 @@
+"""What ``run --state`` remembers about earlier logs, in the engine's notes."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pyarrow as pa
+
+from ..engine import Engine
+from ..files.batches import is_text
+from ..files.columns import KEYS
+from ..files.fingerprints import fingerprints
+from ..files.log import Log
+from ..files.problems import quote
+from .console import printable
+
+LOGS_REMEMBERED = 10_000
+
+
+class History:
+    """Keeps one day's log consistent with those before it."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._classifies = engine.settings.classifies
+        self._notes = engine.notes.setdefault("run", {"logs": [], "types": {}, "classes": []})
+
+    @property
+    def classes(self) -> list[str]:
+        """Those of the last log that had any, for a log that brings only labels."""
+        return self._notes["classes"]
+
+    def with_group(self, names: Mapping[str, str]) -> dict[str, str]:
+        """``names`` with the saved group column, which they may not contradict."""
+        group = self._notes.setdefault("group", names.get("group", ""))
+        if names.get("group", group).casefold() != group.casefold():
+            saved = f"--group {quote(group)}" if group else "no --group"
+            raise ValueError(f"the state was saved with {saved}; keep that, or start a new state")
+        return {**names, "group": group}
+
+    def admit(self, log: Log, path: Path, *, again: bool) -> None:
+        """Record a log, unless it has been learnt before, and match its types to the others'."""
+        self._match_types(log)
+        self._notes["classes"] = [
+            part[2:] for part in log.columns if part.startswith("p_")
+        ] or self.classes
+        if not log.n_rows:
+            return
+        earlier = self._notes["logs"]
+        found = fingerprints(log, {log.n_rows, *(entry["rows"] for entry in earlier)})
+        for entry in reversed(earlier):
+            if found.get(entry["rows"]) == entry["fingerprint"] and not again:
+                which = "these" if entry["rows"] == log.n_rows else "the first"
+                raise ValueError(
+                    f"{path}: {which} {entry['rows']:,} rows have been learnt already, from "
+                    f"{quote(entry['name'])}. Run only new rows, or pass --again"
+                )
+        earlier.append(
+            {"name": printable(path.name), "rows": log.n_rows, "fingerprint": found[log.n_rows]}
+        )
+        del earlier[:-LOGS_REMEMBERED]
+
+    def _match_types(self, log: Log) -> None:
+        """The id 17 of yesterday's Parquet file is the id "17" of today's CSV file."""
+        for part in (*KEYS, *(["y"] if self._classifies else [])):
+            kind = log.inputs.schema.field(part).type if part in log.columns else pa.null()
+            if not log.n_rows or not (is_text(kind) or pa.types.is_integer(kind)):
+                continue
+            name = "string" if is_text(kind) else "int64"
+            saved = self._notes["types"].setdefault(part, name)
+            if saved != name:
+                log.retype(part, pa.type_for_alias(saved))

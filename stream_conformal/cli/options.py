@@ -1,0 +1,179 @@
+"""Options that commands share. Each set reaches a command as one dict of those the user gave."""
+
+import codecs
+import functools
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..methods import METHODS
+from ..settings import ALL_SCORES, RECOVERIES, Settings
+from ..windows import Expanding, Fixed, Sliding, Timed, Window
+
+Command = Callable[..., Any]
+
+FILE = click.Path(dir_okay=False, path_type=Path)
+LOG = click.Path(exists=True, path_type=Path)
+
+_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_DEFAULT = Settings()
+
+
+def duration(text: str) -> float:
+    """Seconds, from a span such as ``90s``, ``15min``, ``6h``, ``7d`` or ``2w``."""
+    match = re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_SECONDS)})", text)
+    if not match:
+        raise ValueError(f"{text!r} is not a span such as 90s, 15min, 6h, 7d or 2w")
+    return float(match[1]) * _SECONDS[match[2]]
+
+
+def window(text: str) -> Window:
+    if text == "expanding":
+        return Expanding()
+    if match := re.fullmatch(r"(fixed:)?(-?\d+)", text):
+        return (Fixed if match[1] else Sliding)(int(match[2]))
+    try:
+        return Timed(duration(text))
+    except ValueError:
+        raise ValueError(
+            f"{text!r} is not a window such as 1000, fixed:1000, expanding, 15min, 6h or 7d"
+        ) from None
+
+
+def encoding(name: str) -> str:
+    try:
+        return codecs.lookup(name).name
+    except LookupError as error:
+        raise ValueError(error) from None
+
+
+def _monitor(context: click.Context, option: click.Option, choice: str | None) -> bool | str | None:
+    return {"on": True, "off": False, "signed": "signed", None: None}[choice]
+
+
+def _option(*names: str, help: str, shown: object = None, **details: Any) -> click.Option:
+    """An option whose default is None, so that a saved state can supply what was not given."""
+    suffix = "" if shown is None else f"  [default: {shown}]"
+    return click.Option(names, default=None, help=help + suffix, **details)
+
+
+_ENGINE = [
+    _option(
+        "--alpha", type=float, help="The share of labels that may be missed.", shown=_DEFAULT.alpha
+    ),
+    _option(
+        "--window",
+        type=window,
+        help="The scores to calibrate on: the last N, fixed:N, expanding, or a span such as 7d.",
+        shown=_DEFAULT.window.size,
+    ),
+    _option(
+        "--score",
+        type=click.Choice(list(ALL_SCORES)),
+        help="How an error is measured. The last three give label sets.",
+        shown=_DEFAULT.score.name,
+    ),
+    _option(
+        "--method",
+        type=click.Choice(list(METHODS)),
+        help="How the threshold is set.",
+        shown=_DEFAULT.method.name,
+    ),
+    _option(
+        "--monitor",
+        type=click.Choice(["on", "off", "signed"]),
+        callback=_monitor,
+        help="The test for a change in the errors.",
+        shown="on",
+    ),
+    _option(
+        "--arl",
+        type=float,
+        help="The least mean number of labels between false alarms.",
+        shown=f"{_DEFAULT.arl:.0f}",
+    ),
+    _option("--tolerance", type=float, help="How far the miss rate may pass alpha unflagged."),
+    _option(
+        "--on-alarm",
+        type=click.Choice(RECOVERIES),
+        help="What an alarm does to the window.",
+        shown=_DEFAULT.on_alarm,
+    ),
+    _option("--seed", type=int, help="For the monitor's tie-breaking.", shown=_DEFAULT.seed),
+    _option(
+        "--max-pending",
+        type=int,
+        help="The most predictions kept for a label to come by id.",
+        shown=_DEFAULT.max_pending,
+    ),
+    _option("--max-age", type=duration, help="How long such a prediction is kept, such as 30d."),
+    _option("--max-groups", type=int, help="The most groups.", shown=_DEFAULT.max_groups),
+    _option("--class-conditional", is_flag=True, help="Give each class its own window."),
+    _option(
+        "--allow-empty/--no-allow-empty", help="Whether a label set may be empty.", shown="yes"
+    ),
+]
+
+_COLUMNS = [
+    _option(f"--{part}", metavar="COLUMN", help=meaning)
+    for part, meaning in {
+        "group": "Give each value of this column its own window and monitor.",
+        "y-pred": "The prediction, if it is not named y_pred.",
+        "y": "The label.",
+        "id": "What joins a label to an earlier prediction.",
+        "time": "When the prediction was made. Pass '' to ignore a column named time.",
+        "label-time": "When the label became known.",
+        "y-scale": "The expected size of the error, for --score scaled.",
+        "y-low": "The lower quantile, for --score cqr.",
+        "y-high": "The upper quantile, for --score cqr.",
+    }.items()
+]
+
+_DIALECT = [
+    _option("--encoding", type=encoding, help="Of a text file.", shown="utf-8"),
+    _option(
+        "--decimal",
+        "decimal_mark",
+        type=click.Choice([".", ","]),
+        help="The decimal mark, where the file leaves it in doubt.",
+    ),
+    _option(
+        "--dates",
+        "date_order",
+        type=click.Choice(["day-first", "month-first"]),
+        help="How to read 01/02/2024, where the file leaves it in doubt.",
+    ),
+]
+
+
+def _gathered(
+    keyword: str, options: list[click.Option]
+) -> Callable[[click.Command], click.Command]:
+    def decorate(command: click.Command) -> click.Command:
+        callback: Any = command.callback
+
+        @functools.wraps(callback)
+        def gather(**arguments: Any) -> Any:
+            values = {str(option.name): arguments.pop(str(option.name)) for option in options}
+            given = {name: value for name, value in values.items() if value is not None}
+            return callback(**arguments, **{keyword: given})
+
+        command.callback = gather
+        command.params += options
+        return command
+
+    return decorate
+
+
+# These go above @click.command.
+engine_options = _gathered("options", _ENGINE)
+"""Gives a command ``options``: keywords for ``Engine``."""
+column_options = _gathered("names", _COLUMNS)
+"""Gives a command ``names``: the user's column for each part of a log."""
+dialect_options = _gathered("dialect", _DIALECT)
+"""Gives a command ``dialect``: keywords for ``Dialect``."""
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

@@ -1,0 +1,132 @@
+"""What ``run`` says at the end."""
+
+import dataclasses
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..engine import Engine
+from ..files.problems import Faults
+from . import tables
+from .console import as_options, printable
+from .tables import counted, figure, percent
+
+GROUPS_SHOWN = 5
+ALARMS_SHOWN = 5
+
+_ODDITIES = {
+    "pending": "Predictions waiting for a label",
+    "skipped": "Rows with no label",
+    "expired": "Predictions that expired unlabelled (see --max-pending and --max-age)",
+    "waiting_labels": "Labels with no prediction yet",
+    "unknown_ids": "Labels whose prediction never came",
+    "late_labels": "Labels that came after their prediction expired",
+    "early_labels": "Labels timed before their own prediction",
+    "repeated_ids": "Repeated ids",
+    "repeated_labels": "Repeated labels",
+    "out_of_order": "Rows timed before others that the state had already seen",
+}
+
+
+class Summary:
+    """An engine's figures after a log. With a state they cover every log so far."""
+
+    def __init__(
+        self, engine: Engine, n_rows: int, faults: Faults, out: Path | None, state: Path | None
+    ) -> None:
+        self._settings, self._status = engine.settings, engine.status()
+        self._groups = engine.statuses()
+        if [status.group for status in self._groups] == [None]:
+            self._groups = []
+        self._n_rows, self._faults, self._out, self._state = n_rows, faults, out, state
+
+    def as_json(self) -> str:
+        return tables.as_json(
+            {
+                "rows": self._n_rows,
+                **self._status.to_dict(),
+                "by_group": [status.to_dict() for status in self._groups],
+                "faults": dataclasses.asdict(self._faults),
+                "settings": self._settings.to_dict(),
+            }
+        )
+
+    def as_text(self) -> str:
+        sections = (
+            self._figures(),
+            self._worst_groups(),
+            self._alarms(),
+            self._oddities(),
+            self._closing(),
+        )
+        return "\n\n".join(filter(None, map("\n".join, sections)))
+
+    def _figures(self) -> Iterator[str]:
+        status = self._status
+        scope = " in all the state's logs" if self._state else ""
+        yield f"Rows      {self._n_rows:,}"
+        yield f"Labels    {status.labels:,}{scope}"
+        expected = ""
+        if status.expected_coverage and status.method == "split":
+            expected = "; {:.1%} to {:.1%} is usual without drift".format(*status.expected_coverage)
+        yield f"Coverage  {percent(status.coverage)} (target {100 * status.target:.6g}%{expected})"
+        name = "Set size" if self._settings.classifies else "Width"
+        yield f"{name:10}{figure(status.width)} on average"
+        yield f"State     {status.state}"
+
+    def _worst_groups(self) -> Iterator[str]:
+        if not self._groups:
+            return
+        shown = self._groups[:GROUPS_SHOWN]
+        yield f"Worst groups ({len(shown)} of {len(self._groups):,})"
+        size = "set size" if self._settings.classifies else "width"
+        yield tables.as_table(
+            ["group", "labels", "coverage", "recent", size, "alarms", "state"],
+            (
+                [
+                    "(blank)" if status.group is None else status.group,
+                    f"{status.labels:,}",
+                    percent(status.coverage),
+                    percent(status.recent_coverage),
+                    figure(status.width),
+                    f"{status.n_alarms:,}",
+                    status.state,
+                ]
+                for status in shown
+            ),
+        )
+
+    def _alarms(self) -> Iterator[str]:
+        status = self._status
+        if not status.n_alarms:
+            yield "No alarms." if self._settings.monitor else "The monitor was off."
+            return
+        openers = [alarm for alarm in status.alarms if alarm.opens_incident][-ALARMS_SHOWN:]
+        heading = f"{counted(status.n_alarms, 'alarm')} in {counted(status.incidents, 'incident')}"
+        yield heading + (f"; the last {len(openers)}:" if len(openers) < status.incidents else ":")
+        yield from (f"  {printable(as_options(str(alarm)))}" for alarm in openers)
+
+    def _oddities(self) -> Iterator[str]:
+        for name, meaning in _ODDITIES.items():
+            if count := getattr(self._status, name):
+                yield f"{meaning}: {count:,}"
+        yield from describe_faults(self._faults)
+
+    def _closing(self) -> Iterator[str]:
+        yield as_options(f"{self._status.verdict} {self._status.advice}".strip())
+        if self._status.method == "split" and self._status.incidents >= 2 * self._status.groups > 0:
+            yield "Changes keep coming. `compare` shows whether --method adaptive would do better."
+        if self._out:
+            yield f"Wrote {printable(self._out)}"
+        if self._state:
+            yield f"Saved {printable(self._state)}"
+
+
+def describe_faults(faults: Faults) -> Iterator[str]:
+    for meaning, count in {
+        "Broken lines, left out": faults.broken_lines,
+        "Unreadable cells, taken as blank": faults.unreadable_cells,
+        "Bad rows, given no answer": faults.bad_rows,
+    }.items():
+        if count:
+            yield f"{meaning}: {count:,}"
+    yield from (f"  {printable(example)}" for example in faults.examples)
