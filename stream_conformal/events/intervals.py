@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import checks
 from ..distribution import Distribution
+from ..kernel.batch import FORMULAS
 from ..kernel.lane import widen
 from ..rank import exact_level
 from ..records import Interval
@@ -24,6 +25,9 @@ class Intervals:
         self._lanes = roster.lanes
         self._residual, self._bounds = score.residual, score.bounds
         self._plain = not (score.inputs or score.positive) and type(score).check is Score.check
+        # A score of the user's own may not be defined at a label of 0.
+        linear = score.directed and type(score) in FORMULAS
+        self._zero = score.residual if linear else lambda y, y_pred, inputs: math.nan
         self._tails = roster.settings.method.tails(score)
 
     def issue(
@@ -49,7 +53,7 @@ class Intervals:
         if lane.channel.steady:
             lower, upper = self._bounds(lane.low, lane.high, y_pred, inputs)
             return group, y_pred, inputs, lower, upper, b"", lane.state
-        low, high, memo = lane.limits(y_pred)
+        low, high, memo = lane.limits(self._zero(0.0, y_pred, inputs))
         lower, upper = self._bounds(low, high, y_pred, inputs)
         return group, y_pred, inputs, lower, upper, memo, lane.state
 
@@ -89,7 +93,7 @@ class Intervals:
         y_pred, inputs = self.score.check(y_pred, given)
         lane = self.roster.peek(group)
         above, below = self._calibrators(lane)
-        centre, unit_below, unit_above = lane.frame(y_pred)
+        centre, unit_below, unit_above = lane.frame(self._zero(0.0, y_pred, inputs))
         intervals = []
         for alpha in alphas:
             numerator, denominator = exact_level(alpha)
@@ -107,7 +111,7 @@ class Intervals:
         y_pred, inputs = self.score.check(y_pred, given)
         lane = self.roster.peek(group)
         above, below = self._calibrators(lane)
-        centre, unit_below, unit_above = lane.frame(y_pred)
+        centre, unit_below, unit_above = lane.frame(self._zero(0.0, y_pred, inputs))
         offset = self._residual(checks.finite(y, "y"), y_pred, inputs) - centre
         value = offset / (unit_above if offset > 0 else unit_below)
         tail = min(above.p_value(value), 1.0 if below is None else below.p_value(-value))
@@ -126,7 +130,7 @@ class Intervals:
         y_pred, inputs = self.score.check(y_pred, given)
         lane = self.roster.peek(group)
         values = lane.sorted_window()
-        centre, unit_below, unit_above = lane.frame(y_pred)
+        centre, unit_below, unit_above = lane.frame(self._zero(0.0, y_pred, inputs))
 
         def label_at(value: float) -> float:
             residual = centre + value * (unit_above if value > 0 else unit_below)

@@ -32,6 +32,7 @@ class Channel:
         self.memo = store.view("memo")[: store.core["memo_size"]].cast("B")
         self.timed, self.places = bool(store.core["span"] < math.inf), bool(store.core["places"])
         self.folded = bool(store.core["folded"])
+        self.ties = store.view("ties")
         self.steady = not (steers or self.timed)
         """Whether a lane's limits change only when it gets mail."""
         self.learn, self.prepare = compiled(single.learn), compiled(single.prepare)
@@ -68,13 +69,13 @@ class Lane:
         if count := channel.prepare(channel.address, self.number, False):
             self.read_mail(count)
 
-    def limits(self, y_pred: float) -> tuple[float, float, bytes]:
+    def limits(self, zero: float) -> tuple[float, float, bytes]:
         """Return the lowest and highest residual to accept, and the method's memo."""
         channel = self.channel
         if channel.timed:
             self.refresh()
         upper_tail, lower_tail = self.values
-        low, high = channel.limits(channel.address, self.number, upper_tail, lower_tail, y_pred)
+        low, high = channel.limits(channel.address, self.number, upper_tail, lower_tail, zero)
         return low, high, channel.memo.tobytes()
 
     def learn(self, residual: float, y: float, lower: float, upper: float, memo: bytes) -> None:
@@ -97,7 +98,10 @@ class Lane:
     def _place(self, residual: float) -> int:
         if self.channel.timed:
             self.refresh()
-        return self.bands[0].bisect_left(abs(residual) if self.channel.folded else residual)
+        score = abs(residual) if self.channel.folded else residual
+        place = self.bands[0].bisect_left(score)
+        self.channel.ties[0] = self.bands[0].bisect_right(score) - place
+        return place
 
     def read_mail(self, count: int) -> None:
         channel, values = self.channel, self.values
@@ -164,6 +168,6 @@ class Lane:
             self._frozen = extent, np.sort(self.window())
         return self._frozen[1]
 
-    def frame(self, y_pred: float) -> tuple[float, float, float]:
+    def frame(self, zero: float) -> tuple[float, float, float]:
         """Return the residual that a window value of 0 stands for, and the units either side."""
-        return compiled(single.frame)(self.channel.address, self.number, y_pred)
+        return compiled(single.frame)(self.channel.address, self.number, zero)

@@ -46,6 +46,14 @@ def _apply(
 
 
 @inlined
+def _zero(core: Record, y_pred: float, inputs: Inputs) -> float:
+    """Return the residual of a label of 0, for the methods that keep a memo."""
+    if core.memo_size == 0 or not core.directed:
+        return np.nan
+    return _apply(core.formula, 0.0, 0.0, 0.0, y_pred, inputs)[0]
+
+
+@inlined
 def _tick(core: Record, time: float) -> None:
     core.out_of_order += time < core.clock
     core.clock = max(core.clock, time)
@@ -96,8 +104,8 @@ def intervals(
         lane = lane_at(core, numbers[row if len(numbers) > 1 else 0])
         states[row] = lanes.prepare(core, lane)
         y, y_pred = ys[row], y_preds[row]
-        low, high = lanes.limits(core, lane, y_pred)
         inputs = first_inputs[row], second_inputs[row]
+        low, high = lanes.limits(core, lane, _zero(core, y_pred, inputs))
         residual, (lower, upper) = _apply(core.formula, y, low, high, y_pred, inputs)
         lowers[row], uppers[row] = lower, upper
         if y == y:

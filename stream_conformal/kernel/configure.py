@@ -6,7 +6,6 @@ import numpy as np
 
 from ..planning import coverage_quantile
 from ..rank import exact_level, scores_needed
-from ..scores import Score
 from ..settings import RECOVERIES, Settings
 from .batch import FORMULAS
 from .store import Store
@@ -26,7 +25,7 @@ def new_store(settings: Settings) -> Store:
     core["scores_needed"] = scores_needed(numerator, denominator * tails)
     core["formula"] = FORMULAS.get(type(score), -1)
     core["directed"], core["folded"] = score.directed, score.directed and tails == 1
-    core["widens"] = isinstance(score, Score)
+    core["classifies"] = settings.classifies
 
     parameters = method.parameters(settings.alpha)
     core["parameters"][: len(parameters)] = parameters

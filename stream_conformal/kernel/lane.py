@@ -27,10 +27,10 @@ def prepare(core: Record, lane: Record) -> int:
 
 
 @inlined
-def limits(core: Record, lane: Record, y_pred: float) -> tuple[float, float]:
+def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     """Return the lowest and highest residual that a prepared lane accepts."""
-    low, high = methods.limits(core, lane, y_pred)
-    return widen(low, high) if core.widens else (low, high)
+    low, high = methods.limits(core, lane, zero)
+    return (low, high) if core.classifies else widen(low, high)
 
 
 @inlined
@@ -71,7 +71,9 @@ def learn(
     frozen = int(ring.is_frozen(core, lane))
     if core.places and core.form == IN_BLOCKS:
         band.settle(core, lane)
-        place = blocks.place_of(lane.tails[0], band.score_of(core, residual))
+        score = band.score_of(core, residual)
+        place = blocks.place_of(lane.tails[0], score)
+        core.ties = blocks.place_of(lane.tails[0], math.nextafter(score, math.inf)) - place
     value = methods.learn(core, lane, residual, missed if y > upper else -missed, place)
     ring.push(core, lane, value if value == value else math.inf, time)
     lane.seen += 1

@@ -151,7 +151,7 @@ CORE = record(
     formula=INT,
     directed=INT,
     folded=INT,  # the window is ranked by the size of its values
-    widens=INT,
+    classifies=INT,
     tails=INT,
     alpha=FLOAT,
     numerator=FLOAT,
@@ -194,6 +194,7 @@ CORE = record(
     traced=INT,
     trace_start=INT,
     memo=(FLOAT, MAX_MEMO),
+    ties=INT,  # the scores equal to the one being learnt, if the method needs places
     mail=(FLOAT, 2 * MAX_MAIL),
     mail_count=INT,
 )

@@ -53,20 +53,20 @@ def learn(
 
 @entry("UniTuple(f8, 2)(i8, i8, f8, f8, f8)")
 def limits(
-    address: int, number: int, upper_tail: float, lower_tail: float, y_pred: float
+    address: int, number: int, upper_tail: float, lower_tail: float, zero: float
 ) -> tuple[float, float]:
     """Return the residuals to accept, given the order statistics that the SortedLists hold."""
     core = _open(address)
     lane = lane_at(core, number)
     lane.tails[0].value, lane.tails[1].value = upper_tail, lower_tail
-    return lanes.limits(core, lane, y_pred)
+    return lanes.limits(core, lane, zero)
 
 
 @entry("UniTuple(f8, 3)(i8, i8, f8)")
-def frame(address: int, number: int, y_pred: float) -> tuple[float, float, float]:
+def frame(address: int, number: int, zero: float) -> tuple[float, float, float]:
     core = _open(address)
     lane = lane_at(core, number)
-    return methods.frame(core, lane, y_pred)
+    return methods.frame(core, lane, zero)
 
 
 @entry("void(i8, i8, f8, f8, f8, f8, f8)")

@@ -4,6 +4,8 @@ A method keeps its state in `lane.method`, and state common to all lanes in `cor
 start empty. What it must remember from issue to label goes in `core.memo[:core.memo_size]`.
 To see how late a label is, put `lane.seen` in the memo: unlike a count of outstanding predictions,
 the difference is not inflated by labels that never come.
+
+`zero` is the residual that a label of 0 would have, or NaN if the score does not say.
 """
 
 from ...jit import inlined
@@ -20,7 +22,7 @@ def aim(core: Record, lane: Record) -> None:
 
 
 @inlined
-def limits(core: Record, lane: Record, y_pred: float) -> tuple[float, float]:
+def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     """Return the lowest and highest residual to accept, and fill the memo.
 
     Only this hook may read `tail.value`. It must change no state, because predictions that are
@@ -30,7 +32,7 @@ def limits(core: Record, lane: Record, y_pred: float) -> tuple[float, float]:
 
 
 @inlined
-def frame(core: Record, lane: Record, y_pred: float) -> tuple[float, float, float]:
+def frame(core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
     """Return the residual that a window value of 0 stands for, and the units below and above."""
     return 0.0, 1.0, 1.0
 
