@@ -4,6 +4,7 @@ from .calibrator import Calibrator
 from .distribution import Distribution
 from .engine import Engine
 from .label_scores import APS, LAC, RAPS, LabelScore
+from .methods import ACI, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
 from .planning import coverage_range, window_for
 from .records import Alarm, Interval, LabelSet
@@ -13,12 +14,16 @@ from .status import Status
 from .windows import Expanding, Fixed, Sliding, Timed
 
 __all__ = [
+    "ACI",
     "APS",
     "LAC",
+    "PID",
     "RAPS",
+    "Adaptive",
     "Alarm",
     "Calibrator",
     "Distribution",
+    "DtACI",
     "Engine",
     "Expanding",
     "Fixed",
@@ -29,8 +34,10 @@ __all__ = [
     "Score",
     "Settings",
     "Sliding",
+    "Split",
     "Status",
     "Timed",
+    "Weighted",
     "coverage_range",
     "window_for",
 ]

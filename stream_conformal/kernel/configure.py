@@ -27,7 +27,7 @@ def new_store(settings: Settings) -> Store:
     core["directed"], core["folded"] = score.directed, score.directed and tails == 1
     core["classifies"] = settings.classifies
 
-    parameters = method.parameters(settings.alpha)
+    parameters = method.parameters(settings.alpha / tails)
     core["parameters"][: len(parameters)] = parameters
     core["method"], core["memo_size"], core["places"] = method.code, method.memo_size, method.places
 

@@ -1,0 +1,121 @@
+"""The adaptive method: calibrate (residual - centre) / spread, and steer the level."""
+
+import math
+
+from ....jit import inlined, step
+from ....jit.pointers import Record
+from .. import feedback
+from ..feedback import LOWER, UPPER
+from ..numbers import HUGE, TINY, clip, towards
+from . import centre, level, spread
+from .state import MEMO_SIZE, memo_of, shared_of, state_of
+
+__all__ = ["MEMO_SIZE", "aim", "frame", "largest_score", "learn", "limits"]
+
+_BORROWED_LABELS = 200.0  # what the other lanes' thresholds are worth to a small lane
+_NEWS_RATE, _LESSON_RATE = 0.1, 0.01
+_NEWS_CAP = 5.0
+
+
+def largest_score(allowance: float) -> float:
+    """Return the most spreads that a score in the window may count, so no spike sets a bound."""
+    return max(4.5, 1 / math.sqrt(allowance))
+
+
+@step
+def aim(core: Record, lane: Record) -> None:
+    level.aim(core, lane, state_of(lane).feedback)
+
+
+@step
+def frame(core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
+    state, shared, memo = state_of(lane), shared_of(core), memo_of(core)
+    centre.predict(state, shared, memo, clip(-zero, HUGE) if zero == zero else 0.0)
+    spread.predict(core, state, shared, memo)
+    return memo.centre, memo.spreads[LOWER], memo.spreads[UPPER]
+
+
+@step
+def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
+    state, memo = state_of(lane), memo_of(core)
+    warm = lane.ring.count >= core.scores_needed
+    if core.classifies:
+        threshold = level.stretch(core, state.feedback, UPPER, lane.tails[UPPER].value)
+        return -math.inf, threshold if warm else math.inf
+    frame(core, lane, zero)
+    memo.warm = warm
+    memo.thresholds[UPPER] = lane.tails[UPPER].value if warm else 0.0
+    memo.thresholds[LOWER] = -lane.tails[LOWER].value if warm and core.tails == 2 else 0.0
+    if not warm:
+        return -math.inf, math.inf
+    high = _residual_at(memo, _threshold(core, lane, UPPER))
+    if core.tails == 1:
+        return -math.inf, high
+    low = _residual_at(memo, -_threshold(core, lane, LOWER))
+    if state.signed or zero != zero:
+        return low, high
+    # One step inwards, because the lane steps each end outwards.
+    return max(low, math.nextafter(zero, math.inf)), max(high, zero)
+
+
+@inlined
+def _trust(lane: Record, shared: Record) -> float:
+    """Return the share of all labels that other lanes have had: 0 for the only lane."""
+    return max(0.0, 1 - (lane.seen + 1) / (shared.labels + 1))
+
+
+@inlined
+def _threshold(core: Record, lane: Record, side: int) -> float:
+    ledger, shared, own = state_of(lane).feedback, shared_of(core), memo_of(core).thresholds[side]
+    borrowed = _trust(lane, shared) * min(_BORROWED_LABELS, shared.lessons)
+    blend = own + (shared.thresholds[side] - own) * borrowed / (borrowed + ledger.labels)
+    return level.stretch(core, ledger, side, blend)
+
+
+@inlined
+def _residual_at(memo: Record, score: float) -> float:
+    return memo.centre + score * memo.spreads[UPPER if score > 0 else LOWER]
+
+
+@step
+def learn(core: Record, lane: Record, residual: float, miss: int) -> float:
+    state, memo = state_of(lane), memo_of(core)
+    feedback.note_delay(state.feedback, lane.seen - memo.seen)
+    level.learn(core, state.feedback, miss)
+    if core.classifies:
+        return residual
+    if state.feedback.labels == 1:
+        spread.start(state)
+    if residual < -memo.anchor:
+        state.signed = True
+
+    residual = clip(residual, HUGE)
+    tamed, pace = centre.tame(state, residual), 1 / math.sqrt(1 + state.feedback.lag)
+    if memo.warm and state.feedback.labels > 1:
+        _train(core, lane, tamed, miss, pace)
+    centre.remember(state, memo, tamed)
+    spread.remember(state, memo, tamed - memo.centre, pace)
+    shared_of(core).labels += 1
+
+    error = residual - memo.centre
+    unit = memo.spreads[UPPER if error > 0 else LOWER] if memo.warm else state.usual_error + TINY
+    return clip(error / unit, core.parameters[0])
+
+
+@inlined
+def _train(core: Record, lane: Record, residual: float, miss: int, pace: float) -> None:
+    """Fit the lane's centre and spread, and trade what has been learnt with the other lanes."""
+    state, shared, memo = state_of(lane), shared_of(core), memo_of(core)
+    trust, error = _trust(lane, shared), residual - memo.centre
+    centre.train(state, shared, memo, residual, trust)
+    spread.train(core, state, memo, error, miss, pace)
+
+    shared.lessons += 1
+    rate = max(_LESSON_RATE, 1 / shared.lessons)
+    centre.lend(state, shared, rate)
+    spread.exchange(state, shared, rate, trust / state.feedback.labels)
+    for side in range(core.tails):
+        shared.thresholds[side] = towards(shared.thresholds[side], memo.thresholds[side], rate)
+    inverse = 1 / (state.usual_error + TINY)
+    shared.residual = towards(shared.residual, clip(residual * inverse, _NEWS_CAP), _NEWS_RATE)
+    shared.error = towards(shared.error, min(abs(error) * inverse, _NEWS_CAP), _NEWS_RATE)

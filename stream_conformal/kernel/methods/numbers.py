@@ -1,0 +1,20 @@
+"""Arithmetic that keeps a method's state finite, whatever the labels are."""
+
+from ...jit import inlined
+
+TINY, HUGE = 1e-250, 1e250
+"""The sizes of residual that a method tells apart. Sums and ratios within them stay finite."""
+
+
+@inlined
+def clip(value: float, limit: float) -> float:
+    """Return the nearest number from `-limit` to `limit`. NaN counts as too large."""
+    value = value if value < limit else limit
+    return value if value > -limit else -limit
+
+
+@inlined
+def towards(mean: float, value: float, rate: float) -> float:
+    """Move a running mean. It snaps to zero, because subnormal numbers are slow."""
+    mean += (value - mean) * rate
+    return mean if abs(mean) > TINY else 0.0
