@@ -2,10 +2,11 @@
 
 import dataclasses
 import math
+from types import ModuleType
 from typing import ClassVar
 
 from . import checks
-from .kernel import methods as kernel
+from .kernel.methods import aci, adaptive, dtaci, pid, weighted
 from .label_scores import LabelScore
 from .scores import Score
 
@@ -14,7 +15,8 @@ from .scores import Score
 class Method:
     """A method's options are its dataclass fields, which must be numbers, bools or None."""
 
-    code: ClassVar[int]
+    steps: ClassVar[ModuleType | None] = None
+    """The module that holds its hooks."""
     memo_size: ClassVar[int] = 0
     """The floats that it keeps with each prediction until the label arrives."""
     places: ClassVar[bool] = False
@@ -39,7 +41,6 @@ class Method:
 class Split(Method):
     """The k-th smallest score of the window: exact on an exchangeable stream."""
 
-    code = kernel.SPLIT
     steers = False
 
 
@@ -58,14 +59,14 @@ class Adaptive(Method):
     True
     """
 
-    code = kernel.ADAPTIVE
-    memo_size = kernel.adaptive.MEMO_SIZE
+    steps = adaptive
+    memo_size = adaptive.MEMO_SIZE
 
     def tails(self, score: Score | LabelScore) -> int:
         return 2 if score.directed else 1
 
     def parameters(self, level: float) -> tuple[float, ...]:
-        return (kernel.adaptive.largest_score(level),)
+        return (adaptive.largest_score(level),)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -74,8 +75,8 @@ class ACI(Method):
 
     step: float = 0.005
 
-    code = kernel.ACI
-    memo_size = kernel.aci.MEMO_SIZE
+    steps = aci
+    memo_size = aci.MEMO_SIZE
 
     def __post_init__(self) -> None:
         _keep_within(self, "step", 1e-9, 1.0)
@@ -88,12 +89,12 @@ class ACI(Method):
 class DtACI(Method):
     """Eight ACIs, with steps from 0.001 to 0.128, weighted by their record (Gibbs and Candes)."""
 
-    code = kernel.DTACI
-    memo_size = kernel.dtaci.MEMO_SIZE
+    steps = dtaci
+    memo_size = dtaci.MEMO_SIZE
     places = True
 
     def parameters(self, level: float) -> tuple[float, ...]:
-        return (kernel.dtaci.learning_rate(level),)
+        return (dtaci.learning_rate(level),)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,8 +109,8 @@ class PID(Method):
     integrator: bool = True
     scorecaster: bool = True
 
-    code = kernel.PID
-    memo_size = kernel.pid.MEMO_SIZE
+    steps = pid
+    memo_size = pid.MEMO_SIZE
 
     def __post_init__(self) -> None:
         _keep_within(self, "step", 1e-9, 1.0)
@@ -129,7 +130,7 @@ class Weighted(Method):
 
     decay: float | None = None
 
-    code = kernel.WEIGHTED
+    steps = weighted
 
     def __post_init__(self) -> None:
         if self.decay is not None:

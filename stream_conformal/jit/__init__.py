@@ -4,9 +4,9 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from .marks import ENTRIES, entry, inlined, locates, step, vectorised
+from .marks import ENTRIES, entry, inlined, locates, prototype, step, vectorised
 
-__all__ = ["compiled", "entry", "inlined", "locates", "step", "vectorised"]
+__all__ = ["compiled", "entry", "inlined", "linked", "locates", "prototype", "step", "vectorised"]
 
 
 @functools.cache
@@ -15,3 +15,11 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     from .compiler import build
 
     return build(function, ENTRIES[function])
+
+
+@functools.cache
+def linked(function: Callable[..., Any], like: Callable[..., Any]) -> int:
+    """Compile `function` on its own, and return the address by which prototype `like` calls it."""
+    from .compiler import link
+
+    return link(function, like)

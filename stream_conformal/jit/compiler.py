@@ -16,17 +16,40 @@ from numba.core import cgutils, event
 from numba.extending import lower_builtin, register_jitable, type_callable
 
 from . import pointers
-from .marks import LOCATORS, STEPS
+from .marks import LOCATORS, PROTOTYPES, STEPS
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _BYTES = ir.IntType(8).as_pointer()
 _registered: set[Callable[..., Any]] = set()
+_linked: list[Any] = []  # keeps the code behind each address alive
 _lock = threading.Lock()
 
 logger = logging.getLogger("stream_conformal.compile")
 
 
 def build(function: Callable[..., Any], signature: str) -> Callable[..., Any]:
+    """Return `function` compiled, for Python to call."""
+    parsed = _parse(signature, {})
+    dispatcher = _compile(function, parsed)
+    # Skipping the dispatcher saves 80 ns a call, but only it checks the layout of an array.
+    takes_arrays = any(isinstance(argument, types.Array) for argument in parsed.args)
+    return dispatcher if takes_arrays else dispatcher.get_overload(parsed)
+
+
+def link(function: Callable[..., Any], prototype: Callable[..., Any]) -> int:
+    """Return the address of `function` compiled, for `prototype` to call."""
+    signature = _parse(*PROTOTYPES[prototype])
+    result = _compile(function, signature).overloads[signature.args]
+    _linked.append(result)
+    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
+
+
+def _parse(signature: str, layouts: dict[str, Any]) -> Any:
+    records = {name: numba.from_dtype(layout) for name, layout in layouts.items()}
+    return eval(signature, {**vars(types), **records, "given": _read_only})
+
+
+def _compile(function: Callable[..., Any], signature: Any) -> Any:
     """Compile `function`, or load it from numba's cache."""
     with _lock:
         for step in STEPS.keys() - _registered:
@@ -35,21 +58,21 @@ def build(function: Callable[..., Any], signature: str) -> Callable[..., Any]:
         for locator in LOCATORS.keys() - _registered:
             _register_locator(locator, numba.from_dtype(LOCATORS[locator]))
             _registered.add(locator)
+        for prototype in PROTOTYPES.keys() - _registered:
+            _register_prototype(prototype)
+            _registered.add(prototype)
         # numba notices edits to the entry's own file only, so the name carries all the others.
         function.__qualname__ = f"{function.__name__}_{_source_digest()}"
         dispatcher = numba.njit(**_OPTIONS)(function)
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
             dispatcher.enable_caching()
-        parsed = eval(signature, {**vars(types), "given": _read_only})
         with event.install_listener("numba:compile", _Announcer()):
             try:
-                direct = dispatcher.compile(parsed)
+                dispatcher.compile(signature)
             except OSError:  # the cache's disk is full, but the compiled code is in place
-                direct = dispatcher.compile(parsed)
+                dispatcher.compile(signature)
         dispatcher.disable_compile()
-    # Skipping the dispatcher saves 80 ns a call, but only it checks the layout of an array.
-    takes_arrays = any(isinstance(argument, types.Array) for argument in parsed.args)
-    return dispatcher if takes_arrays else direct
+    return dispatcher
 
 
 def _read_only(item: Any, dimensions: int = 1) -> Any:
@@ -99,6 +122,23 @@ def _register_locator(locator: Callable[..., int], record: Any) -> None:
             builder, locator, types.int64(*signature.args), arguments
         )
         return _view(context, builder, signature, [address])
+
+
+def _register_prototype(prototype: Callable[..., Any]) -> None:
+    callee = _parse(*PROTOTYPES[prototype])
+
+    @_lowers(prototype, functools.wraps(prototype)(lambda *_: callee.return_type))
+    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        given = zip(arguments[1:], signature.args[1:], callee.args, strict=True)
+        values = [context.cast(builder, *argument) for argument in given]
+        kinds = callee.return_type, callee.args
+        code = builder.inttoptr(
+            arguments[0], context.call_conv.get_function_type(*kinds).as_pointer()
+        )
+        status, result = context.call_conv.call_function(builder, code, *kinds, values)
+        with cgutils.if_unlikely(builder, status.is_error):
+            context.call_conv.return_status_propagate(builder, status)
+        return result
 
 
 @_lowers(pointers.shifted, lambda pointer, items: pointer)

@@ -11,6 +11,9 @@ STEPS: dict[Callable[..., Any], dict[str, Any]] = {}
 LOCATORS: dict[Callable[..., Any], Any] = {}
 """The functions that find a record, with its layout."""
 
+PROTOTYPES: dict[Callable[..., Any], tuple[str, dict[str, Any]]] = {}
+"""The functions that stand for a call by address, with their signatures and layouts."""
+
 ENTRIES: dict[Callable[..., Any], str] = {}
 """The functions that Python calls in compiled form, with their signatures."""
 
@@ -41,6 +44,19 @@ def locates(layout: Any) -> Callable[[Callable[..., int]], Callable[..., Any]]:
 
     def mark(function: Callable[..., int]) -> Callable[..., Any]:
         LOCATORS[function] = layout
+        return function
+
+    return mark
+
+
+def prototype(signature: str, **layouts: Any) -> Callable[[Function], Function]:
+    """Mark a stand-in that calls the code at its first argument, an address from `linked`.
+
+    `signature` covers the other arguments, and names records by the keywords in `layouts`.
+    """
+
+    def mark(function: Function) -> Function:
+        PROTOTYPES[function] = signature, layouts
         return function
 
     return mark

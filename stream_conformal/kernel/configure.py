@@ -7,6 +7,7 @@ import numpy as np
 from ..planning import coverage_quantile
 from ..rank import exact_level, scores_needed
 from ..settings import RECOVERIES, Settings
+from . import methods
 from .batch import FORMULAS
 from .store import Store
 from .watch import experts, harm
@@ -29,7 +30,9 @@ def new_store(settings: Settings) -> Store:
 
     parameters = method.parameters(settings.alpha / tails)
     core["parameters"][: len(parameters)] = parameters
-    core["method"], core["memo_size"], core["places"] = method.code, method.memo_size, method.places
+    core["memo_size"], core["places"] = method.memo_size, method.places
+    for name, address in methods.link(method.steps).items():
+        core["hooks"][name] = address
 
     if settings.monitor:
         signed = settings.monitor == "signed"

@@ -158,7 +158,7 @@ CORE = record(
     denominator=FLOAT,
     scores_needed=INT,
     # The method.
-    method=INT,
+    hooks=record(aim=INT, limits=INT, frame=INT, learn=INT),  # addresses, or 0 to act as split
     parameters=(FLOAT, 8),
     memo_size=INT,
     places=INT,  # it needs each score's place in the window

@@ -1,5 +1,8 @@
 """The hooks through which a method turns a window into the range of residuals to accept.
 
+A method is a module with any of the functions `aim`, `limits`, `frame` and `learn`, which stand in
+for those below. They are called by address, so that only a method in use is ever compiled.
+
 A method keeps its state in `lane.method`, and state common to all lanes in `core.shared`. Both
 start empty. What it must remember from issue to label goes in `core.memo[:core.memo_size]`.
 A memo starts with `lane.seen`, which shows how late the label is: unlike a count of outstanding
@@ -8,26 +11,21 @@ predictions, the difference is not inflated by labels that never come.
 `zero` is the residual that a label of 0 would have, or NaN if the score does not say.
 """
 
-from ...jit import inlined
-from ...jit.pointers import Record
-from . import aci, adaptive, dtaci, feedback, pid, split, weighted
+from types import ModuleType
 
-SPLIT, ADAPTIVE, ACI, DTACI, PID, WEIGHTED = range(6)
+from ...jit import inlined, linked, prototype
+from ...jit.pointers import Record
+from ..layout import CORE, LANE
+from . import split
 
 
 @inlined
 def aim(core: Record, lane: Record) -> None:
     """Set each tail's `rank`, from the window's size and the method's state. Repeatable."""
-    if core.method == SPLIT:
-        split.aim(core, lane)
-    elif core.method == ADAPTIVE:
-        adaptive.aim(core, lane)
-    elif core.method == ACI:
-        aci.aim(core, lane)
-    elif core.method == DTACI:
-        dtaci.aim(core, lane)
+    if core.hooks.aim:
+        _aim(core.hooks.aim, core, lane)
     else:
-        feedback.rest(lane)
+        split.aim(core, lane)
 
 
 @inlined
@@ -38,19 +36,15 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     never kept call it too.
     """
     core.memo[0] = lane.seen
-    if core.method == ADAPTIVE:
-        return adaptive.limits(core, lane, zero)
-    if core.method == PID:
-        return pid.limits(core, lane)
-    if core.method == WEIGHTED:
-        return weighted.limits(core, lane)
+    if core.hooks.limits:
+        return _limits(core.hooks.limits, core, lane, zero)
     return split.limits(core, lane)
 
 
 @inlined
 def frame(core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
     """Return the residual that a window value of 0 stands for, and the units below and above."""
-    return adaptive.frame(core, lane, zero) if core.method == ADAPTIVE else (0.0, 1.0, 1.0)
+    return _frame(core.hooks.frame, core, lane, zero) if core.hooks.frame else (0.0, 1.0, 1.0)
 
 
 @inlined
@@ -61,16 +55,38 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
     the number of scores in the window below this one, if `core.places` is set. The residual is
     never NaN, but it is infinite if it overflowed.
     """
-    if core.method == SPLIT:
-        return residual
-    if core.method == ADAPTIVE:
-        return adaptive.learn(core, lane, residual, miss)
-    if core.method == ACI:
-        aci.learn(core, lane, miss)
-    elif core.method == DTACI:
-        dtaci.learn(core, lane, place)
-    elif core.method == PID:
-        pid.learn(core, lane, residual, miss)
-    else:
-        weighted.learn(core, lane, residual)
+    if core.hooks.learn:
+        return _learn(core.hooks.learn, core, lane, residual, miss, place)
     return residual
+
+
+@prototype("void(Core, Lane)", Core=CORE, Lane=LANE)
+def _aim(address: int, core: Record, lane: Record) -> None:
+    raise TypeError("only compiled code can call this")
+
+
+@prototype("UniTuple(f8, 2)(Core, Lane, f8)", Core=CORE, Lane=LANE)
+def _limits(address: int, core: Record, lane: Record, zero: float) -> tuple[float, float]:
+    raise TypeError("only compiled code can call this")
+
+
+@prototype("UniTuple(f8, 3)(Core, Lane, f8)", Core=CORE, Lane=LANE)
+def _frame(address: int, core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
+    raise TypeError("only compiled code can call this")
+
+
+@prototype("f8(Core, Lane, f8, i8, i8)", Core=CORE, Lane=LANE)
+def _learn(
+    address: int, core: Record, lane: Record, residual: float, miss: int, place: int
+) -> float:
+    raise TypeError("only compiled code can call this")
+
+
+def link(steps: ModuleType | None) -> dict[str, int]:
+    """Compile the hooks that a method's module has, and return their addresses by name."""
+    hooks = {"aim": _aim, "limits": _limits, "frame": _frame, "learn": _learn}
+    return {
+        name: linked(getattr(steps, name), like)
+        for name, like in hooks.items()
+        if hasattr(steps, name)
+    }

@@ -1,6 +1,6 @@
 """Adaptive conformal inference (Gibbs and Candes, 2021): each miss lowers the level by a step."""
 
-from ...jit import locates, step
+from ...jit import locates
 from ...jit.pointers import Record
 from . import feedback
 from .feedback import FEEDBACK
@@ -15,7 +15,6 @@ def _state(lane: Record) -> int:
     return address_of(lane.method, _FLOATS)
 
 
-@step
 def aim(core: Record, lane: Record) -> None:
     state, step_size = _state(lane), core.parameters[0]
     for side in range(core.tails):
@@ -23,8 +22,8 @@ def aim(core: Record, lane: Record) -> None:
         feedback.aim_at(core, lane, side, level, 0)
 
 
-@step
-def learn(core: Record, lane: Record, miss: int) -> None:
+def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
     state, step_size = _state(lane), core.parameters[0]
     feedback.note_delay(state, lane.seen - core.memo[0])
     feedback.note_miss(core, state, miss, (1 / core.tails - feedback.allowance(core)) / step_size)
+    return residual

@@ -2,7 +2,7 @@
 
 import math
 
-from ...jit import inlined, locates, step
+from ...jit import inlined, locates
 from ...jit.pointers import Record
 from ..layout import FLOAT, record
 from . import feedback
@@ -32,15 +32,13 @@ def _state(lane: Record) -> int:
     return address_of(lane.method, _FLOATS)
 
 
-@step
 def aim(core: Record, lane: Record) -> None:
     state = _state(lane)
     for side in range(core.tails):
         feedback.aim_at(core, lane, side, feedback.allowance(core) + state.panels[side].shift, 0)
 
 
-@step
-def learn(core: Record, lane: Record, place: int) -> None:
+def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
     state, size = _state(lane), lane.ring.count
     feedback.note_delay(state.feedback, lane.seen - core.memo[0])
     for side in range(core.tails):
@@ -50,6 +48,7 @@ def learn(core: Record, lane: Record, place: int) -> None:
                 panel.weights[expert] = 1 / _EXPERTS
         as_extreme = size - place if side == UPPER else place + core.ties
         _revise(core, panel, (as_extreme + 1) / (size + 1), 1 / (1 + state.feedback.lag))
+    return residual
 
 
 @inlined

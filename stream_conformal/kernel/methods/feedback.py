@@ -63,9 +63,8 @@ def aim_at(core: Record, lane: Record, side: int, level: float, least_outside: i
     lane.tails[side].rank = size + 1 - outside if side == UPPER else outside
 
 
-@inlined
-def rest(lane: Record) -> None:
-    """Ask the tails for nothing."""
+def rest(core: Record, lane: Record) -> None:
+    """Ask the tails for nothing: the `aim` of a method that finds its own threshold."""
     lane.tails[UPPER].rank = lane.tails[LOWER].rank = 0
 
 

@@ -5,7 +5,7 @@ The threshold is a forecast of the score, plus a tracked quantile, plus an integ
 
 import math
 
-from ...jit import inlined, locates, step
+from ...jit import inlined, locates
 from ...jit.pointers import Record
 from ..layout import FLOAT, record
 from . import feedback, ridge
@@ -43,8 +43,10 @@ def _memo(core: Record) -> int:
     return memo_address(core)
 
 
-@step
-def limits(core: Record, lane: Record) -> tuple[float, float]:
+aim = feedback.rest
+
+
+def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     state, memo = _state(lane), _memo(core)
     labels = int(state.feedback.labels)
     for lag in range(_LAGS):
@@ -73,8 +75,7 @@ def _margin(core: Record, state: Record, side: int) -> float:
     return state.tracked[side] + state.range * math.tan(max(angle, -math.pi / 4))
 
 
-@step
-def learn(core: Record, lane: Record, residual: float, miss: int) -> None:
+def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
     state, memo = _state(lane), _memo(core)
     score = clip(feedback.score_of(core, UPPER, residual), HUGE)
     _remember(state, score)
@@ -91,6 +92,7 @@ def learn(core: Record, lane: Record, residual: float, miss: int) -> None:
     state.mean = towards(state.mean, score, max(0.001, first))
     ridge.add(state.fit, memo.features, score - memo.mean, error, state.usual_error + TINY, pace)
     ridge.sweep(state.fit, state.fit.coefficients, 0.0)
+    return residual
 
 
 @inlined

@@ -7,7 +7,7 @@ label, it raises the weight of the next, and rescales them when it clears out th
 
 import math
 
-from ...jit import inlined, locates, step
+from ...jit import inlined, locates
 from ...jit.pointers import Pointer, Record, move, shifted
 from ..layout import FLOAT, record
 from ..memory import floats, reserve
@@ -39,8 +39,10 @@ def _weights(core: Record, lane: Record, header: Record) -> tuple[float, float]:
     return faded / math.sqrt(decay), (header.newest - faded) / (1 - decay)
 
 
-@step
-def limits(core: Record, lane: Record) -> tuple[float, float]:
+aim = feedback.rest
+
+
+def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     header, (pairs, count) = _header(lane), _pairs(lane)
     least, total = _weights(core, lane, header)
     own = header.newest / core.parameters[0]
@@ -64,10 +66,9 @@ def _walk(pairs: Pointer, order: range, least: float, spare: float) -> float:
     return pairs[2 * index]
 
 
-@step
-def learn(core: Record, lane: Record, residual: float) -> None:
+def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
     if ring.is_frozen(core, lane):
-        return
+        return residual
     header, (pairs, count) = _header(lane), _pairs(lane)
     if count >= 1.25 * min(lane.ring.count, core.parameters[1]):
         count = _clear_out(header, pairs, count, _weights(core, lane, header)[0])
@@ -81,6 +82,7 @@ def learn(core: Record, lane: Record, residual: float) -> None:
     move(shifted(pairs, 2 * place + 2), shifted(pairs, 2 * place), 2 * (count - place))
     header.count, header.newest = count + 1, header.newest / core.parameters[0]
     pairs[2 * place], pairs[2 * place + 1] = score, header.newest
+    return residual
 
 
 @inlined

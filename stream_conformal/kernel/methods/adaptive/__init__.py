@@ -2,7 +2,7 @@
 
 import math
 
-from ....jit import inlined, step
+from ....jit import inlined
 from ....jit.pointers import Record
 from .. import feedback
 from ..feedback import LOWER, UPPER
@@ -22,27 +22,30 @@ def largest_score(allowance: float) -> float:
     return max(4.5, 1 / math.sqrt(allowance))
 
 
-@step
 def aim(core: Record, lane: Record) -> None:
     level.aim(core, lane, state_of(lane).feedback)
 
 
-@step
 def frame(core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
-    state, shared, memo = state_of(lane), shared_of(core), memo_of(core)
-    centre.predict(state, shared, memo, clip(-zero, HUGE) if zero == zero else 0.0)
-    spread.predict(core, state, shared, memo)
+    _forecast(core, lane, zero)
+    memo = memo_of(core)
     return memo.centre, memo.spreads[LOWER], memo.spreads[UPPER]
 
 
-@step
+@inlined
+def _forecast(core: Record, lane: Record, zero: float) -> None:
+    state, shared, memo = state_of(lane), shared_of(core), memo_of(core)
+    centre.predict(state, shared, memo, clip(-zero, HUGE) if zero == zero else 0.0)
+    spread.predict(core, state, shared, memo)
+
+
 def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     state, memo = state_of(lane), memo_of(core)
     warm = lane.ring.count >= core.scores_needed
     if core.classifies:
         threshold = level.stretch(core, state.feedback, UPPER, lane.tails[UPPER].value)
         return -math.inf, threshold if warm else math.inf
-    frame(core, lane, zero)
+    _forecast(core, lane, zero)
     memo.warm = warm
     memo.thresholds[UPPER] = lane.tails[UPPER].value if warm else 0.0
     memo.thresholds[LOWER] = -lane.tails[LOWER].value if warm and core.tails == 2 else 0.0
@@ -77,8 +80,7 @@ def _residual_at(memo: Record, score: float) -> float:
     return memo.centre + score * memo.spreads[UPPER if score > 0 else LOWER]
 
 
-@step
-def learn(core: Record, lane: Record, residual: float, miss: int) -> float:
+def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
     state, memo = state_of(lane), memo_of(core)
     feedback.note_delay(state.feedback, lane.seen - memo.seen)
     level.learn(core, state.feedback, miss)
