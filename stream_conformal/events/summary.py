@@ -148,6 +148,8 @@ def of_engine(roster: Roster) -> Status:
         row[name] += total
     row["queued"] += len(roster.pending.tickets)
     row["skipped"] += roster.counts["skipped"]
+    fields = _status(roster, row, list(roster.alarms.recent), openers, harms)
+    fields.update({name: roster.counts[name] for name in _ENGINE_COUNTS})
     return Status(
         group=None,
         groups=len(roster.groups),
@@ -155,8 +157,7 @@ def of_engine(roster: Roster) -> Status:
         harmed_groups=len({alarm.group for alarm in harms}),
         waiting_labels=len(roster.pending.early),
         out_of_order=int(roster.store.core["out_of_order"]),
-        **_status(roster, row, list(roster.alarms.recent), openers, harms)
-        | {name: roster.counts[name] for name in _ENGINE_COUNTS},
+        **fields,
     )
 
 

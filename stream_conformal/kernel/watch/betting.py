@@ -15,10 +15,12 @@ from ...jit.pointers import Pointer, Record, pointer_at, shifted
 from ..layout import EXPERTS, MAX_CELLS
 from ..memory import floats, reserve, resize
 from . import bag, chance
-from .experts import BIAS
+from .experts import BIAS, SERIAL
 
 HISTORY = 2048
 """How many scores back the start of a change is looked for."""
+
+_BENEFIT_OF_DOUBT = 2.5  # dependence mistaken for a change of scale would trim a sound window
 
 
 @inlined
@@ -129,6 +131,8 @@ def diagnose(core: Record, lane: Record, notice: Record) -> int:
         weight = 0.0
         for expert in range(EXPERTS):
             weight += totals[expert] * (core.kinds[expert] == kind)
+        if kind == SERIAL:
+            weight *= _BENEFIT_OF_DOUBT
         if weight > best:
             best, notice.kind = weight, kind
 
