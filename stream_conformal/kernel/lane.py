@@ -4,6 +4,7 @@ import math
 
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
+from ..scores import next_up
 from . import incident, methods
 from .layout import IN_BLOCKS, TRACE
 from .memory import release
@@ -36,7 +37,7 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
 @inlined
 def widen(low: float, high: float) -> tuple[float, float]:
     """Step each end outwards, or rounding would exclude labels whose score equals the threshold."""
-    return math.nextafter(low, -math.inf), math.nextafter(high, math.inf)
+    return -next_up(-low), next_up(high)
 
 
 @inlined
@@ -50,7 +51,7 @@ def as_outcome(covered: bool, size: int) -> tuple[float, float, float]:
     return (0.0 if covered else -1.0), 0.0, float(size)
 
 
-@step
+@inlined
 def learn(
     core: Record,
     lane: Record,

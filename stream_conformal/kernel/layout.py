@@ -42,6 +42,7 @@ TAIL = record(
     pool=BUFFER,
     directory=BUFFER,
     blocks=INT,
+    room=INT,
     cursor=INT,  # the block last selected from
     before=INT,  # and the number of scores ahead of it
 )

@@ -31,7 +31,7 @@ def count(core: Record, lane: Record, value: float, change: int) -> None:
     for side in range(core.tails):
         tail = lane.tails[side]
         tail.below += change * (score < tail.floor)
-        if (score >= tail.floor) & (score <= tail.ceiling):
+        if min(max(score, tail.floor), tail.ceiling) == score:  # one branch to guess, not two
             _count_in_band(core, tail, side, score, change)
 
 

@@ -2,8 +2,10 @@
 
 import math
 
+import numpy as np
+
 from ...jit import inlined, step
-from ...jit.pointers import Pointer, Record, move, shifted
+from ...jit.pointers import Pointer, Record, move, pointer_at, shifted
 from ..memory import floats, resize
 from ..sorting import count_below
 
@@ -13,16 +15,22 @@ _BLOCK, _FILL = 256, 192
 @inlined
 def _columns(tail: Record) -> tuple[Pointer, Pointer, Pointer]:
     """Return each block's ceiling, start in the pool and length. Unused blocks come last."""
-    room = tail.directory.size // 3
-    ceilings = floats(tail.directory)
-    return ceilings, shifted(ceilings, room), shifted(ceilings, 2 * room)
+    integers = pointer_at(tail.directory.address, np.int64)
+    return floats(tail.directory), shifted(integers, tail.room), shifted(integers, 2 * tail.room)
+
+
+@step
+def _slide(tail: Record, target: int, source: int, count: int) -> None:
+    for column in range(3):
+        entries = shifted(floats(tail.directory), column * tail.room)
+        move(shifted(entries, target), shifted(entries, source), count)
 
 
 @step
 def fill(tail: Record, ordered: Pointer, count: int) -> None:
     """Hold `count` sorted scores, with room for about as many again."""
     tail.blocks = max(1, -(-count // _FILL))
-    room = tail.blocks + tail.blocks // 2 + (count > _BLOCK // 2)
+    tail.room = room = tail.blocks + tail.blocks // 2 + (count > _BLOCK // 2)
     resize(tail.pool, room * _BLOCK if room > 1 else min(_BLOCK, 2 * count + 16))
     resize(tail.directory, 3 * room)
     ceilings, starts, lengths = _columns(tail)
@@ -42,7 +50,7 @@ def _find(tail: Record, value: float) -> tuple[int, Pointer, int, int]:
     """Return the first block that may hold `value`, its scores, its length and the place in it."""
     ceilings, starts, lengths = _columns(tail)
     block = count_below(ceilings, tail.blocks - 1, value)
-    scores, length = shifted(floats(tail.pool), int(starts[block])), int(lengths[block])
+    scores, length = shifted(floats(tail.pool), starts[block]), lengths[block]
     return block, scores, length, count_below(scores, length, value)
 
 
@@ -59,14 +67,13 @@ def insert(tail: Record, value: float) -> bool:
 
 @step
 def _split(tail: Record, block: int) -> bool:
-    if tail.blocks == tail.directory.size // 3:
+    if tail.blocks == tail.room:
         return False
     ceilings, starts, lengths = _columns(tail)
     unused, half = starts[tail.blocks], _BLOCK // 2
-    for column in (ceilings, starts, lengths):
-        move(shifted(column, block + 1), shifted(column, block), tail.blocks - block)
-    scores = shifted(floats(tail.pool), int(starts[block]))
-    move(shifted(floats(tail.pool), int(unused)), shifted(scores, half), half)
+    _slide(tail, block + 1, block, tail.blocks - block)
+    scores = shifted(floats(tail.pool), starts[block])
+    move(shifted(floats(tail.pool), unused), shifted(scores, half), half)
     ceilings[block] = scores[half - 1]
     starts[block + 1] = unused
     lengths[block] = lengths[block + 1] = half
@@ -91,8 +98,7 @@ def remove(tail: Record, value: float) -> None:
         return
     emptied = starts[block]
     tail.blocks -= 1
-    for column in (ceilings, starts, lengths):
-        move(shifted(column, block), shifted(column, block + 1), tail.blocks - block)
+    _slide(tail, block, block + 1, tail.blocks - block)
     starts[tail.blocks] = emptied
     tail.cursor -= block < tail.cursor
 
@@ -103,11 +109,11 @@ def at(tail: Record, index: int) -> float:
     _, starts, lengths = _columns(tail)
     while index < tail.before:
         tail.cursor -= 1
-        tail.before -= int(lengths[tail.cursor])
-    while index >= tail.before + int(lengths[tail.cursor]):
-        tail.before += int(lengths[tail.cursor])
+        tail.before -= lengths[tail.cursor]
+    while index >= tail.before + lengths[tail.cursor]:
+        tail.before += lengths[tail.cursor]
         tail.cursor += 1
-    return floats(tail.pool)[int(starts[tail.cursor]) + index - tail.before]
+    return floats(tail.pool)[starts[tail.cursor] + index - tail.before]
 
 
 @step
@@ -116,5 +122,5 @@ def place_of(tail: Record, value: float) -> int:
     block, _, _, place = _find(tail, value)
     lengths = _columns(tail)[2]
     for earlier in range(block):
-        place += int(lengths[earlier])
+        place += lengths[earlier]
     return place
