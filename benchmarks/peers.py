@@ -40,7 +40,10 @@ def river_loops(make_model, window):
     count = max(EVENTS, window)
     features = rng.normal(size=(window + count, 5))
     ys = rng.normal(size=len(features)) + (make_model is linear) * features.sum(axis=1)
-    events = [(dict(zip("abcde", row, strict=True)), y) for row, y in zip(features.tolist(), ys.tolist(), strict=True)]
+    events = [
+        (dict(zip("abcde", row, strict=True)), y)
+        for row, y in zip(features.tolist(), ys.tolist(), strict=True)
+    ]
 
     def bare(model, events):
         for x, y in events:
@@ -64,7 +67,9 @@ def river_loops(make_model, window):
 
     jobs = {
         "bare": lambda: filled(bare, make_model()),
-        "theirs": lambda: filled(theirs, conf.RegressionJackknife(make_model(), 0.9, window), drift.ADWIN()),
+        "theirs": lambda: filled(
+            theirs, conf.RegressionJackknife(make_model(), 0.9, window), drift.ADWIN()
+        ),
         "ours": lambda: filled(ours, ConformalRegressor(make_model(), window=window)),
     }
     return [1e6 * seconds / count for seconds in race(jobs, 7).values()]
@@ -73,7 +78,12 @@ def river_loops(make_model, window):
 def per_event():
     for window in (1000, 100_000):
         _, theirs, ours = river_loops(Idle, window)
-        yield f"idle model, window {window:,}", f"{theirs:.2f}", f"{ours:.2f}", f"{theirs / ours:.2f}"
+        yield (
+            f"idle model, window {window:,}",
+            f"{theirs:.2f}",
+            f"{ours:.2f}",
+            f"{theirs / ours:.2f}",
+        )
     bare, theirs, ours = river_loops(linear, 1000)
     theirs, ours = theirs - bare, ours - bare
     name = f"scaler + linear regression, above its own {bare:.2f}"
@@ -106,7 +116,14 @@ def in_batch():
             times["crepes"] *= 100
             slow, on, fast, off = (1e9 * seconds / ROWS for seconds in times.values())
             against_crepes = f"{slow:,.0f}", f"{on:.0f}", f"{slow / on:.1f}"
-            yield shape, f"{window:,}", *against_crepes, f"{fast:.0f}", f"{off:.0f}", f"{fast / off:.2f}"
+            yield (
+                shape,
+                f"{window:,}",
+                *against_crepes,
+                f"{fast:.0f}",
+                f"{off:.0f}",
+                f"{fast / off:.2f}",
+            )
 
 
 def score_jobs(score):
@@ -158,7 +175,10 @@ def set_jobs(score, count):
     model = Given().fit(probabilities, labels)
     theirs = SplitConformalClassifier(model, confidence_level=0.9, conformity_score=score)
     theirs.conformalize(probabilities[:1000], labels[:1000])
-    cases = [(dict(enumerate(row)), y) for row, y in zip(probabilities[:10_000].tolist(), labels.tolist(), strict=False)]
+    cases = [
+        (dict(enumerate(row)), y)
+        for row, y in zip(probabilities[:10_000].tolist(), labels.tolist(), strict=False)
+    ]
 
     def calibrated():
         engine = sc.Engine(score=score, window=sc.Fixed(1000))
@@ -187,12 +207,28 @@ def label_sets(count=200_000):
 SECTIONS = {
     "river": (["river loop", "Jackknife + ADWIN, us", "ours, us", "ratio"], per_event),
     "batch": (
-        ["errors", "window", "crepes, ns", "ours, ns", "ratio", "polars, ns", "ours, monitor off", "ratio"],
+        [
+            "errors",
+            "window",
+            "crepes, ns",
+            "ours, ns",
+            "ratio",
+            "polars, ns",
+            "ours, monitor off",
+            "ratio",
+        ],
         in_batch,
     ),
     "scores": (["score", "us an event", "over absolute", "ns a row", "over absolute"], by_score),
     "sets": (
-        ["ten classes", "MAPIE, ns", "ours, ns", "ours, also learning", "ratio", "ours, us an event"],
+        [
+            "ten classes",
+            "MAPIE, ns",
+            "ours, ns",
+            "ours, also learning",
+            "ratio",
+            "ours, us an event",
+        ],
         label_sets,
     ),
 }

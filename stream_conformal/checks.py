@@ -21,15 +21,16 @@ def number(value: Any, name: str) -> float:
 
 def numbers_of(values: Iterable[Any], name: str) -> np.ndarray:
     """Return `values` as an array of floats, by the rule of `number`."""
-    array = np.asarray(values if hasattr(values, "__array__") else list(values))
+    given: Any = values if hasattr(values, "__array__") else list(values)
+    array = np.asarray(given)
     if array.ndim == 1 and array.dtype.kind in "biuf" and not np.isnan(array).any():
         return np.ascontiguousarray(array, dtype=float)
-    return np.array([number(value, f"{name} {i}") for i, value in enumerate(array.tolist())])
+    return np.array([number(value, f"{name} {i}") for i, value in enumerate(given)])
 
 
 def finite(value: Any, name: str) -> float:
     """Return `value` as a finite float."""
-    result = number(value, name)
+    result = float(value) if isinstance(value, float) and value == value else number(value, name)
     if math.isinf(result):
         raise ValueError(f"{name} must be finite, got {value!r}")
     return result

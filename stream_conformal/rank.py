@@ -13,15 +13,19 @@ Level = tuple[float, float]
 """A miscoverage level as numerator and denominator."""
 
 
-@functools.lru_cache(maxsize=256, typed=True)
 def exact_level(alpha: float, name: str = "alpha") -> Level:
     """Return the simple fraction that `alpha` stands for, or `alpha` over 1 if there is none.
 
     >>> exact_level(1 - 0.9)
     (1.0, 10.0)
     """
-    if not (isinstance(alpha, numbers.Real) and 0 < alpha < 1):
+    if not (isinstance(alpha, (float, numbers.Real)) and 0 < float(alpha) < 1):
         raise ValueError(f"{name} must be a number strictly between 0 and 1, got {alpha!r}")
+    return _simplest(alpha)
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _simplest(alpha: float) -> Level:
     rounding = float(np.finfo(type(alpha) if isinstance(alpha, np.floating) else float).eps)
     value = float(alpha)
     for digits in range(1, 7):

@@ -56,6 +56,16 @@ class Score(abc.ABC):
 
     def check(self, y_pred: Any, given: Mapping[str, Any]) -> tuple[float, Inputs]:
         """Return `y_pred` and the inputs as floats, or say which is wrong."""
+        inputs = (*map(given.get, self.inputs),)
+        centre = y_pred if self.reads_y_pred else 0.0
+        sound = len(given) == len(inputs) and type(centre) is float and centre - centre == 0.0
+        for value in inputs:
+            sound = sound and type(value) is float and value - value == 0.0
+        for name in self.positive:
+            sound = sound and given.get(name, centre) > 0
+        return (centre, inputs) if sound else self._convert(y_pred, given)  # type: ignore[return-value]
+
+    def _convert(self, y_pred: Any, given: Mapping[str, Any]) -> tuple[float, Inputs]:
         for name in given:
             if name not in self.inputs:
                 raise ValueError(f"the {self.name} score does not read {name}")
@@ -149,14 +159,14 @@ class CQR(Score):
     @staticmethod
     @inlined
     def residual(y: float, y_pred: float, inputs: Inputs) -> float:
-        y_low, y_high = inputs
-        return max(min(y_low, y_high) - y, y - max(y_low, y_high))
+        y_low, y_high = inputs if inputs[0] <= inputs[1] else (inputs[1], inputs[0])
+        return y_low - y if y_low - y > y - y_high else y - y_high
 
     @staticmethod
     @inlined
     def bounds(low: float, high: float, y_pred: float, inputs: Inputs) -> tuple[float, float]:
-        y_low, y_high = inputs
-        lower, upper = min(y_low, y_high) - high, max(y_low, y_high) + high
+        y_low, y_high = inputs if inputs[0] <= inputs[1] else (inputs[1], inputs[0])
+        lower, upper = y_low - high, y_high + high
         if lower > upper:  # a negative threshold has closed the band
             lower = upper = y_low / 2 + y_high / 2
         return lower, upper

@@ -68,7 +68,7 @@ class Log(abc.ABC):
             raise ValueError(f"the log has {found} columns named {name!r}")
         if found:
             return self.names.index(name)
-        if required or self._renamed.get(role) not in (None, role) or (role == "group" and name):
+        if required or self._renamed.get(role) is not None:
             raise ValueError(
                 f"the log has no column {self.name(role)!r}; it has "
                 f"{', '.join(map(repr, self.names))}. Name the right one with {role}="

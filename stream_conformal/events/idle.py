@@ -9,7 +9,7 @@ from .roster import Roster
 def expire_groups(roster: Roster, idle: float) -> int:
     """Close the groups with nothing pending and no label for more than `idle` ticks."""
     groups = list(roster.groups)
-    if not groups or roster.time_style is None:
+    if not groups:
         return 0
     figures = summary.measure(roster, [roster.family(group) for group in groups])
     quiet = (figures["used_at"] < roster.clock[0] - idle) & (figures["queued"] == 0)

@@ -40,8 +40,10 @@ class Intervals:
     ) -> Ticket:
         """Check a prediction and issue its interval. With `now`, check `y` and move the clock."""
         inputs: Inputs = ()
-        if given or not (self._plain and type(y_pred) is float and y_pred - y_pred == 0):
+        if given or not self._plain:
             y_pred, inputs = self.score.check(y_pred, given)
+        elif type(y_pred) is not float or y_pred - y_pred != 0.0:
+            y_pred = checks.finite(y_pred, "y_pred")
         if now is not None:
             self.check_label(y, (group_key(group), y_pred, inputs))
             self.roster.advance(now)
@@ -63,8 +65,8 @@ class Intervals:
 
     def check_label(self, y: Any, ticket: Ticket | None = None) -> float | None:
         """Return the label as a float, or None if it is missing."""
-        if type(y) is not float or y - y != 0:
-            if checks.is_missing(y):
+        if type(y) is not float or y - y != 0.0:
+            if (not isinstance(y, float) or y != y) and checks.is_missing(y):
                 return None
             y = checks.finite(y, "y")
         if ticket is not None and math.isnan(self._residual(y, ticket[1], ticket[2])):
@@ -74,13 +76,13 @@ class Intervals:
     def learn(self, ticket: Ticket, y: Any, due: float | None = None) -> bool | None:
         """Learn a label, now or once the clock passes `due`, and return whether it was covered."""
         group, y_pred, inputs, lower, upper, memo, _ = ticket
-        if (type(y) is not float or y - y != 0) and (y := self.check_label(y)) is None:
+        if (type(y) is not float or y - y != 0.0) and (y := self.check_label(y)) is None:
             self.roster.count("skipped", group)
             return None
         residual = self._residual(y, y_pred, inputs)
         if residual != residual:
             self.check_label(y, ticket)
-        lane = self._lanes.get(group) or self.roster.open(group)
+        lane = self._lanes[group] if group in self._lanes else self.roster.open(group)
         if due is None:
             lane.learn(residual, y, lower, upper, memo)
         else:

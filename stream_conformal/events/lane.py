@@ -11,7 +11,7 @@ from ..calibrator import Calibrator
 from ..jit import compiled
 from ..kernel import single
 from ..kernel.layout import STATES
-from ..kernel.mail import ADD, NOTICES, PICK, REFILL, REMOVE, STATE, VALUE
+from ..kernel.mail import ADD, LOWER, PICK, REFILL, REMOVE, STATE
 from ..kernel.store import Store, contents
 from ..windows import Expanding
 
@@ -51,31 +51,33 @@ class Lane:
         "low",
         "number",
         "state",
-        "values",
+        "lower_tail",
+        "upper_tail",
     )
 
     def __init__(self, channel: Channel, number: int) -> None:
         self.channel, self.number = channel, number
         self.bands: list[Any] = [(), ()]
-        self.values = [math.inf, -math.inf]
+        self.lower_tail, self.upper_tail = -math.inf, math.inf
         self._mirrors: dict[int, tuple[Calibrator, int]] | None = None
         self._frozen: tuple[tuple[int, int], np.ndarray] | None = None
         self.low, self.high, self.state = -math.inf, math.inf, ""
-        self.read_mail(channel.prepare(channel.address, number, True))
+        self._read_mail(channel.prepare(channel.address, number, True))
 
     def refresh(self) -> None:
         """Drop the scores that a timed window has outlived."""
         channel = self.channel
         if count := channel.prepare(channel.address, self.number, False):
-            self.read_mail(count)
+            self._read_mail(count)
 
     def limits(self, zero: float) -> tuple[float, float, bytes]:
         """Return the lowest and highest residual to accept, and the method's memo."""
         channel = self.channel
         if channel.timed:
             self.refresh()
-        upper_tail, lower_tail = self.values
-        low, high = channel.limits(channel.address, self.number, upper_tail, lower_tail, zero)
+        low, high = channel.limits(
+            channel.address, self.number, self.upper_tail, self.lower_tail, zero
+        )
         return low, high, channel.memo.tobytes()
 
     def learn(self, residual: float, y: float, lower: float, upper: float, memo: bytes) -> None:
@@ -87,10 +89,13 @@ class Lane:
             if channel.places:
                 place = self._place(residual)
         try:
-            if count := channel.learn(
-                channel.address, self.number, residual, y, lower, upper, place
-            ):
-                self.read_mail(count)
+            learn = channel.learn
+            reply = learn(channel.address, self.number, residual, y, lower, upper, place)
+            if reply < 0:
+                self.upper_tail = self.bands[0][~reply]
+                self._cache_limits()
+            elif reply:
+                self._read_mail(reply)
         except BaseException:  # Ctrl-C between the two would leave a SortedList out of step
             channel.on_fault()
             raise
@@ -103,35 +108,42 @@ class Lane:
         self.channel.ties[0] = self.bands[0].bisect_right(score) - place
         return place
 
-    def read_mail(self, count: int) -> None:
-        channel, values = self.channel, self.values
-        mail = channel.mail
-        moved = notices = False
-        for index in range(0, 2 * count, 2):
-            code, number = int(mail[index]), mail[index + 1]
-            side = code & 1
-            code -= side
-            if code == PICK:
-                values[side], moved = self.bands[side][int(number)], True
-            elif code == ADD:
+    def _read_mail(self, count: int) -> None:
+        channel = self.channel
+        mail = iter(channel.mail[: 2 * count].tolist())
+        for code in mail:
+            number = next(mail)
+            if code >= STATE:
+                if code == STATE:
+                    self.state = STATES[int(number)]
+                    continue
+                self._cache_limits()
+                channel.on_notices()  # always the last mail, so callbacks see the lane whole
+                return
+            side = 0
+            if code >= LOWER:
+                side, code = 1, code - LOWER
+            if code == ADD:
                 self.bands[side].add(number)
             elif code == REMOVE:
                 self.bands[side].remove(number)
-            elif code == VALUE:
-                values[side], moved = number, True
             elif code == REFILL:
                 scratch = channel.store.core["second_scratch" if side else "scratch"]
                 self.bands[side] = SortedList(contents(scratch)[: int(number)].tolist())
-            elif code == STATE:
-                self.state = STATES[int(number)]
             else:
-                notices = code == NOTICES
-        if moved and channel.steady:
+                value = self.bands[side][int(number)] if code == PICK else number
+                if side:
+                    self.lower_tail = value
+                else:
+                    self.upper_tail = value
+        self._cache_limits()
+
+    def _cache_limits(self) -> None:
+        channel = self.channel
+        if channel.steady:
             self.low, self.high = channel.limits(
-                channel.address, self.number, values[0], values[1], 0.0
+                channel.address, self.number, self.upper_tail, self.lower_tail, 0.0
             )
-        if notices:
-            channel.on_notices()
 
     def window(self, newest: int | None = None) -> np.ndarray:
         """Return a copy of the window's values, or of the newest few, in order of arrival."""

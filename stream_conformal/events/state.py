@@ -3,6 +3,7 @@
 import collections
 from typing import Any
 
+from .. import clock
 from ..kernel import snapshot
 from .keys import ClassKey
 from .roster import Roster
@@ -18,7 +19,7 @@ def capture(roster: Roster) -> State:
         "classes": {group: dict(labels) for group, labels in roster.classes.items()},
         "counts": dict(sorted((+roster.counts).items())),
         "retired": dict(roster.retired),
-        "time_style": roster.time_style,
+        "time_style": None if roster.clock[0] == clock.NEVER else roster.time_style,
         "tickets": dict(pending.tickets),
         "early": dict(pending.early),
         "closed": dict(pending.closed),

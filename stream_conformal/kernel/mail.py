@@ -5,14 +5,15 @@ from ..jit.pointers import Record, record_at
 from .layout import NOTICE
 from .memory import reserve
 
-# A message is a code and a number. The first five codes add the tail's side, 0 or 1.
-PICK, ADD, REMOVE, VALUE, REFILL, STATE, NOTICES = 0, 2, 4, 6, 8, 10, 12
+# A message is a code and a number. The first five codes add LOWER for the lower tail.
+PICK, ADD, REMOVE, VALUE, REFILL = 0.0, 1.0, 2.0, 3.0, 4.0
+LOWER, STATE, NOTICES = 5.0, 10.0, 11.0
 
 _NOTICE_FLOATS = NOTICE.itemsize // 8
 
 
 @inlined
-def post(core: Record, code: int, number: float) -> None:
+def post(core: Record, code: float, number: float) -> None:
     core.mail[2 * core.mail_count] = code
     core.mail[2 * core.mail_count + 1] = number
     core.mail_count += 1

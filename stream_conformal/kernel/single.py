@@ -45,10 +45,12 @@ def prepare(address: int, number: int, afresh: bool) -> int:
 def learn(
     address: int, number: int, residual: float, y: float, lower: float, upper: float, place: int
 ) -> int:
+    """Learn a label. The usual mail, a new index for the upper tail, comes back as `~index`."""
     core = _open(address)
     lane = lane_at(core, number)
     lanes.learn(core, lane, residual, y, lower, upper, core.clock, place)
-    return _report(core, lane)
+    count = _report(core, lane)
+    return -1 - int(core.mail[1]) if count == 1 and core.mail[0] == mail.PICK else count
 
 
 @entry("UniTuple(f8, 2)(i8, i8, f8, f8, f8)")

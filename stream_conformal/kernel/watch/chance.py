@@ -15,7 +15,7 @@ _SECOND = np.uint64(0x94D049BB133111EB)
 @inlined
 def derive(key: int, counter: int) -> int:
     """Return a new key, as good as independent of the one for any other counter."""
-    bits = np.uint64(key) + np.uint64(counter + 1) * _GOLDEN
+    bits = np.uint64(np.int64(key)) + np.uint64(counter + 1) * _GOLDEN
     bits = (bits ^ (bits >> np.uint64(30))) * _FIRST
     bits = (bits ^ (bits >> np.uint64(27))) * _SECOND
     return int(np.int64(bits ^ (bits >> np.uint64(31))))

@@ -53,7 +53,7 @@ def _count_in_band(core: Record, tail: Record, side: int, score: float, change: 
         elif not blocks.insert(tail, score):
             tail.form = UNBUILT
     elif core.mail_count < _MAIL_LIMIT:
-        mail.post(core, (mail.ADD if change > 0 else mail.REMOVE) + side, score)
+        mail.post(core, (mail.ADD if change > 0 else mail.REMOVE) + side * mail.LOWER, score)
     else:
         tail.form = UNBUILT
 
@@ -76,7 +76,7 @@ def _pick(core: Record, tail: Record, side: int, index: int) -> None:
         tail.value = blocks.at(tail, index)
     elif index != tail.picked:
         tail.picked = index
-        mail.post(core, mail.PICK + side, float(index))
+        mail.post(core, mail.PICK + side * mail.LOWER, float(index))
 
 
 @step
@@ -95,7 +95,7 @@ def _settle_at_edge(core: Record, lane: Record, side: int) -> None:
     else:
         value = tail.floor if index < 0 else tail.ceiling
     if core.form != IN_BLOCKS and (tail.picked != _AT_EDGE or tail.value != value):
-        mail.post(core, mail.VALUE + side, value)
+        mail.post(core, mail.VALUE + side * mail.LOWER, value)
     tail.picked, tail.value = _AT_EDGE, value
 
 
@@ -153,7 +153,7 @@ def _draw(core: Record, lane: Record, side: int) -> None:
     if core.form == IN_BLOCKS:
         blocks.fill(tail, scores, inside)
     else:
-        mail.post(core, mail.REFILL + side, float(inside))
+        mail.post(core, mail.REFILL + side * mail.LOWER, float(inside))
 
 
 @step
