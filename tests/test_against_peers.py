@@ -111,12 +111,8 @@ def mapie_sets(score, **options):
     return theirs, theirs.predict_set(X[SIZE:], **options)[1][..., 0]
 
 
-def test_lac_sets_match_mapie_but_for_its_rank():
-    # MAPIE asks numpy for the "higher" quantile at (m + 1)(1 - alpha) / m. For this window that is
-    # one rank above ours, so its sets are those of our next level down.
-    _, expected = mapie_sets("lac")
-    np.testing.assert_array_equal(sets(score="lac", alpha=0.1 - 1 / (SIZE + 1))[1], expected)
-    assert (sets(score="lac")[1] <= expected).all()
+def test_lac_sets_match_mapie():
+    np.testing.assert_array_equal(sets(score="lac")[1], mapie_sets("lac")[1])
 
 
 def test_aps_scores_are_mapies_before_its_random_deduction():
