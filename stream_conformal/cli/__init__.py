@@ -5,6 +5,7 @@ import click
 from .compare import compare
 from .console import Commands
 from .run import demo, run
+from .stream import stream
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -19,3 +20,4 @@ def main() -> None:
 main.add_command(demo)
 main.add_command(run)
 main.add_command(compare)
+main.add_command(stream)

@@ -1,0 +1,1 @@
+"""Event pipelines: JSON lines, Kafka and Spark. See docs/pipelines.md."""

@@ -1,0 +1,97 @@
+"""The fast way through heavy traffic in which each line brings its own label."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from .. import clock
+from ..arrow import columns
+from ..engine import Engine
+from ..jit import compiled
+from ..kernel import batch
+from ..kernel.layout import STATES
+from .answers import Answer, IntervalAnswer
+from .events import ABSENT, Event, moment, prediction_parts
+
+LEAST_EVENTS = 200
+"""Below this, building a table costs more than it saves."""
+
+_STATES = np.array(STATES, object)
+
+
+class Bulk:
+    """Hands events to `Engine.process`, wherever that does just what single calls would."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._parts = (*prediction_parts(engine.settings), "y")
+        self._applies = type(engine.settings.score) in batch.FORMULAS
+        self._streak = 0
+        if self._applies:
+            compiled(batch.intervals)
+
+    def answer(self, events: Sequence[Event]) -> list[Answer | None] | None:
+        """Return the answers, or None, having changed nothing, if the events do not suit."""
+        streak, self._streak = self._streak + len(events), 0
+        if not self._applies or len(events) < LEAST_EVENTS or events[0].y is ABSENT:
+            return None
+        try:
+            table = self._table(events)
+            if streak < self._worthwhile_streak():
+                self._streak = streak
+                return None
+            group = "group" if "group" in table.schema.names else None
+            answered = self._engine.process(table, group=group, strict=True)
+        except (ValueError, TypeError, OverflowError):
+            return None
+        self._streak = streak
+        lowers, uppers, states = (answered[name].chunk(0) for name in ("lower", "upper", "state"))
+        fields = (
+            [event.id for event in events],
+            columns.raw(lowers, np.float64).tolist(),
+            columns.raw(uppers, np.float64).tolist(),
+            _STATES[columns.raw(states.indices, np.int8)].tolist(),
+        )
+        return list(map(IntervalAnswer, *fields))
+
+    def _worthwhile_streak(self) -> float:
+        """Changing between tables and calls redraws each window, so mixed traffic must not."""
+        engine = self._engine
+        return len(engine.roster.groups) * (50 + min(engine.settings.window.size, 10**6) / 20)
+
+    def _table(self, events: Sequence[Event]) -> pa.Table:
+        """Raises for events that a table would order, count or group in another way."""
+
+        def field(part: str) -> list[Any]:
+            return list(map(operator.attrgetter(part), events))
+
+        table = {}
+        for part in self._parts:
+            values = np.fromiter(field(part), float, len(events))
+            if not np.isfinite(values).all():
+                raise ValueError(f"{part} is missing")
+            table[part] = columns.from_numpy(values, pa.float64())
+        if field("label_time").count(None) < len(events):
+            raise ValueError("a label is delayed")
+        groups, times = field("group"), field("time")
+        distinct = set(groups)
+        if not distinct <= self._engine.roster.groups.keys():
+            raise ValueError("a group is new")
+        if distinct != {None}:
+            table["group"] = pa.array(groups)
+        if times.count(None) < len(events):
+            table["time"] = self._times(times)
+        return pa.Table.from_arrays(list(table.values()), list(table))
+
+    def _times(self, times: list[Any]) -> pa.Array:
+        if set(map(type, times)) == {float}:
+            ticks = clock.ticks_of_numbers(np.array(times))
+        else:
+            ticks = np.array([clock.ticks(moment(time)) for time in times])
+        started = self._engine.roster.clock[0] != clock.NEVER
+        if not (started and (np.abs(ticks) < 2**62).all() and (ticks[1:] >= ticks[:-1]).all()):
+            raise ValueError("the times are out of order")
+        return columns.from_numpy(ticks.astype(np.int64), pa.timestamp("us"))

@@ -1,0 +1,123 @@
+"""What an event line holds, and the limits on it."""
+
+import datetime as dt
+import itertools
+import json
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any
+
+import msgspec
+
+from ..scores import Score
+from ..settings import Settings
+
+MAX_LINE_BYTES = 4 * 2**20
+MAX_NESTING = 100
+MAX_NAME_LENGTH = 1024
+"""Of an id, a group or a label, since the engine keeps many of each."""
+
+ABSENT = msgspec.UNSET
+"""The `y` of a line that has no such field. A null is a label known to be missing."""
+
+Event = Any
+"""A record with `id`, `group`, `time`, `label_time`, `y`, `y_pred` and the score's inputs."""
+
+_Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
+_STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_BRACKETS = re.compile(rb"[\[\]{}]")
+
+
+def prediction_parts(settings: Settings) -> tuple[str, ...]:
+    """Return the fields that make up a prediction. A line that has the first is one."""
+    score = settings.score
+    if isinstance(score, Score):
+        return ("y_pred",) * score.reads_y_pred + score.inputs
+    return ("y_pred",)
+
+
+def moment(time: float | str | None) -> Any:
+    """Return a line's time as the engine takes it."""
+    if not isinstance(time, str):
+        return time
+    try:
+        # Without the dash, some epoch numbers would pass for dates.
+        return dt.datetime.fromisoformat(time) if time[4:5] == "-" else float(time)
+    except ValueError:
+        raise ValueError(f"a time must be ISO 8601 or an epoch number, got {time!r}") from None
+
+
+class EventReader:
+    """Decodes lines. `names` gives the user's field for a part, or '' to ignore that part."""
+
+    def __init__(self, settings: Settings, names: Mapping[str, str]) -> None:
+        kinds: dict[str, Any] = {
+            "id": int | _Name,
+            "group": int | float | bool | _Name,
+            "time": float | str,
+            "label_time": float | str,
+            "y": float,
+            **dict.fromkeys(prediction_parts(settings), float),
+        }
+        if settings.classifies:
+            kinds |= {"y": int | float | bool | _Name, "y_pred": dict[_Name, float]}
+        for part in names.keys() - kinds.keys():
+            raise ValueError(f"the {settings.score.name} score does not read {part}")
+        self.names = {part: names.get(part, part) for part in kinds}
+        read = {part: name for part, name in self.names.items() if name}
+        for first, second in itertools.combinations(read, 2):
+            if read[first] == read[second]:
+                raise ValueError(f"the field {read[first]!r} cannot be both {first} and {second}")
+        defaults = dict.fromkeys(kinds) | {"y": ABSENT}
+        self._kind = msgspec.defstruct(
+            "Event",
+            [(part, kinds[part] | None, defaults[part]) for part in read],
+            namespace={part: defaults[part] for part in kinds.keys() - read.keys()},
+            rename=read,
+            gc=False,
+        )
+        self._decode = msgspec.json.Decoder(self._kind, strict=False).decode
+
+    def read(
+        self, lines: Sequence[bytes], on_bad_line: Callable[[int, str], None]
+    ) -> tuple[Sequence[int], list[Event]]:
+        """Return the indices of the lines that hold an event, and those events."""
+        if max(map(len, lines), default=0) <= 2 * MAX_NESTING:  # too short to pass any limit
+            try:
+                return range(len(lines)), list(map(self._decode, lines))
+            except (ValueError, msgspec.DecodeError):
+                pass
+        indices, events = [], []
+        for index, line in enumerate(lines):
+            try:
+                _check_limits(line)
+                if line.strip():
+                    events.append(self._read_one(line))
+                    indices.append(index)
+            except (ValueError, msgspec.DecodeError) as error:
+                on_bad_line(index, str(error))
+        return indices, events
+
+    def _read_one(self, line: bytes) -> Event:
+        try:
+            return self._decode(line)
+        except msgspec.ValidationError:
+            raise
+        except msgspec.DecodeError:
+            # Python's json writes NaN, which is not JSON, and only Python's json reads it.
+            try:
+                fields = json.loads(line.decode("utf-8-sig"))
+            except json.JSONDecodeError as error:
+                raise ValueError(f"not JSON at character {error.pos + 1}: {error.msg}") from None
+            msgspec.json.encode(fields)  # refuses text that could not be answered or saved
+            return msgspec.convert(fields, self._kind, strict=False)
+
+
+def _check_limits(line: bytes) -> None:
+    if len(line) > MAX_LINE_BYTES:
+        raise ValueError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
+    if len(line) > MAX_NESTING and line.count(b"[") + line.count(b"{") > MAX_NESTING:
+        brackets = _BRACKETS.finditer(_STRINGS.sub(b"", line))
+        depths = itertools.accumulate(1 if found[0] in b"[{" else -1 for found in brackets)
+        if any(depth > MAX_NESTING for depth in depths):
+            raise ValueError(f"nested deeper than the limit of {MAX_NESTING} levels")

@@ -1,0 +1,53 @@
+"""Answers to a Kafka topic, each keyed by its id."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from confluent_kafka import KafkaError, KafkaException, Producer
+
+from ..answers import Answer
+from .clients import Clients
+
+_DEFAULTS = {"enable.idempotence": True}
+_WAKE_SECONDS = 0.1
+
+
+class TopicSink:
+    def __init__(self, clients: Clients, topic: str) -> None:
+        self._clients, self._topic = clients, topic
+        self._failure: KafkaError | None = None
+        self._encode = msgspec.json.Encoder().encode
+        self._producer = clients.build(Producer, _DEFAULTS, {"on_delivery": self._on_delivery})
+        clients.describe(self._producer, topic)
+
+    def write(self, answers: Sequence[Answer]) -> None:
+        with self._clients.explaining(f"cannot deliver answers to {self._topic!r}"):
+            for answer in answers:
+                while not self._queue(answer):
+                    self._poll(_WAKE_SECONDS)
+            self._poll(0)
+
+    def flush(self) -> None:
+        # In short waits, so that signals are heard.
+        with self._clients.explaining(f"cannot deliver answers to {self._topic!r}"):
+            while self._producer.flush(_WAKE_SECONDS):
+                self._poll(0)
+            self._poll(0)
+
+    def _queue(self, answer: Answer) -> bool:
+        key = None if answer.id is None else str(answer.id)
+        try:
+            self._producer.produce(self._topic, self._encode(answer), key)
+        except BufferError:
+            return False
+        return True
+
+    def _poll(self, timeout: float) -> None:
+        self._producer.poll(timeout)
+        if self._failure is not None:
+            raise KafkaException(self._failure)
+
+    def _on_delivery(self, error: KafkaError | None, message: Any) -> None:
+        if self._failure is None:
+            self._failure = error

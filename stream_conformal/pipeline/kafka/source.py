@@ -1,0 +1,154 @@
+"""Events from Kafka topics, starting at the offsets in the engine's notes."""
+
+import contextlib
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+
+from ..ports import Batch
+from .clients import Clients, logger
+from .merge import Key, Partition, merge
+
+BUFFER_BYTES = 64 * 2**20
+"""Shared among the partitions that are ahead, while they wait for one that is behind."""
+DISCOVERY_SECONDS = 30.0
+
+_LEAST_BUFFER_BYTES = 2 * 2**20
+_MESSAGES_AT_ONCE = 5000
+_FROM_THE_END = ("latest", "largest", "end")
+_DEFAULTS = {
+    "group.id": "stream-conformal",
+    "auto.offset.reset": "error",  # any other choice would skip or repeat events
+    "fetch.wait.max.ms": 100,
+    "fetch.queue.backoff.ms": 10,
+}
+_FIXED = {"enable.auto.commit": False, "enable.partition.eof": True}
+
+
+class TopicSource:
+    """Reads every partition of some topics, and keeps its offsets up to date in `notes`.
+
+    It joins no consumer group, because one engine must see both a prediction and its label.
+    """
+
+    replays = True
+
+    def __init__(
+        self, clients: Clients, topics: Sequence[str], notes: dict[str, Any], until_end: bool
+    ) -> None:
+        self.ended = False
+        self._clients, self._topics, self._until_end = clients, topics, until_end
+        self._notes = notes.setdefault("kafka", {"cluster": None, "offsets": {}})
+        self._offsets: dict[Key, int] = self._notes["offsets"]
+        self._partitions: dict[Key, Partition] = {}
+        self._consumer = clients.build(Consumer, _DEFAULTS, _FIXED)
+        try:
+            with clients.explaining("cannot read from Kafka"):
+                self._discover()
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self, timeout: float) -> Batch:
+        with self._clients.explaining("cannot read from Kafka"):
+            if time.monotonic() >= self._discovery_due:
+                with contextlib.suppress(ConnectionError):  # an outage is logged, and waited out
+                    self._discover()
+            self._fetch(timeout)
+            messages = merge(self._partitions)
+            self._throttle()
+        for message in messages:
+            self._offsets[message.topic(), message.partition()] = message.offset() + 1
+        self.ended = self._until_end and all(
+            partition.caught_up and not partition.messages
+            for partition in self._partitions.values()
+        )
+        return _batch(messages)
+
+    def stop(self) -> Batch:
+        return _batch([])
+
+    def saved(self) -> None:
+        """Show the user's group how far the state has got, for monitors of lag."""
+        reached = [TopicPartition(*key, offset) for key, offset in self._offsets.items()]
+        if reached and "group.id" in self._clients.settings:
+            with self._clients.explaining("cannot commit to Kafka"):
+                self._consumer.commit(offsets=reached, asynchronous=True)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _discover(self) -> None:
+        """Start on any partition that is not being read yet."""
+        self._discovery_due = time.monotonic() + DISCOVERY_SECONDS
+        for topic in self._topics:
+            cluster, numbers = self._clients.describe(self._consumer, topic)
+            if self._offsets and self._notes["cluster"] != cluster:
+                raise ValueError(
+                    f"the state has offsets for the Kafka cluster {self._notes['cluster']!r}, "
+                    f"and this is {cluster!r}"
+                )
+            self._notes["cluster"] = cluster
+            new = [(topic, number) for number in numbers if (topic, number) not in self._partitions]
+            from_the_end = self._clients.settings.get("auto.offset.reset") in _FROM_THE_END
+            if from_the_end and not any(name == topic for name, _ in self._offsets):
+                for key in new:
+                    self._offsets[key] = self._consumer.get_watermark_offsets(TopicPartition(*key))[
+                        1
+                    ]
+            if new:
+                starts = [TopicPartition(*k, self._offsets.get(k, OFFSET_BEGINNING)) for k in new]
+                self._consumer.incremental_assign(starts)
+                self._partitions |= {key: Partition() for key in new}
+
+    def _fetch(self, timeout: float) -> None:
+        consumer = self._consumer
+        # `consume` waits until it has its fill, so `poll` does the waiting.
+        first = consumer.poll(timeout)
+        if first is None:
+            return
+        latest = {}
+        for message in (first, *consumer.consume(_MESSAGES_AT_ONCE, 0)):
+            key = message.topic(), message.partition()
+            if (error := message.error()) is None:
+                self._partitions[key].add(message)
+                latest[key] = message
+            else:
+                self._on_error(key, error)
+        for key, message in latest.items():
+            # The notice of a partition's end comes a fetch later, which would delay the others.
+            end = consumer.get_watermark_offsets(TopicPartition(*key), cached=True)[1]
+            self._partitions[key].caught_up |= 0 <= end <= message.offset() + 1
+
+    def _on_error(self, key: Key, error: KafkaError) -> None:
+        if error.code() == KafkaError._PARTITION_EOF:
+            self._partitions[key].caught_up = True
+        elif error.code() == KafkaError._AUTO_OFFSET_RESET:
+            raise ValueError(
+                f"Kafka does not hold the next event of {key[0]}/{key[1]} "
+                f"(offset {self._offsets.get(key, 0)}). To go on from the oldest that it has, "
+                "pass --kafka auto.offset.reset=earliest"
+            )
+        elif error.retriable() or error.code() == KafkaError._TRANSPORT:
+            logger.warning("Kafka: %s", self._clients.redact(error.str()))
+        else:
+            raise KafkaException(error)
+
+    def _throttle(self) -> None:
+        share = max(_LEAST_BUFFER_BYTES, BUFFER_BYTES // len(self._partitions))
+        for key, partition in self._partitions.items():
+            full = partition.weight > (share // 2 if partition.paused else share)
+            if full != partition.paused:
+                (self._consumer.pause if full else self._consumer.resume)([TopicPartition(*key)])
+                partition.paused = full
+
+
+def _batch(messages: list[Any]) -> Batch:
+    def position(index: int) -> str:
+        message = messages[index]
+        return f"{message.topic()}/{message.partition()}@{message.offset()}"
+
+    lines = [message.value() or b"" for message in messages]
+    return Batch(lines, position, lambda index: messages[index].timestamp()[1] / 1000, durable=True)

@@ -1,0 +1,106 @@
+"""What an executor does with one bucket's rows of a micro-batch."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from ...engine import Engine
+
+TIE_BREAK = "_conformal_tie_break"
+LATE, ERROR = "conformal_late", "conformal_error"
+
+_ROWS_AT_ONCE = 50_000
+
+
+def travels_as_text(kind: pa.DataType) -> bool:
+    """Whether pandas would spoil it: a null makes integers floats, and times lose their zone."""
+    return pa.types.is_int64(kind) or (pa.types.is_timestamp(kind) and kind.tz is not None)
+
+
+@dataclasses.dataclass(frozen=True)
+class Bucket:
+    schema: pa.Schema
+    sequence: str
+    group: str | None
+    buckets: int
+    columns: dict[str, Any]
+    options: dict[str, Any]
+
+    def __call__(
+        self, key: Any, chunks: Iterable[pd.DataFrame], state: Any
+    ) -> Iterator[pd.DataFrame]:
+        engine = self.engine(state.get[0] if state.exists else None)
+        # Spark hands over a bucket's rows in several chunks, and in no order.
+        table = pa.concat_tables(map(self._from_pandas, chunks))
+        table = table.sort_by([(self.sequence, "ascending"), (TIE_BREAK, "ascending")])
+        answered = self.answer(engine, table.drop_columns(TIE_BREAK))
+        state.update((engine.to_bytes(),))
+        for batch in answered.to_batches(_ROWS_AT_ONCE):
+            yield _to_pandas(batch)
+
+    def engine(self, saved: bytes | None = None) -> Engine:
+        """Return the saved engine, or a new one. Refuse one saved under another layout."""
+        engine = Engine(**self.options)
+        if saved is not None:
+            engine = Engine.from_bytes(saved, **self.options | engine.settings.options())
+        layout = {"group": self.group, "buckets": self.buckets}
+        notes = engine.notes.setdefault("spark", {**layout, "reached": {}})
+        for name, value in layout.items():
+            if notes[name] != value:
+                raise ValueError(
+                    f"the checkpoint was made with {name}={notes[name]!r}, not {value!r}"
+                )
+        return engine
+
+    def answer(self, engine: Engine, table: pa.Table) -> pa.Table:
+        """Return rows that are in order of sequence, with the answers beside them."""
+        placed = table[self.sequence].is_valid()
+        unplaced = table.slice(len(table) - table[self.sequence].null_count)
+        table = table.filter(placed)
+        errors: list[str | None] = [None] * len(table)
+        answered = engine.process(
+            table, group=self.group, on_bad_row=errors.__setitem__, **self.columns
+        )
+        late = pa.array(self._late(engine, table, errors), pa.bool_())
+        answered = answered.append_column(LATE, late)
+        answered = answered.append_column(ERROR, pa.array(errors, pa.string()))
+        reasons = pa.repeat(f"{self.sequence} is missing", len(unplaced))
+        refused = unplaced.append_column(ERROR, reasons)
+        answered = pa.concat_tables([answered, refused], promote_options="default")
+        return answered.cast(pa.schema(map(_plain, answered.schema)))
+
+    def _late(self, engine: Engine, table: pa.Table, errors: list[str | None]) -> list[bool]:
+        """Say which rows come before one that their group had in an earlier micro-batch."""
+        reached = engine.notes["spark"]["reached"]
+        groups = table[self.group].to_pylist() if self.group else [None] * len(table)
+        places = list(zip(groups, table[self.sequence].cast(pa.int64()).to_pylist(), strict=True))
+        late = [place < reached.get(group, place) for group, place in places]
+        rows = zip(places, late, errors, strict=True)
+        reached.update(place for place, behind, error in rows if not (behind or error))
+        return late
+
+    def _from_pandas(self, frame: pd.DataFrame) -> pa.Table:
+        arrays = {TIE_BREAK: pa.array(frame[TIE_BREAK], pa.int64())}
+        for field in self.schema:
+            if travels_as_text(field.type):
+                text = pa.array(frame[field.name], pa.string(), from_pandas=True)
+                arrays[field.name] = text.cast(pa.int64()).cast(field.type)
+            else:
+                arrays[field.name] = pa.array(frame[field.name], field.type, from_pandas=True)
+        return pa.table(arrays)
+
+
+def _plain(field: pa.Field) -> pa.Field:
+    kind = field.type
+    return pa.field(field.name, kind.value_type if pa.types.is_dictionary(kind) else kind)
+
+
+def _to_pandas(batch: pa.RecordBatch) -> pd.DataFrame:
+    arrays = [
+        array.cast(pa.int64()).cast(pa.string()) if travels_as_text(array.type) else array
+        for array in batch.columns
+    ]
+    return pa.table(arrays, batch.schema.names).to_pandas(integer_object_nulls=True)

@@ -1,0 +1,5 @@
+"""Spark Structured Streaming. It needs the `spark` extra. See docs/pipelines.md."""
+
+from .pipeline.spark.query import calibrate
+
+__all__ = ["calibrate"]
