@@ -47,6 +47,8 @@ class Feeder:
         self.bad_rows = Problems()
         self.advance: Callable[[int], None] = lambda n_rows: None
         """Told of each batch, for a progress bar."""
+        self.expect: Callable[[int], None] = lambda n_rows: None
+        """Told before each batch, for a report."""
         self._engine = engine
         self._group = "group" if "group" in log.columns else None
         self._empty_columns = [*log.absent_predictions, *_clashing(log.names if mind_names else [])]
@@ -56,6 +58,7 @@ class Feeder:
         """The columns that the engine adds."""
         for name in self._empty_columns:
             inputs = inputs.append_column(name, pa.nulls(len(inputs)))
+        self.expect(len(inputs))
         answered = self._engine.process(
             inputs,
             group=self._group,

@@ -8,6 +8,7 @@ import click
 
 from ..atomic import replacing
 from ..sample import FLIGHTS
+from . import displays
 from .console import notices, progress, tidy_termination
 from .options import FILE, LOG, column_options, dialect_options, engine_options, json_option
 from .state import open_engine
@@ -25,6 +26,7 @@ _out_option = click.option(
 @click.command()
 @click.argument("path", metavar="LOG", type=LOG)
 @_out_option
+@displays.report_option
 @click.option("--state", type=FILE, help="Carry on from this file if it exists, and save to it.")
 @click.option("--again", is_flag=True, help="Learn rows that the state has learnt before.")
 @json_option
@@ -40,9 +42,16 @@ def run(**arguments: Any) -> None:
 @engine_options
 @click.command()
 @_out_option
+@displays.report_option
+@displays.dashboard_options
 @json_option
 def demo(**arguments: Any) -> None:
     """Run on a real log: two months of flight delays."""
+    if (address := displays.take_address(arguments)) is not None:
+        if arguments["out"] or arguments["report"] or arguments["as_json"]:
+            raise click.UsageError("--dashboard does not go with --out, --report or --json")
+        displays.replay(arguments["options"], address)
+        return
     click.echo(
         "Arrival delays of flights from New York, forecast at departure and known at landing.\n"
         f"The same as: stream-conformal run {FLIGHTS} --group origin\n",
@@ -58,6 +67,7 @@ def run_log(
     names: dict[str, str],
     dialect: dict[str, str],
     out: Path | None,
+    report: Path | None,
     as_json: bool,
     state: Path | None = None,
     again: bool = False,
@@ -67,7 +77,7 @@ def run_log(
     from .feeding import Feeder, layout_for, reading
     from .history import History
 
-    check_targets(path, {"--out": out, "--state": state})
+    check_targets(path, {"--out": out, "--state": state, "--report": report})
     times_as_text = out is None or format_of(out).is_text
     with ExitStack() as stack:
         stack.enter_context(tidy_termination())
@@ -84,6 +94,9 @@ def run_log(
         if state:
             history.admit(log, path, again=again)
         feeder = Feeder(engine, log)
+        if report:
+            dashboard = stack.enter_context(displays.recording(engine, path))
+            feeder.expect = dashboard.history.make_room
 
         # Both files are complete before either is put in place, and the output goes first: after
         # a crash between the two, the same command writes the same output again.
@@ -104,6 +117,8 @@ def run_log(
             engine.save(new_state)
         else:
             engine.flush()
+        if report:
+            dashboard.save(report)
         result = summary.Summary(engine, log.n_rows, faults, out, state)
     click.echo(result.as_json() if as_json else result.as_text())
 

@@ -1,0 +1,113 @@
+"""The options ``--report`` and ``--dashboard``."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..display import HOST, PORT
+from ..engine import Engine
+from .console import as_options, notices, printable, tidy_termination
+from .options import FILE, Command
+
+if TYPE_CHECKING:
+    from ..dashboard import Dashboard
+
+_REPLAY_ROWS, _REPLAY_PAUSE = 40, 0.1
+
+
+def _html_file(context: click.Context, option: click.Parameter, path: Path | None) -> Path | None:
+    # So that `run --report monday.csv tuesday.csv` cannot write over a log.
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise click.BadParameter(f"{printable(path)} must end in .html")
+    return path
+
+
+report_option = click.option(
+    "--report",
+    type=FILE,
+    callback=_html_file,
+    help="Write the dashboard to this .html file, which opens anywhere.",
+)
+
+_DASHBOARD = (
+    click.option("--dashboard", is_flag=True, help="Serve a live page, and /metrics."),
+    click.option("--dashboard-host", metavar="ADDRESS", help=f"Listen here.  [default: {HOST}]"),
+    click.option(
+        "--dashboard-port",
+        type=click.IntRange(0, 65_535),
+        metavar="PORT",
+        help=f"0 takes any free port.  [default: {PORT}]",
+    ),
+    click.option(
+        "--allow-host",
+        metavar="NAME",
+        multiple=True,
+        help="A host name by which the dashboard is reached. Repeatable.",
+    ),
+)
+
+
+def dashboard_options(command: Command) -> Command:
+    for option in reversed(_DASHBOARD):
+        command = option(command)
+    return command
+
+
+def take_address(arguments: dict[str, Any]) -> dict[str, Any] | None:
+    """Remove the dashboard's options from a command's, and return them if it is wanted."""
+    address = {
+        "host": arguments.pop("dashboard_host"),
+        "port": arguments.pop("dashboard_port"),
+        "allowed_hosts": arguments.pop("allow_host") or None,
+    }
+    given = {name: value for name, value in address.items() if value is not None}
+    if arguments.pop("dashboard"):
+        return given
+    if given:
+        raise click.UsageError("the dashboard's settings need --dashboard")
+    return None
+
+
+@contextmanager
+def serving(engine: Engine, address: dict[str, Any] | None, **details: Any) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    from ..dashboard import serve
+
+    with serve(engine, **address, **details) as dashboard:
+        click.echo(f"Dashboard: {dashboard.url}", err=True)
+        yield
+
+
+def recording(engine: Engine, log: Path) -> Dashboard:
+    from ..dashboard import Dashboard
+
+    return Dashboard(engine, title=printable(log.name))
+
+
+def replay(options: dict[str, Any], address: dict[str, Any]) -> None:
+    """Feed the sample to a live page, slowly enough to watch, and serve until interrupted."""
+    from ..sample import flights
+
+    engine, log = Engine(**options), flights()
+    with (
+        suppress(KeyboardInterrupt),
+        tidy_termination(),
+        notices(alarms=False),
+        serving(engine, address, title="Flight delays from New York"),
+    ):
+        click.echo("Replaying two months of flight delays. Ctrl-C stops.", err=True)
+        for batch in log.to_batches(_REPLAY_ROWS):
+            engine.process(batch, group="origin")
+            time.sleep(_REPLAY_PAUSE)
+        engine.flush()
+        click.echo(as_options(f"That was the last flight. {engine.status().verdict}"), err=True)
+        while True:
+            time.sleep(60)

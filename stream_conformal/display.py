@@ -1,0 +1,33 @@
+"""What the dashboard, the metrics and their options share. It is quick to import."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from .engine import Engine
+from .events.keys import salts
+
+HOST, PORT = "127.0.0.1", 8642
+"""Where the dashboard listens unless it is told otherwise."""
+
+LONGEST_NAME = 200
+
+
+def engine_of(model: Any) -> Engine:
+    """Return an engine as it is, or the one inside a river wrapper."""
+    engine = getattr(model, "engine", model)
+    if not isinstance(engine, Engine):
+        raise ValueError(f"expected an Engine or a conformal model, got {type(model).__name__}")
+    return engine
+
+
+def name_of(group: Hashable) -> str:
+    """Return a group's name as valid Unicode of bounded length. Two groups may share one."""
+    name = "(no group)" if group is None else str(group) or '""'
+    if len(name) > LONGEST_NAME:
+        name = name[: LONGEST_NAME - 1] + "…"
+    return name.encode(errors="backslashreplace").decode()
+
+
+def ids_of(groups: list[Hashable]) -> list[str]:
+    """Return a short name for each group that is its own, and the same in every process."""
+    return [f"{salt >> 16:012x}" for salt in salts(0, groups).view("<u8").tolist()]

@@ -1,0 +1,118 @@
+"""Prometheus metrics, read from the engines at each scrape."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from prometheus_client import registry
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+
+from . import checks
+from .display import engine_of, ids_of, name_of
+from .engine import Engine
+from .events import summary
+from .status import _FAULTS, Status
+
+PREFIX = "stream_conformal_"
+
+
+class _Figure(NamedTuple):
+    name: str
+    help: str
+    read: Callable[[Status], float | None]
+
+    def family(self, prefix: str, labels: list[str]) -> CounterMetricFamily | GaugeMetricFamily:
+        kind = CounterMetricFamily if self.name.endswith("_total") else GaugeMetricFamily
+        return kind(prefix + self.name, self.help, labels=labels)
+
+
+_OF_BOTH = (
+    _Figure("broken", "1 while the exchangeability flag is up.", lambda s: s.state == "broken"),
+    _Figure("harmed", "1 while coverage is found to be below target.", lambda s: s.harmed),
+    _Figure("warming_up", "1 while there are too few scores.", lambda s: s.state == "warming_up"),
+    _Figure("labels_total", "Labels learnt.", lambda s: s.labels),
+    _Figure("covered_total", "Labels inside their interval or set.", lambda s: s.covered),
+    _Figure("recent_coverage_ratio", "Coverage of the latest labels.", lambda s: s.recent_coverage),
+    _Figure("mean_width", "Mean interval width or set size, over all labels.", lambda s: s.width),
+    _Figure("window_scores", "Scores in the window.", lambda s: s.n_scores),
+    _Figure("evidence", "The monitor's evidence of a change.", lambda s: s.arl and s.evidence),
+    _Figure("alarms_total", "Alarms raised by the monitor.", lambda s: s.n_alarms),
+    _Figure("pending_predictions", "Predictions waiting for a label.", lambda s: s.pending),
+    _Figure("skipped_labels_total", "Labels that were missing.", lambda s: s.skipped),
+    _Figure("expired_predictions_total", "Predictions dropped unlabelled.", lambda s: s.expired),
+)
+_OF_ENGINE = (
+    _Figure("target_coverage_ratio", "1 - alpha.", lambda s: s.target),
+    _Figure("evidence_threshold", "The evidence that raises an alarm.", lambda s: s.arl),
+    _Figure("groups", "Groups, with or without series of their own.", lambda s: s.groups),
+    _Figure("groups_broken", "Groups whose flag is up.", lambda s: s.broken_groups),
+    _Figure("groups_harmed", "Groups whose coverage is below target.", lambda s: s.harmed_groups),
+    _Figure("waiting_labels", "Labels waiting for their prediction.", lambda s: s.waiting_labels),
+)
+
+_Rows = list[tuple[list[str], Status]]
+
+
+class Collector(registry.Collector):
+    """Exports an engine or a river model, or a mapping from names to several.
+
+    The oldest `max_groups` groups of each have series of their own. Choosing the worst would
+    start new series at every scrape. The engine's series count every group.
+
+    >>> from prometheus_client import CollectorRegistry
+    >>> engine, metrics = Engine(), CollectorRegistry()
+    >>> metrics.register(Collector({"eta": engine}))
+    >>> _ = engine.step(5.0, 5.5)
+    >>> metrics.get_sample_value("stream_conformal_labels_total", {"model": "eta"})
+    1.0
+    """
+
+    def __init__(self, models: Any, *, max_groups: int = 100) -> None:
+        named = models if isinstance(models, Mapping) else {"default": models}
+        self._engines = {str(name): engine_of(model) for name, model in named.items()}
+        self._max_groups = checks.whole(max_groups, "max_groups", least=0)
+
+    def describe(self) -> Iterator[Metric]:
+        return _families([], [])
+
+    def collect(self) -> Iterator[Metric]:
+        engines = self._engines.items()
+        wholes = [([model], engine.status()) for model, engine in engines]
+        groups = [
+            ([model, name], status)
+            for model, engine in engines
+            for name, status in self._named_groups(engine).items()
+        ]
+        return _families(wholes, groups)
+
+    def _named_groups(self, engine: Engine) -> dict[str, Status]:
+        groups = list(itertools.islice(engine.roster.groups.copy(), self._max_groups))
+        if groups == [None]:
+            return {}
+        named: dict[str, Status] = {}
+        for status, id in zip(summary.of_keys(engine.roster, groups), ids_of(groups), strict=True):
+            name = name_of(status.group)
+            # The groups 1 and "1" read alike, and Prometheus drops a series that is given twice.
+            named[f"{name} #{id}" if name in named else name] = status
+        return named
+
+
+def _families(wholes: _Rows, groups: _Rows) -> Iterator[Metric]:
+    for prefix, labels, figures, rows in (
+        (PREFIX, ["model"], _OF_BOTH + _OF_ENGINE, wholes),
+        (PREFIX + "group_", ["model", "group"], _OF_BOTH, groups),
+    ):
+        for figure in figures:
+            family = figure.family(prefix, labels)
+            for names, status in rows:
+                if (value := figure.read(status)) is not None:
+                    family.add_metric(names, float(value))
+            yield family
+    faults = CounterMetricFamily(
+        PREFIX + "faults_total", "Events that were not as expected.", labels=["model", "kind"]
+    )
+    for names, status in wholes:
+        for kind in _FAULTS:
+            if kind != "waiting_labels":  # it can fall, so it is a gauge
+                faults.add_metric([*names, kind], getattr(status, kind))
+    yield faults
