@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..engine import Engine
+from . import displays
 from .console import as_options, notices
 from .options import FILE, column_options, duration, engine_options
 from .state import open_engine
@@ -48,6 +49,7 @@ if TYPE_CHECKING:
     help="A file of such settings, one a line. Keep secrets here.",
 )
 @click.option("--until-end", is_flag=True, help="Stop once the topics have no more events.")
+@displays.dashboard_options
 def stream(
     state: Path | None,
     checkpoint_every: float | None,
@@ -70,10 +72,12 @@ def stream(
 
     if checkpoint_every is not None and state is None:
         raise click.UsageError("--checkpoint-every needs --state")
+    address = displays.take_address(transport)
     with ExitStack() as stack:
         stack.enter_context(notices(alarms=True))
         engine = stack.enter_context(open_engine(state, options))
         responder = Responder(engine, names, idle=expire_idle, stamp=stamp)
+        stack.enter_context(displays.serving(engine, address))
         source, sink = _connect(stack, engine, **transport)
         gc.freeze()  # or each full collection would pause the stream to visit numba's objects
         stack.callback(gc.unfreeze)
