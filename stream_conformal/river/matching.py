@@ -1,73 +1,208 @@
 """Finding the prediction that was issued for a label that comes with features and no id."""
 
-from collections.abc import Hashable, Mapping
+import collections
+import dataclasses
+import itertools
+import math
+from collections.abc import Callable, Hashable
 from typing import Any
 
-from ..engine import Engine
+from .. import clock
+from ..engine import ALL, Engine
+from ..events.keys import group_key
 from ..events.pending import Ticket
+from ..events.roster import Roster
+from ..status import Status
+from .features import fingerprint, same
 
-Features = Mapping[Any, Any]
+Snapshot = dict[Any, Any]
+
+_RECENT_COUNT, _RECENT_VALUES = 1024, 32_768
+"""The most predictions, and feature values in all, that are kept whole."""
 
 _PATIENCE = 100
-"""The labels in a row that match nothing before the features are taken to be changing."""
+"""The predictions to wait before concluding that a label will not match."""
+
+_PILE = 10
+"""The unmatched labels, and overdue predictions, that together are worth a warning."""
+
+_UNMATCHED = (
+    "Predictions are piling up unmatched, because learn_one gets other features than predict_one "
+    "did (a scaler in front of the wrapper does this), or comes after max_pending or max_age. "
+    "Pass the same id= to both calls, or wrap the whole pipeline."
+)
+_AMBIGUOUS = (
+    "Predictions with equal features are piling up, and each label is scored against the oldest. "
+    "If some never get a label, pass the same id= to predict_one and learn_one."
+)
 
 
-def _key(x: Features) -> Hashable:
-    try:
-        return frozenset(x.items())
-    except TypeError:  # a list or an array among the values
-        return frozenset((name, repr(value)) for name, value in x.items())
+class Outstanding:
+    """Predictions waiting for a label with equal features, of which the oldest matches first.
 
-
-class FeatureJoin:
-    """Keeps predictions in the engine under ids made from their features.
-
-    Of several outstanding predictions with equal features, the oldest matches first.
+    The newest wait in `recent` with a copy of their features, so a label that comes in order costs
+    one comparison. The rest are `filed` under a fingerprint, whose size is fixed. O(features).
     """
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
-        self.turns: dict[Hashable, list[int]] = {}
-        """For each set of features, the serial numbers of its oldest and its next prediction."""
-        self._misses = self._kept_since_label = 0
-        self._labels_are_late = False
+    def __init__(self, roster: Roster) -> None:
+        self.roster = roster
+        self.recent: collections.deque[tuple[Snapshot, Ticket, int]] = collections.deque()
+        """Features, ticket, and a bit for each form in which the prediction was asked for."""
+        self.filed: collections.OrderedDict[Hashable, tuple[int, float, Ticket]] = (
+            collections.OrderedDict()
+        )
+        """Serial number, time and ticket, under a fingerprint or (fingerprint, turn)."""
+        self._turns: dict[bytes, list[int]] = {}
+        """The oldest and next turn of each fingerprint that repeats. Turn 0 is the bare one."""
+        self._by_group: collections.Counter[Hashable] = collections.Counter()
+        self._limit = roster.settings.max_pending
+        self._clock = clock.NEVER
+        self._serial = self._longest_wait = self._first_backlog = 0
+        self._misses = self._late_misses = 0
 
-    def keep(self, x: Features, ticket: Ticket) -> None:
-        self._kept_since_label += 1
-        self._labels_are_late |= self._kept_since_label > 1
-        if self._misses >= _PATIENCE and not self._labels_are_late:
-            return  # each label follows its prediction and never matches it, so none ever will
-        key = _key(x)
-        turns = self.turns.setdefault(key, [0, 0])
-        self.engine.keep((key, turns[1]), ticket)
-        turns[1] += 1
-        tickets = self.engine.roster.pending.tickets
-        if len(self.turns) > 2 * len(tickets) + 1000:  # the rest have expired
-            live = [
-                (key, turns) for key, turns in self.turns.items() if (key, turns[1] - 1) in tickets
-            ]
-            self.turns = dict(live)
+    def count(self, group: Hashable = ALL) -> int:
+        """Return how many are waiting. It only reads, so another thread may call it."""
+        if group is ALL:
+            return len(self.recent) + len(self.filed)
+        return self._by_group[group] + sum(entry[1][0] == group for entry in list(self.recent))
 
-    def claim(self, x: Features) -> Ticket | None:
-        """Remove and return the oldest outstanding prediction for these features."""
-        self._kept_since_label = 0
-        pending, key = self.engine.roster.pending, _key(x)
-        turns, held = self.turns.get(key), None
-        while turns and held is None and turns[0] < turns[1]:
-            if held := pending.tickets.get((key, turns[0])):
-                pending.close((key, turns[0]), None)
+    def add(self, x: Snapshot, ticket: Ticket, form: int) -> None:
+        recent = self.recent
+        # The point and then the interval, for the same features, are one prediction and not two.
+        if recent and not recent[-1][2] & form and same(recent[-1][0], x):
+            recent[-1] = x, ticket, recent[-1][2] | form
+            return
+        recent.append((x, ticket, form))
+        count = len(recent)
+        if count > _RECENT_COUNT or (count * len(x) > _RECENT_VALUES and count > 1):
+            self._file_oldest()
+        if len(recent) + len(self.filed) > self._limit:
+            self._expire_oldest()
+
+    def claim(self, x: Snapshot, y: Any, check: Callable[[Any, Ticket], object]) -> Ticket | None:
+        """Remove and return the prediction for these features, unless `check` refuses `y`."""
+        recent, filed = self.recent, self.filed
+        key = fingerprint(x) if filed else None
+        if key not in filed and key not in self._turns:
+            if recent and same(recent[0][0], x):
+                check(y, recent[0][1])
+                self._note_match(self._serial, 1)
+                self._serial += 1
+                return recent.popleft()[1]
+            newest = self._file_all()
+            key = key or (fingerprint(x) if filed else None)
+            if key not in filed and key not in self._turns:
+                self._miss(newest)
+                return None
+        assert key is not None
+        turns = self._turns.get(key)
+        name = (key, turns[0]) if turns and turns[0] else key
+        serial, _, ticket = filed[name]
+        check(y, ticket)
+        self._note_match(serial, turns[1] - turns[0] if turns else 1)
+        self._remove(name)
+        return ticket
+
+    def advance(self, now: float) -> None:
+        """Follow the engine's clock, and drop whatever has waited longer than `max_age`."""
+        max_age = self.roster.pending.max_age
+        if max_age < math.inf and now > self._clock:
+            self._file_all()
+            self._clock = now
+            while self.filed and now - next(iter(self.filed.values()))[1] > max_age:
+                self._expire_oldest()
+
+    def _file_oldest(self) -> Hashable:
+        x, ticket, _ = self.recent.popleft()
+        name: Hashable
+        name = key = fingerprint(x)
+        if key in self.filed or key in self._turns:
+            turns = self._turns.setdefault(key, [0, 1])
+            name = key, turns[1]
+            turns[1] += 1
+        self.filed[name] = self._serial, self._clock, ticket
+        self._serial += 1
+        self._by_group[ticket[0]] += 1
+        return name
+
+    def _file_all(self) -> Hashable:
+        newest = None
+        while self.recent:
+            newest = self._file_oldest()
+        return newest
+
+    def _remove(self, name: Any) -> Hashable:
+        """Drop the oldest prediction of some fingerprint, and return its group."""
+        group = self.filed.pop(name)[2][0]
+        self._by_group[group] -= 1
+        key = name[0] if type(name) is tuple else name
+        if turns := self._turns.get(key):
             turns[0] += 1
-        if turns and turns[0] == turns[1]:
-            del self.turns[key]
-        self._note(matched=held is not None)
-        return held and held[1]
+            if turns[0] == turns[1]:
+                del self._turns[key]
+        return group
 
-    def _note(self, matched: bool) -> None:
-        self._misses = 0 if matched else self._misses + 1
-        roster = self.engine.roster
-        if self._misses == _PATIENCE and self._labels_are_late and self.turns:
-            roster.warn_once(
-                "Predictions are piling up unmatched, because learn_one gets other features than "
-                "predict_one did (a scaler in front of the wrapper does this). Pass the same id= "
-                "to both calls, or wrap the whole pipeline."
-            )
+    def _expire_oldest(self) -> None:
+        if not self.filed:
+            self._file_oldest()
+        self.roster.count("expired", self._remove(next(iter(self.filed))))
+
+    def _note_match(self, serial: int, equals: int) -> None:
+        wait = self._serial + len(self.recent) - serial
+        if wait > self._longest_wait:
+            self._longest_wait = wait
+        self._first_backlog = self._first_backlog or wait
+        if equals > self._first_backlog + 10 * _PATIENCE:
+            self.roster.warn_once(_AMBIGUOUS)
+        self._check_pile()
+
+    def _miss(self, newest: Hashable) -> None:
+        # Each miss accounts for one waiting prediction. If more are waiting, labels are late.
+        backlog = len(self.filed) - self._misses
+        if backlog > 1:
+            self._late_misses += 1
+            self._check_pile()
+        elif self._misses >= _PATIENCE and not self._longest_wait and type(newest) is bytes:
+            # Each label follows its prediction and none has ever matched, as behind a scaler.
+            self._remove(newest)
+            return
+        self._misses += backlog > 0
+
+    def _check_pile(self) -> None:
+        # Either sign is harmless alone: labels with no prediction, or predictions with no label.
+        # Until something matches, the usual wait is unknown, so more of the first is needed.
+        unknown = min(max(_PATIENCE, len(self.filed) / 2), 10 * _PATIENCE)
+        if self._late_misses >= (_PILE if self._longest_wait else unknown):
+            overdue = self._serial + len(self.recent) - 2 * self._longest_wait - _PATIENCE
+            for serial, _, _ in itertools.islice(self.filed.values(), _PILE - 1, _PILE):
+                if serial < overdue:
+                    self.roster.warn_once(_UNMATCHED)
+
+
+class MatchingEngine(Engine):
+    """An engine that also holds, and counts as pending, the predictions that have no id."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(**options)
+        self.outstanding = Outstanding(self.roster)
+
+    def status(self, group: Hashable = ALL, *, label: Hashable = None) -> Status:
+        status = super().status(group, label=label)
+        if label is not None:
+            return status
+        return self._with_outstanding(status, ALL if group is ALL else group_key(group))
+
+    def statuses(self) -> list[Status]:
+        return [self._with_outstanding(status, status.group) for status in super().statuses()]
+
+    def _with_outstanding(self, status: Status, group: Hashable) -> Status:
+        return dataclasses.replace(status, pending=status.pending + self.outstanding.count(group))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"outstanding": vars(self.outstanding) | {"roster": None}}
+
+    def __setstate__(self, saved: dict[str, Any]) -> None:
+        super().__setstate__(saved)
+        self.outstanding = Outstanding(self.roster)
+        for name, value in saved["outstanding"].items():
+            setattr(self.outstanding, name, self.roster if name == "roster" else value)

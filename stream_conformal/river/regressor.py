@@ -1,19 +1,26 @@
 """Conformal intervals around a river regressor."""
 
-from collections.abc import Hashable, Iterator
+import math
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+import numpy as np
 from river import base
 
 from .. import checks
+from ..distribution import Distribution
 from ..events.pending import Ticket
 from ..records import Interval
+from ..scores import Score
 from ..windows import Window
-from .matching import Features
-from .wrapper import NO_INPUTS, ConformalWrapper, Grouping
+from . import frames
+from .features import Features
+from .inputs import ScoreInputs
+from .supervised import ANSWER, DISTRIBUTION, LEVELS, NO_INPUTS, POINT, Params, SupervisedWrapper
+from .wrapper import Grouping
 
 
-class ConformalRegressor(ConformalWrapper, base.Regressor):
+class ConformalRegressor(SupervisedWrapper, base.Regressor):
     """Adds a prediction interval to any river regressor.
 
     Each label is scored against the prediction that was issued for it, found by `id=` or else by
@@ -27,10 +34,16 @@ class ConformalRegressor(ConformalWrapper, base.Regressor):
         The share of labels that may fall outside their interval.
     window
         The scores to calibrate on.
+    score
+        `absolute`, `signed`, `scaled`, `cqr`, `relative`, or a `Score` of your own.
     freeze
-        Whether to stop the inner model from learning.
+        Whether to stop the models passed here from learning.
     group
-        The feature, or function of the features, whose values each get their own window.
+        The feature, list of features or function of them whose values each get their own window.
+    scale_model
+        For `scaled`, a regressor that learns the absolute error. There is a default.
+    lower_model, upper_model
+        For `cqr`, regressors that learn a low and a high quantile of the label. There are defaults.
     options
         The engine's other options.
 
@@ -48,17 +61,28 @@ class ConformalRegressor(ConformalWrapper, base.Regressor):
     def __init__(
         self,
         regressor: Any,
-        *extra: Any,
+        *args: Any,
         alpha: float = 0.1,
         window: int | Window = 1000,
+        score: str | Score = "absolute",
         freeze: bool = False,
         group: Grouping = None,
+        scale_model: Any = None,
+        lower_model: Any = None,
+        upper_model: Any = None,
         **options: Any,
     ) -> None:
-        self.regressor, self.alpha, self.window = regressor, alpha, window
-        self.freeze, self.group = freeze, group
-        self.extra, self.options = extra, options
-        self._start(extra, {"alpha": alpha, "window": window, **options})
+        self.regressor, self.alpha, self.window, self.score = regressor, alpha, window, score
+        self.freeze, self.group, self.options = freeze, group, options
+        self.scale_model, self.lower_model, self.upper_model = scale_model, lower_model, upper_model
+        self._start(args, alpha=alpha, window=window, score=score, **options)
+        settings = self._engine.settings
+        if not isinstance(settings.score, Score):
+            raise ValueError(f"the {settings.score.name} score is for ConformalClassifier")
+        self._inputs = ScoreInputs(settings.score, settings.alpha, self)
+        self._needs_positive = "y_pred" in settings.score.positive
+        self._has_extras = bool(self._inputs.names) or self._needs_positive
+        self._elaborate = self._has_extras or group is not None
 
     @property
     def _wrapped_model(self) -> Any:
@@ -70,33 +94,119 @@ class ConformalRegressor(ConformalWrapper, base.Regressor):
 
         yield {"regressor": preprocessing.StandardScaler() | linear_model.LinearRegression()}
 
-    def _unit_test_skips(self) -> set[str]:
-        return set()
-
-    def _issue(
-        self, x: Features, group: Hashable, now: float | None, params: dict[str, Any]
-    ) -> tuple[Any, Ticket]:
-        y_pred = self.regressor.predict_one(x, **params)
-        return y_pred, self._engine.rule.issue(y_pred, group, NO_INPUTS, now)
-
     def predict_one(self, x: Features, with_interval: bool = False, **params: Any) -> Any:
         """Return the prediction or its `Interval`. `id`, `time` and `group` go to the engine."""
-        if params or self._latest_x is not None or self.group is not None:
-            y_pred, ticket = self._predict(x, with_interval, params)
+        form = ANSWER if with_interval else POINT
+        if params or self._elaborate:
+            y_pred, ticket = self._predict(x, form, params)
         else:  # the usual loop, spelt out because each call costs a twentieth of an event
-            y_pred = self.regressor.predict_one(x)
-            self._latest = ticket = self._engine.rule.issue(y_pred, None, NO_INPUTS)
-            self._latest_x, self._latest_call = {**x}, with_interval
+            engine, y_pred = self._engine, self.regressor.predict_one(x)
+            ticket = engine.rule.issue(y_pred, None, NO_INPUTS)
+            try:
+                features = {**x}
+            except TypeError:
+                features = {None: x}
+            outstanding = engine.outstanding
+            if outstanding.recent or outstanding.filed:
+                outstanding.add(features, ticket, form)
+            else:
+                outstanding.recent.append((features, ticket, form))
         return Interval(ticket[3], ticket[4], ticket[6]) if with_interval else y_pred
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
-        if not (params or self._join.turns) and self._is_latest(x):
-            learnt = self._engine.rule.learn(self._latest, y) is not None
-            self._latest_x = None
-            if learnt and not self.freeze:
-                self.regressor.learn_one(x, y)
+        engine = self._engine
+        outstanding = engine.outstanding
+        recent: Any = outstanding.recent
+        try:
+            if params or self._has_extras or outstanding.filed or not recent or recent[0][0] != x:
+                recent = None
+        except (TypeError, ValueError):  # arrays among the features
+            recent = None
+        if recent is None:
+            self._learn(x, y, params)
             return
-        self._score(x, y, params)
-        if not (self.freeze or checks.is_missing(y)):
-            self.regressor.learn_one(x, y, **params)
+        covered = engine.rule.learn(recent[0][1], y)
+        recent.popleft()
+        if covered is not None and not self.freeze:
+            self.regressor.learn_one(x, y)
+
+    def predict_levels_one(
+        self, x: Features, alphas: Iterable[float], **params: Any
+    ) -> dict[float, Interval]:
+        """Return nested intervals for several levels, from the one window."""
+        alphas = self._checked_levels(alphas)
+        _, ticket = self._predict(x, LEVELS, params)
+        if not _has_score(ticket):
+            return {alpha: Interval(ticket[3], ticket[4], ticket[6]) for alpha in alphas}
+        return self._engine.predict_levels(alphas=alphas, **self._arguments(ticket))
+
+    def predict_distribution_one(self, x: Features, **params: Any) -> Distribution:
+        """Return the conformal predictive distribution, with `cdf`, `sf` and `quantile`."""
+        score = self._engine.settings.score
+        if not score.directed:
+            raise ValueError(f"a distribution needs a sign, which {score.name} scores lack")
+        _, ticket = self._predict(x, DISTRIBUTION, params)
+        if not _has_score(ticket):
+            return Distribution(np.empty(0), float)
+        return self._engine.distribution(**self._arguments(ticket))
+
+    def p_value_one(self, x: Features, y: float, **params: Any) -> float:
+        """Return the conformal p-value of a label. Nothing is learnt or remembered."""
+        _, ticket = self._issue(x, self._group_of(x, params.pop("group", None)), None, params)
+        return self._engine.p_value(y=y, **self._arguments(ticket)) if _has_score(ticket) else 1.0
+
+    @frames.if_model_has
+    def predict_many(self, X: Any, with_interval: bool = False, **params: Any) -> Any:
+        """Return the model's predictions, or a frame of `y_pred`, `lower`, `upper` and `state`."""
+        rows = self._checked_rows(X, params)
+        predictions = self.regressor.predict_many(X)
+        y_preds = frames.column(predictions, "the prediction", len(rows))
+        for y_pred in y_preds:
+            checks.finite(y_pred, "y_pred")
+        tickets = [
+            self._predict(x, ANSWER if with_interval else POINT, keywords, y_pred)[1]
+            for (x, keywords), y_pred in zip(rows, y_preds, strict=True)
+        ]
+        if not with_interval:
+            return predictions
+        places = {"lower": 3, "upper": 4, "state": 6}
+        ends = {name: [ticket[place] for ticket in tickets] for name, place in places.items()}
+        return frames.like(X, {"y_pred": y_preds} | ends)
+
+    def _arguments(self, ticket: Ticket) -> Params:
+        inputs = zip(self._inputs.names, ticket[2], strict=True)
+        return {"y_pred": ticket[1], "group": ticket[0], **dict(inputs)}
+
+    def _take_inputs(self, params: Params) -> Params:
+        return {name: params.pop(name) for name in self._inputs.names if name in params}
+
+    def _issue(
+        self, x: Features, group: Hashable, now: float | None, params: Params, y_pred: Any = None
+    ) -> tuple[Any, Ticket]:
+        given = self._take_inputs(params) if params else NO_INPUTS
+        if y_pred is None:
+            model = self.regressor
+            y_pred = model.predict_one(x, **params) if params else model.predict_one(x)
+        rule = self._engine.rule
+        if not self._has_extras:
+            return y_pred, rule.issue(y_pred, group, given, now)
+        point = checks.finite(y_pred, "y_pred")
+        given = self._inputs.complete(self, x, point, given)
+        if self._needs_positive and point <= 0:
+            _, _, inputs, _, _, memo, _ = rule.issue(1.0, group, given, now)
+            return y_pred, (group, math.nan, inputs, -math.inf, math.inf, memo, "warming_up")
+        # `cqr` leaves the point out of its ticket, but the default quantile models learn from it.
+        return y_pred, (group, point, *rule.issue(point, group, given, now)[2:])
+
+    def _scorable(self, y: Any, ticket: Ticket) -> Any:
+        return y if _has_score(ticket) else None
+
+    def _teach(self, x: Features, y: Any, ticket: Ticket) -> None:
+        if self._inputs.names and _has_score(ticket):
+            self._inputs.learn(self, x, y, ticket[1])
+
+
+def _has_score(ticket: Ticket) -> bool:
+    """A prediction of zero or less has no relative error, and is marked by a NaN in its ticket."""
+    return ticket[1] == ticket[1]

@@ -1,19 +1,17 @@
-"""What the supervised wrappers share: an engine, and the memory of what was issued."""
+"""What every wrapper shares: an engine, groups, and river's rules for cloning and mutating."""
 
-import abc
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any, Self
 
 from river import base
 
-from .. import checks
 from ..engine import Engine
-from ..events.pending import Ticket
-from .matching import FeatureJoin, Features
+from ..events.keys import group_key
+from ..rank import exact_level
+from .features import Features
+from .matching import MatchingEngine
 
-Grouping = Hashable | Callable[[Features], Hashable]
-
-NO_INPUTS: dict[str, Any] = {}
+Grouping = Hashable | list[Hashable] | Callable[[Features], Hashable]
 
 _JACKKNIFE_OPTIONS = {
     "confidence_level": "alpha, which is 1 - confidence_level",
@@ -21,98 +19,88 @@ _JACKKNIFE_OPTIONS = {
 }
 
 
-class ConformalWrapper(base.Wrapper[Any]):
-    """Scores each label against the prediction that was issued for it.
+class ConformalWrapper(base.Wrapper[Any], base.Estimator):
+    """A river model beside an engine.
 
     A subclass stores its constructor's arguments under their own names and calls `_start`.
     """
 
-    group: Grouping
+    freeze = False
+    group: Grouping = None
 
-    def _start(self, extra: tuple[Any, ...], options: dict[str, Any]) -> None:
-        if extra:
+    def _start(self, args: tuple[Any, ...], **options: Any) -> None:
+        if args:
             raise TypeError(
                 f"{type(self).__name__} takes its options by keyword. Where RegressionJackknife "
                 "took a confidence level, pass the share of misses: alpha=0.05 for 95% coverage"
             )
         for name in options.keys() & _JACKKNIFE_OPTIONS:
             raise TypeError(f"instead of {name}, pass {_JACKKNIFE_OPTIONS[name]}")
-        self._engine = Engine(**options)
-        self._join = FeatureJoin(self._engine)
-        # The latest prediction waits here, since in most loops its label is the very next call.
-        self._latest_x: Features | None = None
-        self._latest: Any = None
-        self._latest_call: object = None
+        self._engine = MatchingEngine(**options)
 
     @property
     def engine(self) -> Engine:
-        """The engine, for its status, checkpoints and the rest."""
+        """The engine, for its status, `recalibrate` and the rest."""
         return self._engine
 
-    @abc.abstractmethod
-    def _issue(
-        self, x: Features, group: Hashable, now: float | None, params: dict[str, Any]
-    ) -> tuple[Any, Ticket]:
-        """Return the inner model's prediction, and the engine's ticket for it."""
+    def _group_of(self, x: Features, given: Hashable = None) -> Hashable:
+        group = self.group
+        if given is None and group is not None:
+            if callable(group):
+                given = group(x)
+            else:
+                try:
+                    given = tuple(x[name] for name in group) if type(group) is list else x[group]
+                except KeyError as error:
+                    raise ValueError(f"the features lack {error}, which names the group") from None
+        return given if given is None or type(given) in (str, int) else group_key(given)
 
-    def _group_of(self, x: Features) -> Hashable:
-        if self.group is None or callable(self.group):
-            return self.group and self.group(x)
-        if self.group not in x:
-            raise ValueError(f"the features lack {self.group!r}, which names the group")
-        return x[self.group]
+    @staticmethod
+    def _checked_levels(alphas: Iterable[float]) -> list[float]:
+        alphas = list(alphas)
+        for alpha in alphas:
+            exact_level(alpha)
+        return alphas
 
-    def _predict(self, x: Features, call: object, params: dict[str, Any]) -> tuple[Any, Ticket]:
-        """Issue a prediction and remember it. `call` says which form of it was asked for."""
-        id, time, group = (params.pop(name, None) for name in ("id", "time", "group"))
-        group = self._group_of(x) if group is None else group
-        prediction, ticket = self._issue(x, group, self._engine.ticks(time), params)
-        if id is None:
-            self._remember(x, ticket, call)
-        else:
-            checks.hashable(id, "id")
-            self._engine.keep(id, ticket)
-        return prediction, ticket
+    def _models(self) -> dict[str, Any]:
+        """Return the constructor's arguments that learn."""
+        values = {name: getattr(self, name, None) for name in self._get_params()}
+        return {name: value for name, value in values.items() if hasattr(value, "learn_one")}
 
-    def _remember(self, x: Features, ticket: Ticket, call: object) -> None:
-        # The point and then the interval, for the same features, are one prediction and not two.
-        if self._latest_x is not None and (call == self._latest_call or not self._is_latest(x)):
-            self._join.keep(self._latest_x, self._latest)
-        self._latest_x, self._latest, self._latest_call = dict(x), ticket, call
+    def clone(
+        self, new_params: dict[str, Any] | None = None, include_attributes: bool = False
+    ) -> Self:
+        """Return a wrapper with an empty window. A frozen model keeps what it has learnt."""
+        params, current = dict(new_params or {}), self._get_params()
+        if include_attributes or params.get("freeze", self.freeze):
+            for name, model in self._models().items():
+                if name not in params or params[name] == current[name]:
+                    params[name] = model  # river copies a model that is passed to it
+        fresh = super().clone(params)
+        if not include_attributes:
+            return fresh
+        if fresh._engine.settings != self._engine.settings:
+            raise ValueError("include_attributes keeps the engine, so its options cannot change")
+        return super().clone(params, include_attributes=True)
 
-    def _is_latest(self, x: Features) -> bool:
-        try:
-            return x == self._latest_x
-        except ValueError:  # arrays among the values, which `FeatureJoin` can compare
-            return False
+    @property
+    def _mutable_attributes(self) -> set[str]:
+        return {*self._models(), *self._get_params().keys() & {"freeze"}}
 
-    def _score(self, x: Features, y: Any, params: dict[str, Any]) -> Ticket | None:
-        """Give the engine a label. Return the ticket that it was judged against, if any."""
-        engine = self._engine
-        id, time, group = (params.pop(name, None) for name in ("id", "time", "group"))
-        now = engine.ticks(time)
-        engine.rule.check_label(y)
-        if id is not None:
-            checks.hashable(id, "id")
-            pending = engine.roster.pending
-            held = pending.tickets.get(id)
-            if held or id in pending.closed or id in pending.closed_before:
-                return held[1] if engine.receive(id, y, now) is not None and held else None
-        if now is not None:
-            engine.roster.advance(now)
-        ticket = None if id is not None else self._claim(x)
-        if ticket is None:
-            _, ticket = self._issue(x, self._group_of(x) if group is None else group, None, {})
-            engine.roster.counts["unmatched"] += 1
-        engine.rule.learn(ticket, y)
-        return ticket
+    def mutate(self, new_attrs: dict[str, Any]) -> None:
+        """Change `freeze` or an inner model. The engine's options are fixed."""
+        models = self._models()
+        nested = {k: v for k, v in new_attrs.items() if k in models and isinstance(v, dict)}
+        super().mutate({name: value for name, value in new_attrs.items() if name not in nested})
+        for name, attributes in nested.items():
+            models[name].mutate(attributes)  # river's own descent cannot enter a pipeline
 
-    def _claim(self, x: Features) -> Ticket | None:
-        if self._latest_x is not None:
-            matches = not self._join.turns and self._is_latest(x)
-            if not matches:
-                self._join.keep(self._latest_x, self._latest)
-            self._latest_x = None
-            if matches:
-                return self._latest
-        return self._join.claim(x)
+    def _unit_test_skips(self) -> set[str]:
+        from river import compose
+
+        # The wrapper adds none, and its `learn_many` equals a loop of `learn_one` whatever is
+        # inside. A bare model keeps that skip for the scaler in front, whose batches do differ.
+        skips = super()._unit_test_skips()
+        if isinstance(self._wrapped_model, compose.Pipeline):
+            return skips - {"check_learn_many_matches_learn_one"}
+        return skips

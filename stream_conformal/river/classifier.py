@@ -1,0 +1,138 @@
+"""Conformal label sets around a river classifier."""
+
+from collections.abc import Hashable, Iterable, Iterator
+from typing import Any
+
+from river import base
+
+from ..events.pending import Ticket
+from ..label_scores import LabelScore
+from ..records import LabelSet
+from ..windows import Window
+from . import frames
+from .features import Features
+from .supervised import ANSWER, LEVELS, POINT, PROBABILITIES, Params, SupervisedWrapper
+from .wrapper import Grouping
+
+
+class ConformalClassifier(SupervisedWrapper, base.Classifier):
+    """Adds a set of plausible labels to any river classifier that gives probabilities.
+
+    Each label is scored against the probabilities that were issued for it, found by `id=` or else
+    by its features. Coverage of 1 - `alpha` is proved for a frozen model on an exchangeable stream.
+
+    Parameters
+    ----------
+    classifier
+        The model or whole pipeline to wrap.
+    alpha
+        The share of labels that may fall outside their set.
+    window
+        The scores to calibrate on.
+    score
+        `lac`, `aps`, `raps`, or a `LabelScore` of your own.
+    freeze
+        Whether to stop the inner model from learning.
+    group
+        The feature, list of features or function of them whose values each get their own window.
+    options
+        The engine's other options, such as `class_conditional` and `allow_empty`.
+
+    Examples
+    --------
+    >>> from river import datasets, naive_bayes
+    >>> model = ConformalClassifier(naive_bayes.GaussianNB(), alpha=0.05)
+    >>> for x, y in datasets.Phishing():
+    ...     labels = model.predict_set_one(x)
+    ...     model.learn_one(x, y)
+    >>> model.engine.status().coverage > 0.93
+    True
+    """
+
+    def __init__(
+        self,
+        classifier: Any,
+        *args: Any,
+        alpha: float = 0.1,
+        window: int | Window = 1000,
+        score: str | LabelScore = "lac",
+        freeze: bool = False,
+        group: Grouping = None,
+        **options: Any,
+    ) -> None:
+        self.classifier, self.alpha, self.window, self.score = classifier, alpha, window, score
+        self.freeze, self.group, self.options = freeze, group, options
+        self._start(args, alpha=alpha, window=window, score=score, **options)
+        if not self._engine.settings.classifies:
+            name = self._engine.settings.score.name
+            raise ValueError(f"the {name} score is for ConformalRegressor")
+
+    @property
+    def _wrapped_model(self) -> Any:
+        return self.classifier
+
+    @classmethod
+    def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
+        from river import linear_model, preprocessing
+
+        yield {"classifier": preprocessing.StandardScaler() | linear_model.LogisticRegression()}
+
+    def predict_set_one(self, x: Features, **params: Any) -> LabelSet:
+        """Return the set of labels. `id`, `time` and `group` go to the engine."""
+        return self._predict(x, ANSWER, params)[1][2]
+
+    def predict_proba_one(self, x: Features, **params: Any) -> dict[Any, float]:
+        """Return the inner model's probabilities."""
+        return self._predict(x, PROBABILITIES, params)[0]
+
+    def predict_one(self, x: Features, with_set: bool = False, **params: Any) -> Any:
+        """Return the inner model's label, or the set, which a pipeline can reach only this way."""
+        if with_set:
+            return self.predict_set_one(x, **params)
+        self._predict(x, POINT, params)
+        return self.classifier.predict_one(x, **params)
+
+    def learn_one(self, x: Features, y: Any, **params: Any) -> None:
+        """Score the label, then let the model learn. A missing label is skipped and counted."""
+        self._learn(x, y, params)
+
+    def predict_levels_one(
+        self, x: Features, alphas: Iterable[float], **params: Any
+    ) -> dict[float, LabelSet]:
+        """Return nested sets for several levels, from the one window."""
+        alphas = self._checked_levels(alphas)
+        probabilities, ticket = self._predict(x, LEVELS, params)
+        return self._engine.predict_levels(probabilities, alphas=alphas, group=ticket[0])
+
+    def p_values_one(self, x: Features, **params: Any) -> dict[Hashable, float]:
+        """Return each label's conformal p-value. Nothing is learnt or remembered."""
+        group = self._group_of(x, params.pop("group", None))
+        return self._engine.p_values(self.classifier.predict_proba_one(x, **params), group=group)
+
+    def predict_set_many(self, X: Any, **params: Any) -> list[LabelSet]:
+        """Return each row's set. A keyword may be a column."""
+        return [ticket[2] for ticket in self._predict_rows(X, ANSWER, params)]
+
+    @frames.if_model_has
+    def predict_many(self, X: Any, **params: Any) -> Any:
+        """Return the inner model's labels."""
+        labels = self.classifier.predict_many(X)
+        self._predict_rows(X, POINT, params)
+        return labels
+
+    @frames.if_model_has
+    def predict_proba_many(self, X: Any, **params: Any) -> Any:
+        """Return the inner model's probabilities."""
+        probabilities = self.classifier.predict_proba_many(X)
+        self._predict_rows(X, PROBABILITIES, params)
+        return probabilities
+
+    def _predict_rows(self, X: Any, form: int, params: Params) -> list[Ticket]:
+        # Not from a frame of probabilities, where only pandas keeps the types of the labels.
+        return [self._predict(x, form, row)[1] for x, row in self._checked_rows(X, params)]
+
+    def _issue(
+        self, x: Features, group: Hashable, now: float | None, params: Params, y_pred: Any = None
+    ) -> tuple[Any, Ticket]:
+        probabilities = self.classifier.predict_proba_one(x, **params)
+        return probabilities, self._engine.rule.issue(probabilities, group, {}, now)

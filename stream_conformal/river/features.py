@@ -1,0 +1,62 @@
+"""Comparing and remembering the features of a prediction."""
+
+import hashlib
+import marshal
+from collections.abc import Mapping, Set
+from typing import Any
+
+import numpy as np
+
+Features = Any
+"""Usually a dict, though river's text pipelines take a bare string."""
+
+_SPELT_ONE_WAY = frozenset({float, str})
+
+
+def snapshot(x: Features) -> dict[Any, Any]:
+    """Return a dict that later changes to `x` leave alone."""
+    try:
+        return {**x}
+    except TypeError:
+        return {None: x}
+
+
+def same(a: dict[Any, Any], b: dict[Any, Any]) -> bool:
+    """Say whether two snapshots are equal."""
+    try:
+        return a == b
+    except (TypeError, ValueError):  # an array or pandas.NA among the values
+        return fingerprint(a) == fingerprint(b)
+
+
+def fingerprint(x: Mapping[Any, Any]) -> bytes:
+    """Return 16 bytes that equal features share, in any order and in any process.
+
+    >>> fingerprint({"a": 1, "b": "x"}) == fingerprint({"b": "x", "a": np.float64(1)})
+    True
+    """
+    # Version 2 of marshal writes values alone. Later ones also write which objects are shared.
+    items = [
+        marshal.dumps(
+            item if type(item[1]) in _SPELT_ONE_WAY and type(item[0]) is str else _plain(item), 2
+        )
+        for item in x.items()
+    ]
+    items.sort()
+    return hashlib.blake2b(b"".join(items), digest_size=16).digest()
+
+
+def _plain(value: Any) -> Any:
+    if type(value) in _SPELT_ONE_WAY:
+        return value
+    if isinstance(value, int):
+        return float(value) if abs(value) <= 2**53 else int(value)
+    if isinstance(value, (tuple, list)):
+        return tuple(map(_plain, value))
+    if isinstance(value, (np.generic, np.ndarray)):
+        return _plain(value.tolist())
+    if isinstance(value, Mapping):
+        return fingerprint(value)
+    if isinstance(value, Set):
+        return fingerprint(dict.fromkeys(value))
+    return [repr(value)]

@@ -1,0 +1,161 @@
+"""What the regressor and the classifier share: scoring each label against what was issued."""
+
+import abc
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from .. import checks
+from ..events.pending import ANSWERED, Ticket
+from . import frames
+from .features import Features, snapshot
+from .wrapper import ConformalWrapper
+
+POINT, ANSWER, PROBABILITIES, LEVELS, DISTRIBUTION = 1, 2, 4, 8, 16
+"""The forms of a prediction. Asking for each once, one after another, is one prediction."""
+
+Params = dict[str, Any]
+
+NO_INPUTS: Params = {}
+
+
+class SupervisedWrapper(ConformalWrapper):
+    """Finds each label's prediction by `id`, or else by its features, or else makes one.
+
+    Of a call's keywords, `id`, `time` and `group` go to the engine, and the rest to the model.
+    """
+
+    _has_extras = False
+    """Whether `_scorable` and `_teach` have anything to do."""
+    _latest_id: Hashable = None
+    _latest_forms = 0
+
+    @abc.abstractmethod
+    def _issue(
+        self, x: Features, group: Hashable, now: float | None, params: Params, y_pred: Any = None
+    ) -> tuple[Any, Ticket]:
+        """Return the inner model's prediction, or the given one, and its ticket."""
+
+    def _teach(self, x: Features, y: Any, ticket: Ticket) -> None:
+        """Let any models beside the wrapped one learn a label that has been scored."""
+
+    def _scorable(self, y: Any, ticket: Ticket) -> Any:
+        """Return the label, or None if this prediction can have no score."""
+        return y
+
+    def _take_inputs(self, params: Params) -> Params:
+        """Remove and return the keywords that the score reads."""
+        return {}
+
+    def _predict(
+        self, x: Features, form: int, params: Params, y_pred: Any = None
+    ) -> tuple[Any, Ticket]:
+        """Issue a prediction and remember it."""
+        engine = self._engine
+        id = now = group = None
+        if params:
+            id = params.pop("id", None)
+            if params:
+                group, now = params.pop("group", None), engine.ticks(params.pop("time", None))
+            if type(id) is not int and type(id) is not str and id is not None:
+                _check_id(id)
+        if group is not None or self.group is not None:
+            group = self._group_of(x, group)
+        roster = engine.roster
+        is_new = group not in roster.groups
+        if is_new:
+            roster.check_room(group, now)
+        prediction, ticket = self._issue(x, group, now, params, y_pred)
+        if is_new:
+            roster.open_groups([group])
+        if now is not None:
+            engine.outstanding.advance(now)
+        if id is None:
+            engine.outstanding.add(snapshot(x), ticket, form)
+            return prediction, ticket
+        if id == self._latest_id and not form & self._latest_forms and id in roster.pending.tickets:
+            roster.pending.close(id, None)
+            form |= self._latest_forms
+        self._latest_id, self._latest_forms = id, form
+        engine.keep(id, ticket)
+        return prediction, ticket
+
+    def _learn(self, x: Features, y: Any, params: Params) -> None:
+        if self._score(x, y, params) and not self.freeze:
+            self._wrapped_model.learn_one(x, y, **params)
+
+    def _score(self, x: Features, y: Any, params: Params) -> bool:
+        """Give the engine a label, and return False if it is missing."""
+        engine = self._engine
+        roster, y = engine.roster, engine.rule.check_label(y)
+        id = params.pop("id", None)
+        if type(id) is not int and type(id) is not str and id is not None:
+            _check_id(id)
+        group, inputs = None, NO_INPUTS
+        if params:
+            group, inputs = params.pop("group", None), self._take_inputs(params)
+            if (now := engine.ticks(params.pop("time", None))) is not None:
+                roster.advance(now)
+                engine.outstanding.advance(now)
+        pending = roster.pending
+        if held := pending.tickets.get(id):
+            ticket = held[1]
+            engine.receive(id, self._scorable(y, ticket) if self._has_extras else y, None)
+        elif id is not None and (id in pending.closed or id in pending.closed_before):
+            engine.receive(id, y, None)  # repeated or too late, which the engine counts
+            return y is not None
+        else:
+            ticket = self._score_by_features(x, y, group, inputs)
+            if id is not None and y is not None:
+                pending.remember(id, ANSWERED)
+        if self._has_extras and y is not None:
+            self._teach(x, y, ticket)
+        return y is not None
+
+    def _score_by_features(self, x: Features, y: Any, group: Hashable, inputs: Params) -> Ticket:
+        engine = self._engine
+        if ticket := engine.outstanding.claim(snapshot(x), y, self._check):
+            engine.rule.learn(ticket, self._scorable(y, ticket))
+        elif y is None:
+            engine.roster.count("skipped", self._group_of(x, group))
+        else:
+            _, ticket = self._issue(x, self._group_of(x, group), None, dict(inputs))
+            engine.rule.learn(ticket, self._scorable(y, ticket))
+            engine.roster.counts["unmatched"] += 1
+        return ticket or ()
+
+    def _check(self, y: Any, ticket: Ticket) -> None:
+        self._engine.rule.check_label(self._scorable(y, ticket), ticket)
+
+    @frames.if_model_has
+    def learn_many(self, X: Any, y: Iterable[Any], mini_batch: bool = False, **params: Any) -> None:
+        """Call `learn_one` on each row, or on none if a label is bad. A keyword may be a column.
+
+        With `mini_batch`, the rows are scored and then go to the inner model's own `learn_many`,
+        which for river's linear models is one gradient step and not one a row.
+        """
+        rows = self._checked_rows(X, params)
+        labels = frames.column(y, "y", len(rows))
+        for label in labels:
+            self._engine.rule.check_label(label)
+        if not mini_batch:
+            for (x, keywords), label in zip(rows, labels, strict=True):
+                self._learn(x, label, keywords)
+            return
+        known = [self._score(x, label, row) for (x, row), label in zip(rows, labels, strict=True)]
+        if any(known) and not self.freeze:
+            theirs = {name: frames.where(params[name], known) for name in rows[0][1]}
+            self._wrapped_model.learn_many(frames.where(X, known), frames.where(y, known), **theirs)
+
+    def _checked_rows(self, X: Any, params: Params) -> list[tuple[Features, Params]]:
+        rows = frames.rows(X, params)
+        for x, keywords in rows:
+            _check_id(keywords.get("id"))
+            self._group_of(x, keywords.get("group"))
+            self._engine.ticks(keywords.get("time"))
+        return rows
+
+
+def _check_id(id: Any) -> None:
+    checks.hashable(id, "id")
+    if id is not None and checks.is_missing(id):
+        raise ValueError(f"id must not be missing, got {id!r}")

@@ -1,0 +1,118 @@
+"""Label sets through `ConformalClassifier`."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from river import datasets, evaluate, linear_model, metrics, naive_bayes, preprocessing
+
+from stream_conformal.river import ConformalClassifier
+from tests.river.models import EchoClassifier, coverage, run, scores
+
+WORKED = [0.02, 0.05, 0.11, 0.18, 0.22, 0.30, 0.41, 0.55, 0.66, 0.80]
+
+
+def fed(class_scores, **options):
+    model = ConformalClassifier(EchoClassifier(), **options)
+    for score in class_scores:
+        model.learn_one({"A": 1 - score, "B": score}, "A")
+    return model
+
+
+def abc(*probabilities):
+    return dict(zip("ABC", probabilities, strict=True))
+
+
+def logistic():
+    return preprocessing.StandardScaler() | linear_model.LogisticRegression()
+
+
+@pytest.mark.parametrize(
+    ("x", "labels"),
+    [(abc(0.55, 0.3, 0.15), "AB"), (abc(0.4, 0.33, 0.27), "ABC"), (abc(0.9, 0.07, 0.03), "A")],
+)
+def test_the_worked_example(x, labels):
+    assert fed(WORKED).predict_set_one(x) == set(labels)
+
+
+def test_an_empty_set_can_be_forbidden():
+    assert fed([0.3] * 9).predict_set_one(abc(0.4, 0.35, 0.25)) == set()
+    assert fed([0.3] * 9, allow_empty=False).predict_set_one(abc(0.4, 0.35, 0.25)) == {"A"}
+
+
+def test_a_new_model_rules_nothing_out_and_classes_may_appear():
+    model = ConformalClassifier(naive_bayes.GaussianNB())
+    assert model.predict_one({"a": 0.0}) is None
+    assert "anything" in model.predict_set_one({"a": 0.0})
+    run(model, [({"a": float(i % 2)}, ("class", i % 2)) for i in range(50)], with_set=True)
+    model.learn_one({"a": 5.0}, "new")
+    assert scores(model)[-1] == 1
+
+
+def test_levels_are_nested_and_agree_with_the_p_values():
+    model, x = fed(WORKED), abc(0.55, 0.3, 0.15)
+    sets, p_values = model.predict_levels_one(x, [0.5, 0.3, 0.1]), model.p_values_one(x)
+    assert list(sets.values()) == [set(), {"A"}, {"A", "B"}]
+    for alpha, labels in sets.items():
+        assert labels == {label for label, p in p_values.items() if p > alpha}
+
+
+def draws(n, seed, weights):
+    rng = np.random.default_rng(seed)
+    rows = rng.dirichlet(weights, n).tolist()
+    return [(abc(*row), "ABC"[rng.multinomial(1, row).argmax()]) for row in rows]
+
+
+@pytest.mark.parametrize("score", ["lac", "aps", "raps"])
+def test_sets_cover_with_late_labels(score):
+    events = draws(3000, 0, [1, 1, 1])
+    model = ConformalClassifier(EchoClassifier(), score=score, window=99, alpha=0.4)
+    answers = run(model, events, delay=5, with_set=True)
+    assert coverage(answers, events) == pytest.approx(0.6, abs=0.027)  # three standard errors
+
+
+def test_class_conditional_sets_cover_a_rare_class():
+    events = draws(4000, 1, [8, 8, 1.5])
+    covered = {}
+    for by_class in False, True:
+        model = ConformalClassifier(EchoClassifier(), class_conditional=by_class)
+        answers = run(model, events, with_set=True)
+        rare = [answer for answer, (_, y) in zip(answers, events, strict=True) if y == "C"]
+        covered[by_class] = np.mean(["C" in answer for answer in rare])
+    assert covered[False] < 0.6
+    assert covered[True] == pytest.approx(0.9, abs=3 * 0.3 / len(rare) ** 0.5)
+
+
+@pytest.mark.parametrize("metric", [metrics.Accuracy, metrics.LogLoss])
+def test_rivers_evaluation_sees_the_bare_model_and_every_label_matches(metric):
+    model = ConformalClassifier(logistic())
+    wrapped, bare = (
+        evaluate.progressive_val_score(datasets.Phishing().take(400), each, metric(), delay=10)
+        for each in (model, logistic())
+    )
+    assert wrapped.get() == bare.get()
+    assert (model.engine.status().labels, model.engine.status().unmatched) == (400, 0)
+
+
+def test_bad_probabilities_change_nothing():
+    model = fed(WORKED)
+    before = model.engine.status()
+    with pytest.raises(ValueError, match=r"probability of 'A' must be in \[0, 1\]"):
+        model.predict_set_one({"A": 1.5})
+    assert model.engine.status() == before
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+def test_batches_equal_single_events(frame):
+    many, one = ConformalClassifier(logistic()), ConformalClassifier(logistic())
+    events = list(datasets.Phishing().take(90))
+    asks = many.predict_many, many.predict_proba_many, many.predict_set_many
+    for start, ask in zip(range(0, 90, 30), asks, strict=True):
+        xs, ys = zip(*events[start : start + 30], strict=True)
+        answers, expected = ask(frame(list(xs))), [one.predict_set_one(x) for x in xs]
+        many.learn_many(frame(list(xs)), frame({"y": list(ys)})["y"])
+        for x, y in zip(xs, ys, strict=True):
+            one.learn_one(x, y)
+    assert answers == expected
+    assert scores(many) == scores(one)
+    assert many.engine.status().unmatched == 0
