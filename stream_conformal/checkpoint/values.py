@@ -1,12 +1,15 @@
 """Python values as MessagePack, keeping the types of ids, groups and labels.
 
-Every array is a tag and its contents, so a tuple, a set and a mapping stay apart.
+A value that is not plain becomes a tag and a *run* of its parts, so that a tuple, a set and a
+mapping stay apart. Runs of plain values and of like tuples are packed whole, with no Python loop.
 """
 
+import contextlib
 import dataclasses
 import datetime as dt
 import decimal
 import fractions
+import operator
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -25,8 +28,8 @@ _KINDS: dict[str, tuple[type, Callable[[Any], Any], Callable[[list[Any]], Any]]]
     "list": (list, iter, list),
     "dict": (
         dict,
-        lambda mapping: (*mapping, *mapping.values()),
-        lambda parts: dict(zip(parts[: len(parts) // 2], parts[len(parts) // 2 :], strict=True)),
+        lambda mapping: (list(mapping), list(mapping.values())),
+        lambda parts: dict(zip(*parts, strict=True)),
     ),
     "labels": (
         LabelSet,
@@ -75,10 +78,7 @@ def _tag(value: Any) -> Any:
     if kind in _PLAIN or (kind is int and -(2**63) <= value < 2**63):
         return value
     if tag := _TAGS.get(kind):
-        return [
-            tag,
-            *(part if type(part) in _PLAIN else _tag(part) for part in _KINDS[tag][1](value)),
-        ]
+        return [tag, _pack(list(_KINDS[tag][1](value)))]
     for base, simplify in _BASES.items():
         if isinstance(value, base):
             return _tag(simplify(value))
@@ -88,9 +88,29 @@ def _tag(value: Any) -> Any:
     )
 
 
-def _untag(value: Any) -> Any:
-    parts = [_untag(part) if type(part) is list else part for part in value[1:]]
-    return _KINDS[value[0]][2](parts)
+def _pack(run: list[Any]) -> list[Any]:
+    kinds = set(map(type, run))
+    if kinds - {int} <= _PLAIN:
+        with contextlib.suppress(OverflowError):  # an integer of more than 64 bits
+            return ["plain", msgspec.Raw(msgspec.msgpack.encode(run))]
+    if kinds == {tuple} and len(run) > 1 and len(set(map(len, run))) == 1:
+        columns = (list(map(operator.itemgetter(index), run)) for index in range(len(run[0])))
+        return ["columns", len(run), *map(_pack, columns)]
+    return ["tagged", *map(_tag, run)]
+
+
+def _unpack(packed: list[Any]) -> list[Any]:
+    form, *contents = packed
+    if form == "plain":
+        return contents[0]
+    if form == "columns":
+        return list(zip(*map(_unpack, contents[1:]), strict=True)) or [()] * contents[0]
+    return [_untag(value) if type(value) is list else value for value in contents]
+
+
+def _untag(value: list[Any]) -> Any:
+    tag, packed = value
+    return _KINDS[tag][2](_unpack(packed))
 
 
 def encode(values: dict[str, Any]) -> bytes:
