@@ -20,7 +20,8 @@ from stream_conformal.kernel.watch import chance, experts
 def test_false_alarms_stay_within_the_bound(name, signed):
     # The bound allows 200. The true mean is near 130, with a Poisson spread of 11.
     scores = STEADY[name](np.random.default_rng(0), 1_000_000)
-    assert 20 < len(sc.Monitor(arl=5000, signed=signed).extend(scores)) <= 200
+    alarms = len(sc.Monitor(arl=5000, signed=signed).extend(scores))
+    assert alarms == 0 if name == "constant" else 20 < alarms <= 200
 
 
 @pytest.mark.parametrize("signed", [False, True])

@@ -3,13 +3,13 @@
 import contextlib
 import dataclasses
 import struct
-import zlib
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
+import xxhash
 
 from ..arrow import columns
 from ..events.state import State
@@ -18,7 +18,7 @@ from . import values
 
 VERSION = 1
 MAGIC = b"SCONFORM"
-HEADER = struct.Struct("<8sIIQ")  # magic, version, the body's CRC-32, the body's length
+HEADER = struct.Struct("<8sQQQ")  # magic, version, the body's checksum, the body's length
 
 _TYPES = {np.dtype(kind): pa.from_numpy_dtype(kind) for kind in (np.int64, np.float64, np.uint8)}
 _DTYPES = {kind: dtype for dtype, kind in _TYPES.items()}
@@ -65,10 +65,11 @@ def to_pieces(settings: Settings, notes: dict[str, Any], state: State) -> list[A
     batch, sink = pa.RecordBatch.from_arrays(list(row.values()), list(row)), _Pieces()
     with pa.ipc.new_stream(pa.PythonFile(sink, mode="w"), batch.schema) as writer:
         writer.write_batch(batch)
-    checksum = 0
+    checksum = xxhash.xxh3_64()
     for piece in sink.pieces:
-        checksum = zlib.crc32(piece, checksum)
-    return [HEADER.pack(MAGIC, VERSION, checksum, sum(map(len, sink.pieces))), *sink.pieces]
+        checksum.update(piece)
+    length = sum(map(len, sink.pieces))
+    return [HEADER.pack(MAGIC, VERSION, checksum.intdigest(), length), *sink.pieces]
 
 
 def to_bytes(settings: Settings, notes: dict[str, Any], state: State) -> bytes:
@@ -88,7 +89,7 @@ def verified_body(data: Any) -> memoryview:
         raise ValueError(f"its format version {version} is newer than this release's {VERSION}")
     if len(body) < length:
         raise ValueError(f"it is truncated, with {len(body):,} of {length:,} bytes")
-    if version < 1 or len(body) > length or zlib.crc32(body) != checksum:
+    if version < 1 or len(body) > length or xxhash.xxh3_64_intdigest(body) != checksum:
         raise ValueError("it has been altered: the checksum does not match")
     return body
 

@@ -66,6 +66,8 @@ WATCH = record(
     fresh=INT,
     rounds=INT,  # bets since the warm-up
     previous=INT,
+    first=FLOAT,  # the first score of the warm-up
+    varied=INT,  # whether any other value has been seen since
     urn_total=FLOAT,
     evidence=FLOAT,
 )

@@ -38,6 +38,9 @@ def update(core: Record, lane: Record, residual: float, time: float) -> bool:
     """Bet on the lane's latest residual, and return whether the evidence calls for an alarm."""
     watch = lane.watch
     score = abs(residual) if core.watch_folded else residual
+    if watch.kept + watch.fresh == 0:
+        watch.first, watch.varied = score, 0
+    watch.varied |= score != watch.first
     if watch.kept:
         bets = bag.bets_of(watch)
         cell = _cell_of(core, lane, bets, score)
@@ -50,7 +53,10 @@ def update(core: Record, lane: Record, residual: float, time: float) -> bool:
         watch.urn_total += 1
         _remember(watch, cell, time)
         if watch.evidence >= core.arl:
-            return True
+            if watch.varied:
+                return True
+            for expert in range(EXPERTS):  # it all came from the draws that order ties
+                bets.wealth[expert] = 0.0
     bag.add(core, lane, score)
     return False
 
