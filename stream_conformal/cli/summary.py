@@ -1,11 +1,12 @@
 """What ``run`` says at the end."""
 
 import dataclasses
-from collections.abc import Iterator
+import unicodedata
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..engine import Engine
-from ..files.problems import Faults
+from ..files.problems import Faults, quote
 from . import tables
 from .console import as_options, printable
 from .tables import counted, figure, percent
@@ -109,6 +110,8 @@ class Summary:
         for name, meaning in _ODDITIES.items():
             if count := getattr(self._status, name):
                 yield f"{meaning}: {count:,}"
+        if twins := _lookalikes(status.group for status in self._groups):
+            yield "Groups spelt alike, and kept apart: {} and {}".format(*map(quote, twins))
         yield from describe_faults(self._faults)
 
     def _closing(self) -> Iterator[str]:
@@ -119,6 +122,16 @@ class Summary:
             yield f"Wrote {printable(self._out)}"
         if self._state:
             yield f"Saved {printable(self._state)}"
+
+
+def _lookalikes(groups: Iterable[object]) -> tuple[str, str] | None:
+    """Two names that differ only as typing slips do."""
+    seen: dict[str, str] = {}
+    for name in (group for group in groups if isinstance(group, str)):
+        other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)
+        if other != name:
+            return other, name
+    return None
 
 
 def describe_faults(faults: Faults) -> Iterator[str]:

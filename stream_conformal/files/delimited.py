@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from .batches import empty_table
+from .batches import BATCH_ROWS, empty_table
 from .problems import FileError, Problems, quote
 from .sources import Source, spool
 from .text import (
@@ -46,6 +46,18 @@ def read_csv(path: Path, scratch: Path, encoding: str, recognise: Recogniser) ->
     source.broken_lines = body.broken
     source.separator = body.separator
     return source
+
+
+def check_no_totals(source: Source) -> None:
+    """Refuse a last row of sums, which would be learnt as one enormous error."""
+    count, is_last = 0, False
+    for batch in source.batches(BATCH_ROWS, source.schema.names[:1]):
+        totals = pc.match_substring_regex(batch.column(0), r"(?i)^\s*(grand )?totals?:?\s*$")
+        count += pc.sum(totals, min_count=0).as_py()
+        is_last = totals[-1:].to_pylist() == [True]
+    if count == 1 and is_last:
+        [place] = source.locate([source.n_rows - 1])
+        raise FileError(f"{place} looks like a row of totals: delete it, or give it another name")
 
 
 def _find_header(copy: Path, recognise: Recogniser) -> tuple[int, str, list[str]]:

@@ -12,7 +12,7 @@ from . import database
 from .batches import batch_rows, is_text, rebatch
 from .columns import KEYS, TIMES, Layout
 from .conversion import Dialect, convert
-from .delimited import read_csv
+from .delimited import check_no_totals, read_csv
 from .formats import Format, format_of
 from .json_lines import read_json_lines
 from .problems import EXAMPLES_KEPT, Faults, FileError, Problems, quote
@@ -52,6 +52,8 @@ class Log:
             part for part in layout.prediction_parts(self.columns) if part not in self.columns
         ]
         is_text_file = not path.is_dir() and format_of(path).is_text
+        if self._source.separator and "time" not in self.columns:
+            check_no_totals(self._source)  # With a time column, such a row is a bad row.
         self.inputs, self._unreadable = convert(
             self._source, self.columns, layout, dialect, is_text_file, scratch
         )
@@ -93,7 +95,9 @@ class Log:
             answer(inputs, rows).append_column(_ROW, rows) for inputs, rows in self.in_time_order()
         )
         if not self.is_in_order:
-            answers = database.sort(answers, [_ROW], self._scratch)
+            # By way of the disk, so that the first sort has given up its memory before the second.
+            kept = spool(answers, self._scratch)
+            answers = database.sort(kept.batches(batch_rows(len(kept.schema))), [_ROW], self._scratch)
         size = batch_rows(len(self.names))
         for rows, added in zip(
             self._rows(size, times_as_text), rebatch(answers, size), strict=True

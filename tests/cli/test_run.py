@@ -129,6 +129,11 @@ def test_an_input_column_is_never_overwritten(command):
     assert (row["State"], row["conformal_state"]) == ("NY", "warming_up")
 
 
+def test_groups_spelt_alike_are_pointed_out(command):
+    path = command.save({"shop": ["Oslo", "oslo."], "y_pred": [1, 1], "y": [1, 1]})
+    assert "kept apart: 'Oslo' and 'oslo.'" in command("run", path, "--group", "shop").stdout
+
+
 def test_users_text_does_not_drive_the_terminal(command):
     path = command.save({"shop": ["\x1b[2J[bold]:pig:"], "y_pred": [1], "y": [1]})
     assert r"\x1b[2J[bold]:pig:" in command("run", path, "--group", "shop").stdout

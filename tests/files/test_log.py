@@ -75,6 +75,7 @@ def test_a_header_alone_is_a_log_of_no_rows(save):
         ("log.csv", 'y_pred,y,note\n1,2,a\n1,2,"b\n1,2,c\n', "line 3 has a quotation mark"),
         ("log.csv", 'y_pred,y,note\n1,2,"a\n1,2,b\n1,2,"c\n', "line 2 has a quotation mark"),
         ("log.csv", "y_pred,y\n1,5,2,5\n", "line 2 has 4 cells where the header has 2"),
+        ("log.csv", "id,y_pred,y\na,1,2\nb,1,2\nTotal,2,4\n", "line 4 looks like a row of totals"),
         ("log.json", '[{"y_pred": 1, "y": 2}]', "one object on each line"),
         ("log.jsonl", '{"y_pred": 1, "y": 2}\n{"y_pred": 1, "Y": 2}', "only in letter case"),
     ],
