@@ -83,9 +83,14 @@ class Layout:
                 )
             elif part in self.names:
                 raise self._missing(part, columns)
-        # With --y-pred y --y actual, or --group id, a column is not also what its name suggests.
-        claimed = {found[part] for part in self.names if part in found}
-        found = {p: c for p, c in found.items() if p in self.names or c not in claimed}
+        # With --y time, or --group id, a column is not also what its name suggests.
+        # But a time may well serve as an id.
+        claimed = {(found[part], part in KEYS) for part in self.names if part in found}
+        found = {
+            part: column
+            for part, column in found.items()
+            if part in self.names or (column, part in KEYS) not in claimed
+        }
         classes = self._classes([column for column in columns if column not in found.values()])
         for part, column in classes:
             if found.setdefault(part, column) != column:

@@ -2,7 +2,7 @@
 
 import csv
 from array import array
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
 from itertools import islice
 from pathlib import Path
@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from .batches import BATCH_ROWS, empty_table
+from .columns import Layout
 from .problems import FileError, Problems, quote
 from .sources import Source, spool
 from .text import (
@@ -25,14 +26,11 @@ from .text import (
 MAX_TITLE_LINES = 100
 SEPARATORS = ",;\t|"
 
-Recogniser = Callable[[list[str]], int]
-"""Counts the cells of a line that name a column we are looking for."""
 
-
-def read_csv(path: Path, scratch: Path, encoding: str, recognise: Recogniser) -> Source:
+def read_csv(path: Path, scratch: Path, encoding: str, layout: Layout) -> Source:
     copy, n_lines = plain_copy(path, scratch, encoding)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    body = _Body(copy, *_find_header(copy, recognise))
+    body = _Body(copy, *_find_header(copy, layout))
     try:
         source = spool(body.tables(), scratch)
     except pa.ArrowInvalid:
@@ -60,7 +58,7 @@ def check_no_totals(source: Source) -> None:
         raise FileError(f"{place} looks like a row of totals: delete it, or give it another name")
 
 
-def _find_header(copy: Path, recognise: Recogniser) -> tuple[int, str, list[str]]:
+def _find_header(copy: Path, layout: Layout) -> tuple[int, str, list[str]]:
     """The number, separator and names of the line that names the most known columns.
 
     Dialect sniffers go by the shape of the lines, and take a padded title for the header.
@@ -76,16 +74,17 @@ def _find_header(copy: Path, recognise: Recogniser) -> tuple[int, str, list[str]
             for separator in SEPARATORS
         )
         number, separator, names = max(
-            readings, key=lambda each: (recognise(each[2]), len(each[2]) > 1, -each[0])
+            readings, key=lambda each: (layout.recognise(each[2]), len(each[2]), -each[0])
         )
     check_width(len(names))
     distinct: dict[str, None] = {}
     for position, name in enumerate(map(str.strip, names), start=1):
-        if name in distinct and recognise([name]):
+        if name in distinct and layout.recognise([name]):
             raise FileError(f"two columns are named {quote(name)}: rename one")
         while not name or name in distinct:
             name = f"{name or 'column'}_{position}"
         distinct[name] = None
+    layout.match(list(distinct))  # Under a wrong header, every line would seem broken.
     return number, separator, list(distinct)
 
 
@@ -141,10 +140,8 @@ class _Body:
     def _skip(self, line: pyarrow.csv.InvalidRow) -> str:
         self._unparsed_lines.append(line.number)
         if line.text.strip(self.separator + " \t"):
-            self.broken.add(
-                line.number,
-                f"has {line.actual_columns} cells where the header has {line.expected_columns}",
-            )
+            counts = f"{line.actual_columns}, not {line.expected_columns}"
+            self.broken.add(line.number, f"has the wrong number of cells: {counts}")
         return "skip" if self.broken.count < MAX_BROKEN_LINES else "error"
 
     def check_quotes(self) -> None:

@@ -80,6 +80,8 @@ def _check_keys(keys: list[str]) -> None:
     if not keys:
         raise FileError('JSON Lines has one object on each line, such as {"y_pred": 5, "y": 6}')
     check_width(len(keys))
+    if "" in keys:
+        raise FileError("a key has an empty name")
     spellings: dict[str, str] = {}
     for key in sorted(keys):
         if (other := spellings.setdefault(key.lower(), key)) != key:

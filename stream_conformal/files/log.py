@@ -97,7 +97,9 @@ class Log:
         if not self.is_in_order:
             # By way of the disk, so that the first sort has given up its memory before the second.
             kept = spool(answers, self._scratch)
-            answers = database.sort(kept.batches(batch_rows(len(kept.schema))), [_ROW], self._scratch)
+            answers = database.sort(
+                kept.batches(batch_rows(len(kept.schema))), [_ROW], self._scratch
+            )
         size = batch_rows(len(self.names))
         for rows, added in zip(
             self._rows(size, times_as_text), rebatch(answers, size), strict=True
@@ -148,7 +150,7 @@ def _read(path: Path, layout: Layout, dialect: Dialect, scratch: Path) -> Source
         return read_parquet_folder(path)
     match format_of(path):
         case Format.CSV:
-            return read_csv(path, scratch, dialect.encoding, layout.recognise)
+            return read_csv(path, scratch, dialect.encoding, layout)
         case Format.JSON_LINES:
             return read_json_lines(path, scratch, dialect.encoding)
         case Format.PARQUET:

@@ -62,7 +62,8 @@ def time(date_order: str) -> Reading:
 
 def label(classes: Sequence[str]) -> Reading:
     """Labels are whole numbers if all the classes are, so that ``1.0`` is the class of ``p_1``."""
-    if classes and all(map(_WHOLE_NUMBER.fullmatch, classes)):
+    numbered = set(classes) - {"value"}  # The engine passes over p_value beside such labels.
+    if numbered and all(map(_WHOLE_NUMBER.fullmatch, numbered)):
         return Reading("a whole number, as the classes are", spellings.whole_number)
     known = ", ".join(map(literal, ["", *classes]))
     return Reading(

@@ -49,4 +49,4 @@ def check_width(n_columns: int) -> None:
 def check_broken_lines(broken: Problems, n_rows: int) -> None:
     if broken.count >= MAX_BROKEN_LINES or is_systematic(broken.count, broken.count + n_rows):
         line, reason = min(broken.examples.items())
-        raise FileError(f"line {line} {reason}; at least {broken.count:,} lines are broken")
+        raise FileError(f"line {line} {reason}; broken lines so far: {broken.count:,}")

@@ -65,7 +65,6 @@ def command(tmp_path, monkeypatch, request):
 @pytest.fixture
 def small_batches(monkeypatch):
     monkeypatch.setattr("stream_conformal.files.batches.BATCH_ROWS", 97)
-    monkeypatch.setattr("stream_conformal.files.database.BATCH_ROWS", 61)
 
 
 @pytest.fixture

@@ -45,7 +45,7 @@ def names(count, prefix):
             "ragged.csv",
             lambda: "y_pred,y\n" + "1\n" * 5_000_000,
             [],
-            "at least 10,000 lines are broken",
+            "broken lines so far: 10,000",
         ),
         ("wide.csv", lambda: "y_pred,y," + names(50_000, "x"), [], "the limit is 11,000"),
         (

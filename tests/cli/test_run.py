@@ -62,6 +62,12 @@ def test_a_classifier_in_csv(score, command):
     assert pq.read_table("out.parquet").to_pydict() == expected.to_pydict()
 
 
+def test_a_wide_log_can_be_sorted(command):
+    columns = {f"p_{n}": np.full(3000, 0.001) for n in range(1000)}
+    path = command.save(columns | {"time": -np.arange(3000), "y": np.zeros(3000, int)})
+    assert command.json("run", path, "--score", "lac")["labels"] == 3000
+
+
 def test_renamed_columns(command, log):
     renamed = log.rename_columns(["key", "at", "known", "shop", "Forecast", "actual"])
     options = "--id key --time at --label-time known --y-pred forecast --y actual"

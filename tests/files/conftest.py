@@ -43,4 +43,3 @@ def read():
 @pytest.fixture
 def tiny_batches(monkeypatch):
     monkeypatch.setattr("stream_conformal.files.batches.BATCH_ROWS", 7)
-    monkeypatch.setattr("stream_conformal.files.database.BATCH_ROWS", 5)

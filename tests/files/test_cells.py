@@ -95,7 +95,7 @@ def test_a_stray_cell_is_reported_with_its_line(cell, save, read):
     columns, faults = read(save(text))
     assert columns["y"] == [2, None, 4]
     assert faults == [
-        "line 5 has 1 cells where the header has 2",
+        "line 5 has the wrong number of cells: 1, not 2",
         f"line 7: y is '{cell}', not a number with a decimal comma",
     ]
 
@@ -116,6 +116,10 @@ def test_json_lines_faults_have_their_lines(save, read):
 def test_whole_number_classes(save, read):
     columns, _ = read(save("p_0,p_1,y\n0.2,0.8,1.0\n0.2,0.8,0\n0.2,0.8,NA\n"), CLASSIFIER)
     assert columns["y"] == [1, 0, None]
+
+
+def test_a_p_value_is_not_one_of_the_whole_number_classes(save, read):
+    assert read(save("p_0,p_1,p_value,y\n0.2,0.8,0.5,1\n"), CLASSIFIER)[0]["y"] == [1]
 
 
 def test_text_classes(save, read):

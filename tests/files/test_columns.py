@@ -16,6 +16,11 @@ def test_a_renamed_column_loses_its_usual_part():
     }
 
 
+def test_a_time_may_also_be_the_id():
+    found = Layout(names={"id": "time"}).match(["time", "y_pred", "y"])
+    assert found["id"] == found["time"] == "time"
+
+
 def test_an_empty_name_ignores_a_column():
     assert "time" not in Layout(names={"time": ""}).match(["time", "y_pred", "y"])
 

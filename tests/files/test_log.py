@@ -2,6 +2,7 @@
 
 import gzip
 import random
+import uuid
 
 import pyarrow as pa
 import pytest
@@ -53,6 +54,13 @@ def test_typed_columns_come_out_as_they_went_in(save):
     assert answered(save(columns)).drop_columns("turn") == pa.table(columns)
 
 
+def test_uuids_survive_sorting(save, read):
+    ids = [uuid.UUID(int=n) for n in range(2)]
+    column = pa.array([id.bytes for id in ids], pa.uuid())
+    path = save({"id": column, "time": [2, 1], "y_pred": [0, 0], "y": [0, 0]})
+    assert read(path)[0]["id"] == ids[::-1]
+
+
 def test_text_is_replaced_by_its_numbers_only_if_none_is_lost(save):
     table = answered(save("y_pred;y\n1,5;2\n1,5;oops\n1,5;3\n"))
     assert table["y_pred"].to_pylist() == [1.5] * 3
@@ -74,8 +82,10 @@ def test_a_header_alone_is_a_log_of_no_rows(save):
         ("log.csv", "y_pred,y,y\n1,2,3\n", "two columns are named 'y'"),
         ("log.csv", 'y_pred,y,note\n1,2,a\n1,2,"b\n1,2,c\n', "line 3 has a quotation mark"),
         ("log.csv", 'y_pred,y,note\n1,2,"a\n1,2,b\n1,2,"c\n', "line 2 has a quotation mark"),
-        ("log.csv", "y_pred,y\n1,5,2,5\n", "line 2 has 4 cells where the header has 2"),
+        ("log.csv", "y_pred,y\n1,5,2,5\n", "line 2 has the wrong number of cells: 4, not 2"),
         ("log.csv", "id,y_pred,y\na,1,2\nb,1,2\nTotal,2,4\n", "line 4 looks like a row of totals"),
+        ("log.csv", "Title\nguess;actual\n1;2\n", "among 'guess', 'actual'"),
+        ("log.jsonl", '{"y_pred": 1, "y": 2, "": 3}', "empty name"),
         ("log.json", '[{"y_pred": 1, "y": 2}]', "one object on each line"),
         ("log.jsonl", '{"y_pred": 1, "y": 2}\n{"y_pred": 1, "Y": 2}', "only in letter case"),
     ],
