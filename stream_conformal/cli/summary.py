@@ -67,7 +67,7 @@ class Summary:
         yield f"Rows      {self._n_rows:,}"
         yield f"Labels    {status.labels:,}{scope}"
         expected = ""
-        if status.expected_coverage and status.method == "split":
+        if status.expected_coverage and status.method == "split" and status.state != "warming_up":
             expected = "; {:.1%} to {:.1%} is usual without drift".format(*status.expected_coverage)
         yield f"Coverage  {percent(status.coverage)} (target {100 * status.target:.6g}%{expected})"
         name = "Set size" if self._settings.classifies else "Width"

@@ -1,5 +1,6 @@
 """A prediction log on disk: its known columns in time order, and its rows with their answers."""
 
+import errno
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -31,6 +32,8 @@ def open_log(path: Path, layout: Layout, dialect: Dialect) -> Iterator["Log"]:
         try:
             log = Log(path, layout, dialect, Path(scratch))
         except (FileError, pa.ArrowException, OSError) as error:
+            if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG):
+                raise FileError(f"no room for working files in {scratch}: set TMPDIR") from error
             raise FileError(f"{path}: {error}") from error
         yield log
 

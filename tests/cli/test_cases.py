@@ -6,6 +6,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.test_rank import RANKS
+
 RESIDUALS = [0.05, 0.12, 0.19, 0.27, 0.31, 0.45, 0.53, 0.62, 0.74, 0.88]
 
 
@@ -30,20 +32,7 @@ def test_worked_example(alpha, y, ends, covered, command):
     assert out["covered"][-1] is covered
 
 
-@pytest.mark.parametrize(
-    ("m", "alpha", "q"),
-    [
-        (19, 0.1, 18),
-        (149, 0.18, 123),
-        (9, 0.3, 7),
-        (9, 1 - 0.9, 9),
-        (8, 1 / 3, 6),
-        (99, np.float32(0.01), 99),
-        (199, 0.005, 199),
-        (5, 0.1, math.inf),
-        (0, 0.5, math.inf),
-    ],
-)
+@pytest.mark.parametrize(("m", "alpha", "q"), RANKS)
 def test_rank(m, alpha, q, command):
     assert after(command, range(1, m + 1), "--alpha", alpha) == pytest.approx((-q, q))
 
