@@ -116,14 +116,14 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
     @frames.if_model_has
     def predict_many(self, X: Any, **params: Any) -> Any:
         """Return the inner model's labels."""
-        labels = self.classifier.predict_many(X)
+        labels = self.classifier.predict_many(X, **self._theirs(params))
         self._predict_rows(X, POINT, params)
         return labels
 
     @frames.if_model_has
     def predict_proba_many(self, X: Any, **params: Any) -> Any:
         """Return the inner model's probabilities."""
-        probabilities = self.classifier.predict_proba_many(X)
+        probabilities = self.classifier.predict_proba_many(X, **self._theirs(params))
         self._predict_rows(X, PROBABILITIES, params)
         return probabilities
 

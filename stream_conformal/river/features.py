@@ -35,15 +35,16 @@ def fingerprint(x: Mapping[Any, Any]) -> bytes:
     >>> fingerprint({"a": 1, "b": "x"}) == fingerprint({"b": "x", "a": np.float64(1)})
     True
     """
-    # Version 2 of marshal writes values alone. Later ones also write which objects are shared.
     items = [
-        marshal.dumps(
-            item if type(item[1]) in _SPELT_ONE_WAY and type(item[0]) is str else _plain(item), 2
-        )
+        item if type(item[1]) in _SPELT_ONE_WAY and type(item[0]) is str else _plain(item)
         for item in x.items()
     ]
-    items.sort()
-    return hashlib.blake2b(b"".join(items), digest_size=16).digest()
+    try:
+        items.sort()
+    except TypeError:  # names of several types
+        items.sort(key=repr)
+    # Version 2 of marshal writes values alone. Later ones also write which objects are shared.
+    return hashlib.blake2b(marshal.dumps(items, 2), digest_size=16).digest()
 
 
 def _plain(value: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .. import checks
-from ..scores import Score
+from ..scores import Inputs, Score
 from .error_model import ErrorModel, TypicalError
 from .features import Features
 
@@ -62,6 +62,20 @@ class ScoreInputs:
         if name != "y_scale":
             return value
         return max(value, FLOOR * unit) if self._typical.size or value <= 0 else value
+
+    def rescaled(
+        self, wrapper: Any, x: Features, y: float, y_pred: float, issued: Inputs
+    ) -> Inputs:
+        """Return the inputs of an unbounded interval, with a modelled scale brought up to date.
+
+        Before any label the unit is a guess, and scores in the wrong unit would spoil the window.
+        """
+        if "y_scale" not in self._in_use:
+            return issued
+        self._typical.size = self._typical.size or abs(y - y_pred)
+        inputs = dict(zip(self.names, issued, strict=True))
+        inputs["y_scale"] = self._predict(wrapper, "y_scale", x, y_pred)
+        return tuple(inputs.values())
 
     def learn(self, wrapper: Any, x: Features, y: float, y_pred: float) -> None:
         error, typical = y - y_pred, self._typical

@@ -1,21 +1,20 @@
 """Finding the prediction that was issued for a label that comes with features and no id."""
 
 import collections
-import dataclasses
 import itertools
 import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
 from .. import clock
-from ..engine import ALL, Engine
-from ..events.keys import group_key
+from ..engine import ALL
 from ..events.pending import Ticket
 from ..events.roster import Roster
-from ..status import Status
 from .features import fingerprint, same
 
 Snapshot = dict[Any, Any]
+Entry = tuple[Snapshot, Ticket, int]
+"""Features, ticket, and a bit for each form in which the prediction was asked for."""
 
 _RECENT_COUNT, _RECENT_VALUES = 1024, 32_768
 """The most predictions, and feature values in all, that are kept whole."""
@@ -37,6 +36,10 @@ _AMBIGUOUS = (
 )
 
 
+def _key(x: Snapshot, group: Hashable) -> bytes:
+    return fingerprint(x if group is None else x | {(): group})
+
+
 class Outstanding:
     """Predictions waiting for a label with equal features, of which the oldest matches first.
 
@@ -46,8 +49,9 @@ class Outstanding:
 
     def __init__(self, roster: Roster) -> None:
         self.roster = roster
-        self.recent: collections.deque[tuple[Snapshot, Ticket, int]] = collections.deque()
-        """Features, ticket, and a bit for each form in which the prediction was asked for."""
+        self.only: Entry | tuple[()] | None = None
+        """The one prediction of a plain loop. None if there is none, and () if there are more."""
+        self.recent: collections.deque[Entry] = collections.deque()
         self.filed: collections.OrderedDict[Hashable, tuple[int, float, Ticket]] = (
             collections.OrderedDict()
         )
@@ -62,16 +66,24 @@ class Outstanding:
 
     def count(self, group: Hashable = ALL) -> int:
         """Return how many are waiting. It only reads, so another thread may call it."""
+        whole = [only] if (only := self.only) else list(self.recent)
         if group is ALL:
-            return len(self.recent) + len(self.filed)
-        return self._by_group[group] + sum(entry[1][0] == group for entry in list(self.recent))
+            return len(whole) + len(self.filed)
+        return self._by_group[group] + sum(entry[1][0] == group for entry in whole)
 
     def add(self, x: Snapshot, ticket: Ticket, form: int) -> None:
+        if self.only is None:
+            self.only = x, ticket, form
+            return
+        if self.only:
+            self._widen()
         recent = self.recent
         # The point and then the interval, for the same features, are one prediction and not two.
-        if recent and not recent[-1][2] & form and same(recent[-1][0], x):
-            recent[-1] = x, ticket, recent[-1][2] | form
-            return
+        if recent and not recent[-1][2] & form:
+            features, earlier, forms = recent[-1]
+            if earlier[0] == ticket[0] and same(features, x):
+                recent[-1] = x, ticket, forms | form
+                return
         recent.append((x, ticket, form))
         count = len(recent)
         if count > _RECENT_COUNT or (count * len(x) > _RECENT_VALUES and count > 1):
@@ -79,22 +91,36 @@ class Outstanding:
         if len(recent) + len(self.filed) > self._limit:
             self._expire_oldest()
 
-    def claim(self, x: Snapshot, y: Any, check: Callable[[Any, Ticket], object]) -> Ticket | None:
+    def first(self) -> Entry | None:
+        """Return the oldest prediction, if it is kept whole."""
+        return self.recent[0] if self.recent and not self.filed else None
+
+    def drop_first(self) -> Ticket:
+        ticket = self.recent.popleft()[1]
+        if not (self.recent or self.filed):
+            self.only = None
+        return ticket
+
+    def claim(
+        self, x: Snapshot, group: Hashable, y: Any, check: Callable[[Any, Ticket], object]
+    ) -> Ticket | None:
         """Remove and return the prediction for these features, unless `check` refuses `y`."""
+        if self.only is None:
+            return None
+        self._widen()
         recent, filed = self.recent, self.filed
-        key = fingerprint(x) if filed else None
+        key: Any = _key(x, group) if filed else None
         if key not in filed and key not in self._turns:
-            if recent and same(recent[0][0], x):
+            if recent and (group is None or group == recent[0][1][0]) and same(recent[0][0], x):
                 check(y, recent[0][1])
                 self._note_match(self._serial, 1)
                 self._serial += 1
-                return recent.popleft()[1]
+                return self.drop_first()
             newest = self._file_all()
-            key = key or (fingerprint(x) if filed else None)
+            key = key or _key(x, group)
             if key not in filed and key not in self._turns:
                 self._miss(newest)
                 return None
-        assert key is not None
         turns = self._turns.get(key)
         name = (key, turns[0]) if turns and turns[0] else key
         serial, _, ticket = filed[name]
@@ -112,10 +138,15 @@ class Outstanding:
             while self.filed and now - next(iter(self.filed.values()))[1] > max_age:
                 self._expire_oldest()
 
+    def _widen(self) -> None:
+        if only := self.only:
+            self.only = ()
+            self.recent.append(only)
+
     def _file_oldest(self) -> Hashable:
         x, ticket, _ = self.recent.popleft()
         name: Hashable
-        name = key = fingerprint(x)
+        name = key = _key(x, ticket[0])
         if key in self.filed or key in self._turns:
             turns = self._turns.setdefault(key, [0, 1])
             name = key, turns[1]
@@ -126,6 +157,7 @@ class Outstanding:
         return name
 
     def _file_all(self) -> Hashable:
+        self._widen()
         newest = None
         while self.recent:
             newest = self._file_oldest()
@@ -140,6 +172,8 @@ class Outstanding:
             turns[0] += 1
             if turns[0] == turns[1]:
                 del self._turns[key]
+        if not (self.recent or self.filed):
+            self.only = None
         return group
 
     def _expire_oldest(self) -> None:
@@ -177,32 +211,3 @@ class Outstanding:
             for serial, _, _ in itertools.islice(self.filed.values(), _PILE - 1, _PILE):
                 if serial < overdue:
                     self.roster.warn_once(_UNMATCHED)
-
-
-class MatchingEngine(Engine):
-    """An engine that also holds, and counts as pending, the predictions that have no id."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.outstanding = Outstanding(self.roster)
-
-    def status(self, group: Hashable = ALL, *, label: Hashable = None) -> Status:
-        status = super().status(group, label=label)
-        if label is not None:
-            return status
-        return self._with_outstanding(status, ALL if group is ALL else group_key(group))
-
-    def statuses(self) -> list[Status]:
-        return [self._with_outstanding(status, status.group) for status in super().statuses()]
-
-    def _with_outstanding(self, status: Status, group: Hashable) -> Status:
-        return dataclasses.replace(status, pending=status.pending + self.outstanding.count(group))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"outstanding": vars(self.outstanding) | {"roster": None}}
-
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        super().__setstate__(saved)
-        self.outstanding = Outstanding(self.roster)
-        for name, value in saved["outstanding"].items():
-            setattr(self.outstanding, name, self.roster if name == "roster" else value)

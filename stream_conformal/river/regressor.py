@@ -107,27 +107,29 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             except TypeError:
                 features = {None: x}
             outstanding = engine.outstanding
-            if outstanding.recent or outstanding.filed:
-                outstanding.add(features, ticket, form)
+            if outstanding.only is None:
+                outstanding.only = features, ticket, form
             else:
-                outstanding.recent.append((features, ticket, form))
+                outstanding.add(features, ticket, form)
         return Interval(ticket[3], ticket[4], ticket[6]) if with_interval else y_pred
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
         engine = self._engine
         outstanding = engine.outstanding
-        recent: Any = outstanding.recent
+        entry: Any = outstanding.only or outstanding.first()
         try:
-            if params or self._has_extras or outstanding.filed or not recent or recent[0][0] != x:
-                recent = None
+            other = params or self._has_extras or not entry or entry[0] != x
         except (TypeError, ValueError):  # arrays among the features
-            recent = None
-        if recent is None:
+            other = True
+        if other is not False:
             self._learn(x, y, params)
             return
-        covered = engine.rule.learn(recent[0][1], y)
-        recent.popleft()
+        covered = engine.rule.learn(entry[1], y)
+        if outstanding.only is entry:
+            outstanding.only = None
+        else:
+            outstanding.drop_first()
         if covered is not None and not self.freeze:
             self.regressor.learn_one(x, y)
 
@@ -160,7 +162,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
     def predict_many(self, X: Any, with_interval: bool = False, **params: Any) -> Any:
         """Return the model's predictions, or a frame of `y_pred`, `lower`, `upper` and `state`."""
         rows = self._checked_rows(X, params)
-        predictions = self.regressor.predict_many(X)
+        predictions = self.regressor.predict_many(X, **self._theirs(params))
         y_preds = frames.column(predictions, "the prediction", len(rows))
         for y_pred in y_preds:
             checks.finite(y_pred, "y_pred")
@@ -199,12 +201,22 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         # `cqr` leaves the point out of its ticket, but the default quantile models learn from it.
         return y_pred, (group, point, *rule.issue(point, group, given, now)[2:])
 
-    def _scorable(self, y: Any, ticket: Ticket) -> Any:
-        return y if _has_score(ticket) else None
+    def _check(self, y: Any, ticket: Ticket) -> None:
+        if _has_score(ticket):
+            self._engine.rule.check_label(y, ticket)
 
-    def _teach(self, x: Features, y: Any, ticket: Ticket) -> None:
-        if self._inputs.names and _has_score(ticket):
-            self._inputs.learn(self, x, y, ticket[1])
+    def _settle(self, x: Features, y: Any, ticket: Ticket) -> None:
+        rule = self._engine.rule
+        if y is None or not _has_score(ticket):
+            rule.learn(ticket, None)
+            return
+        group, y_pred, inputs, lower, _, _, state = ticket
+        if lower == -math.inf and state == "warming_up":
+            inputs = self._inputs.rescaled(self, x, y, y_pred, inputs)
+            ticket = (group, y_pred, inputs, *ticket[3:])
+        rule.learn(ticket, y)
+        if inputs:
+            self._inputs.learn(self, x, y, y_pred)
 
 
 def _has_score(ticket: Ticket) -> bool:

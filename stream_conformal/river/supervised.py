@@ -24,8 +24,6 @@ class SupervisedWrapper(ConformalWrapper):
     Of a call's keywords, `id`, `time` and `group` go to the engine, and the rest to the model.
     """
 
-    _has_extras = False
-    """Whether `_scorable` and `_teach` have anything to do."""
     _latest_id: Hashable = None
     _latest_forms = 0
 
@@ -35,12 +33,12 @@ class SupervisedWrapper(ConformalWrapper):
     ) -> tuple[Any, Ticket]:
         """Return the inner model's prediction, or the given one, and its ticket."""
 
-    def _teach(self, x: Features, y: Any, ticket: Ticket) -> None:
-        """Let any models beside the wrapped one learn a label that has been scored."""
+    def _check(self, y: Any, ticket: Ticket) -> None:
+        """Refuse a label that has no score under this ticket."""
 
-    def _scorable(self, y: Any, ticket: Ticket) -> Any:
-        """Return the label, or None if this prediction can have no score."""
-        return y
+    def _settle(self, x: Features, y: Any, ticket: Ticket) -> None:
+        """Judge a checked label against its ticket."""
+        self._engine.rule.learn(ticket, y)
 
     def _take_inputs(self, params: Params) -> Params:
         """Remove and return the keywords that the score reads."""
@@ -98,33 +96,26 @@ class SupervisedWrapper(ConformalWrapper):
                 engine.outstanding.advance(now)
         pending = roster.pending
         if held := pending.tickets.get(id):
-            ticket = held[1]
-            engine.receive(id, self._scorable(y, ticket) if self._has_extras else y, None)
+            self._check(y, held[1])
+            pending.close(id, None if y is None else ANSWERED)
+            self._settle(x, y, held[1])
         elif id is not None and (id in pending.closed or id in pending.closed_before):
             engine.receive(id, y, None)  # repeated or too late, which the engine counts
-            return y is not None
         else:
-            ticket = self._score_by_features(x, y, group, inputs)
+            self._score_by_features(x, y, self._group_of(x, group), inputs)
             if id is not None and y is not None:
                 pending.remember(id, ANSWERED)
-        if self._has_extras and y is not None:
-            self._teach(x, y, ticket)
         return y is not None
 
-    def _score_by_features(self, x: Features, y: Any, group: Hashable, inputs: Params) -> Ticket:
+    def _score_by_features(self, x: Features, y: Any, group: Hashable, inputs: Params) -> None:
         engine = self._engine
-        if ticket := engine.outstanding.claim(snapshot(x), y, self._check):
-            engine.rule.learn(ticket, self._scorable(y, ticket))
+        if ticket := engine.outstanding.claim(snapshot(x), group, y, self._check):
+            self._settle(x, y, ticket)
         elif y is None:
-            engine.roster.count("skipped", self._group_of(x, group))
+            engine.roster.count("skipped", group)
         else:
-            _, ticket = self._issue(x, self._group_of(x, group), None, dict(inputs))
-            engine.rule.learn(ticket, self._scorable(y, ticket))
+            self._settle(x, y, self._issue(x, group, None, dict(inputs))[1])
             engine.roster.counts["unmatched"] += 1
-        return ticket or ()
-
-    def _check(self, y: Any, ticket: Ticket) -> None:
-        self._engine.rule.check_label(self._scorable(y, ticket), ticket)
 
     @frames.if_model_has
     def learn_many(self, X: Any, y: Iterable[Any], mini_batch: bool = False, **params: Any) -> None:
@@ -143,8 +134,14 @@ class SupervisedWrapper(ConformalWrapper):
             return
         known = [self._score(x, label, row) for (x, row), label in zip(rows, labels, strict=True)]
         if any(known) and not self.freeze:
-            theirs = {name: frames.where(params[name], known) for name in rows[0][1]}
+            theirs = {name: frames.where(v, known) for name, v in self._theirs(params).items()}
             self._wrapped_model.learn_many(frames.where(X, known), frames.where(y, known), **theirs)
+
+    def _theirs(self, params: Params) -> Params:
+        """Return the keywords that are for the inner model."""
+        theirs = {name: v for name, v in params.items() if name not in ("id", "time", "group")}
+        self._take_inputs(theirs)
+        return theirs
 
     def _checked_rows(self, X: Any, params: Params) -> list[tuple[Features, Params]]:
         rows = frames.rows(X, params)

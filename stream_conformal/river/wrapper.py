@@ -8,8 +8,8 @@ from river import base
 from ..engine import Engine
 from ..events.keys import group_key
 from ..rank import exact_level
+from .engine import MatchingEngine
 from .features import Features
-from .matching import MatchingEngine
 
 Grouping = Hashable | list[Hashable] | Callable[[Features], Hashable]
 

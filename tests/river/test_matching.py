@@ -130,6 +130,19 @@ def test_equal_features_asked_for_both_ways_stay_apart():
     assert model.engine.status().pending == 3
 
 
+def test_equal_features_in_different_groups_stay_apart():
+    model = ConformalRegressor(Echo())
+    model.predict_one({}, group="A")
+    model.learn_one({}, 1.0)
+    model.predict_one({}, group="A")
+    model.predict_one({}, with_interval=True, group="B")
+    model.learn_one({}, 1.0, group="B")
+    assert [(s.group, s.labels, s.pending) for s in map(model.engine.status, "AB")] == [
+        ("A", 1, 1),
+        ("B", 1, 0),
+    ]
+
+
 def test_repeated_unknown_and_late_ids_are_counted():
     model = ConformalRegressor(Echo(), max_pending=3)
     for id in "abcd":

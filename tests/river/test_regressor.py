@@ -149,6 +149,15 @@ def test_the_default_models_narrow_uneven_errors_in_any_unit(score, unit):
     assert width < 0.9 * measured(ConformalRegressor(linear(), window=500), events)[1]
 
 
+@pytest.mark.parametrize("delay", [0, 60])
+@pytest.mark.parametrize("unit", [1e-6, 1e6])
+def test_the_first_scaled_intervals_are_in_the_right_unit(unit, delay):
+    events = [({}, y) for y in np.random.default_rng(4).normal(0, unit, 400).tolist()]
+    answers = run(ConformalRegressor(Echo(), score="scaled"), events, delay)
+    widths = [answer.width for answer in answers[delay + 9 :]]
+    assert unit < min(widths) <= max(widths) < 20 * unit
+
+
 def squared(loss=None):
     def square(x):
         return x | {"aa": x["a"] ** 2}
