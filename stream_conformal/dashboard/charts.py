@@ -15,7 +15,10 @@ from .history import Stretch
 ROLLING = 200
 """The fewest labels behind a point of rolling coverage, once there are that many."""
 
+MOST_CHANGES = 1000
 
+
+@np.errstate(all="ignore")  # unbounded intervals give gaps
 def columns(stretch: Stretch, status: Status, numbered: bool, last: int) -> dict[str, Any] | None:
     """Return the charts' data for the `last` bins, or None if there are none.
 
@@ -27,8 +30,7 @@ def columns(stretch: Stretch, status: Status, numbered: bool, last: int) -> dict
     times = np.maximum.accumulate(bins["time"]) / 1e6
     timed = bool(np.isfinite(times[0]) and times[-1] > times[0])
     x = times if timed else stretch.before + bins["start"] + bins["count"]
-    with np.errstate(invalid="ignore"):
-        width = bins["total_width"] / bins["bounded"]
+    width = bins["total_width"] / bins["bounded"]
     window = max(ROLLING // stretch.size, 2)
     coverage, chance_low, chance_high = rolling_coverage(bins, window, status)
 
@@ -40,8 +42,7 @@ def columns(stretch: Stretch, status: Status, numbered: bool, last: int) -> dict
     else:
         rough |= {name: bins[name] for name in ("widest", "low", "high")}
         # The last label of each bin is a sample in which misses have their true share.
-        with np.errstate(invalid="ignore"):
-            rough["sample"] = bins["y"] - (bins["lower"] + bins["upper"]) / 2
+        rough["sample"] = bins["y"] - (bins["lower"] + bins["upper"]) / 2
         fine["sample_missed"] = ~is_covered(bins["y"], bins["lower"], bins["upper"])
 
     def span(alarm: Alarm) -> list[float] | None:
@@ -49,7 +50,7 @@ def columns(stretch: Stretch, status: Status, numbered: bool, last: int) -> dict
             return [clock.ticks(alarm.change_time) / 1e6, clock.ticks(alarm.time) / 1e6]
         return [alarm.change_index + 1, alarm.index] if numbered and not timed else None
 
-    changes = (span(alarm) for alarm in status.alarms)
+    changes = (span(alarm) for alarm in status.alarms[-MOST_CHANGES:])
     harm = status.harm and span(status.harm)
     return {
         "timed": timed,

@@ -54,6 +54,7 @@ def view(
         "expected": status.expected_coverage,
         "threshold": status.arl,
         "classifies": engine.settings.classifies,
+        "pooled": group is ALL and not alone,
         "zone": " UTC" if engine.roster.time_style != clock.NAIVE else "",
         "dated": _is_dated(engine),
         "alarms": [_alarm(alarm) for alarm in reversed(alarms)],
@@ -116,4 +117,4 @@ def _moment(label: int, when: Any) -> dict[str, float]:
 def _is_dated(engine: Engine) -> bool:
     """Whether times are dates. Small numbers are more likely steps than days of 1970."""
     roster = engine.roster
-    return roster.time_style != clock.NUMBER or roster.clock[0] >= 1e14
+    return roster.time_style != clock.NUMBER or 1e14 <= roster.clock[0] < 1e17

@@ -89,7 +89,7 @@ def test_the_live_verdict_follows_a_drift_and_leads_to_the_group(live, page, exp
 
     feed(live.engine, 100, scale=9, group=[HOSTILE] * 100)
     expect(page.locator("h1")).to_have_text("Coverage is below target in 1 of 2 groups.")
-    expect(page.locator("#verdict")).to_contain_text(re.compile(r"since about its label (99|1,0)"))
+    expect(page.locator("#verdict")).to_contain_text(re.compile(r"from about its label (99|1,0)"))
     expect(page.locator("#groups tbody a")).to_have_text([HOSTILE, "calm"])
     assert pixels(page, 3, "miss") > 0
 

@@ -50,7 +50,7 @@ async function viewOf(id) {
 }
 
 function freshness({ read_at: seconds }) {
-  if (report) return `Report of ${dateAndTime(inUtc(report.whole.read_at))} UTC`;
+  if (report) return `Report of ${dateAndTime(report.whole.read_at)} UTC`;
   return seconds && `Live · ${new Date(1000 * seconds).toLocaleTimeString("en-GB")}`;
 }
 

@@ -3,23 +3,45 @@
 const where = (values, keep) => values.map((value, i) => (keep(i) ? value : null));
 const missesAt = (data, i) => `${count(data.misses[i])} missed`;
 
+/** Single labels of several groups take turns, and a line through them would only zigzag. */
+const course = (values, data, view, style) =>
+  view.pooled && data.size === 1 ? points("dot", "line", values) : line(values, "line", style);
+
+// Beyond this the shades of several groups are one wash. Each group's own view still has them.
+const MOST_POOLED_SHADES = 100;
+
 function eachOutcome(data, view) {
   const values = view.classifies ? data.upper : data.y;
   const marks = [
-    ["Covered", points("dot", "line", where(values, (i) => !data.misses[i]))],
-    ["Missed", points("cross", "miss", where(values, (i) => data.misses[i]))],
+    [
+      "Covered",
+      points(
+        "dot",
+        "line",
+        where(values, (i) => !data.misses[i]),
+      ),
+    ],
+    [
+      "Missed",
+      points(
+        "cross",
+        "miss",
+        where(values, (i) => data.misses[i]),
+      ),
+    ],
   ];
   const result = (i) => (data.misses[i] ? "missed" : "covered");
   if (view.classifies) {
     const reading = (i) => `${result(i)} by a set of ${count(values[i])}`;
     return { title: "Outcomes", detail: "by the size of their set", marks, reading, whole: true };
   }
-  const ends = (i) => `${number(data.lower[i] ?? -Infinity)} to ${number(data.upper[i] ?? Infinity)}`;
+  const ends = (i) =>
+    `${number(data.lower[i] ?? -Infinity, 6)} to ${number(data.upper[i] ?? Infinity, 6)}`;
   return {
     title: "Outcomes",
     detail: "against their intervals",
     marks: [["Interval", band(data.lower, data.upper, "band")], ...marks],
-    reading: (i) => `${number(values[i])}, ${result(i)} by ${ends(i)}`,
+    reading: (i) => `${number(values[i], 6)}, ${result(i)} by ${ends(i)}`,
   };
 }
 
@@ -50,8 +72,22 @@ function thinnedOutcomes(data) {
     detail: `from mid-interval, 1 in ${count(data.size)} marked${axis.ticks ? ", log scale" : ""}`,
     marks: [
       ["Range of all", band(low, high, "reach", "reach-edge")],
-      ["Interval", band(edge.map((half) => half && -half), edge, "band")],
-      ["Covered", points("dot", "line", where(sample, (i) => !missed(i)))],
+      [
+        "Mean interval",
+        band(
+          edge.map((half) => half && -half),
+          edge,
+          "band",
+        ),
+      ],
+      [
+        "Covered",
+        points(
+          "dot",
+          "line",
+          where(sample, (i) => !missed(i)),
+        ),
+      ],
       ["Missed", points("cross", "miss", where(sample, missed))],
     ],
     reading: (i) => `${missesAt(data, i)}, range ${number(data.low[i])} to ${number(data.high[i])}`,
@@ -98,14 +134,15 @@ function coverageChart(data, view) {
 
 function widthChart(data, view) {
   const name = view.classifies ? "Set size" : "Width";
-  const marks = [[data.widest ? "Mean" : name, line(data.width, "line")]];
+  const marks = [[data.widest ? "Mean" : name, course(data.width, data, view)]];
   if (data.widest) marks.unshift(["Up to the largest", band(data.width, data.widest, "band")]);
   return {
     title: view.classifies ? name : "Interval width",
     detail: data.widest && `of each ${count(data.size)} labels`,
     marks,
     range: [0, extent(marks.map(([, mark]) => mark))[1]],
-    reading: (i) => (data.width[i] == null ? "unbounded" : `${name.toLowerCase()} ${number(data.width[i])}`),
+    reading: (i) =>
+      data.width[i] == null ? "unbounded" : `${name.toLowerCase()} ${number(data.width[i])}`,
   };
 }
 
@@ -118,15 +155,23 @@ function evidenceChart(data, view) {
   const top = Math.max(Math.log10(view.threshold), 1);
   const powers = data.evidence.map((evidence) => Math.min(Math.log10(evidence ?? Infinity), top));
   const step = Math.ceil(top / 3);
+  const shaded = data.changes.length && !(view.pooled && data.changes.length > MOST_POOLED_SHADES);
   const compact = { notation: top > 14 ? "scientific" : "compact" };
   return {
     title,
-    detail: "log scale",
+    detail: view.pooled && data.size > 1 ? "in the worst group, log scale" : "log scale",
     marks: [
-      data.changes.length && ["Estimated start to alarm", shades(data.changes, "shade")],
-      ["Evidence", line(powers, "line", { width: 1.1 })],
+      shaded && ["Estimated start to alarm", shades(data.changes, "shade")],
+      ["Evidence", course(powers, data, view, { width: 1.1 })],
       ["Threshold", rule(data.x, Math.log10(view.threshold), "ink")],
-      ["Alarm", points("triangle", "miss", data.alarms.map((n) => (n ? 1.07 * top : null)))],
+      [
+        "Alarm",
+        points(
+          "triangle",
+          "miss",
+          data.alarms.map((n) => (n ? 1.07 * top : null)),
+        ),
+      ],
     ].filter(Boolean),
     range: [0, 1.1 * top],
     ticks: [0, step, 2 * step, 3 * step].filter((power) => power <= top),

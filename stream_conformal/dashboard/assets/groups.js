@@ -55,13 +55,20 @@ function showGroups(view, groups, total) {
   const shown = sorted(found, key, listing.sign).slice(start, start + PAGE_ROWS);
 
   const row = (group) =>
-    el("tr", {}, columns.map(({ cell, className = "" }) => el("td", { className }, cell(group))));
+    el(
+      "tr",
+      {},
+      columns.map(({ cell, className = "" }) => el("td", { className }, cell(group))),
+    );
   const nothing = el("tr", {}, el("td", { colSpan: columns.length }, "No group has such a name."));
   fill($("#groups thead"), el("tr", {}, columns.map(headerCell)));
   fill($("#groups tbody"), shown.length ? shown.map(row) : nothing);
   const part = groups.length < total ? `the worst ${count(groups.length)} of ` : "";
   fill($("#group-count"), part + count(total));
-  fill($("#page-place"), `${count(start + 1)}–${count(start + shown.length)} of ${count(found.length)}`);
+  fill(
+    $("#page-place"),
+    `${count(start + 1)}–${count(start + shown.length)} of ${count(found.length)}`,
+  );
   $("#search").hidden = groups.length <= PAGE_ROWS && !query;
   $("#pager").hidden = lastPage === 0;
   $("#previous").disabled = listing.page === 0;

@@ -27,19 +27,27 @@ function line(values, colour, { width = 1.6, dash = [] } = {}) {
   return { colour, values, draw, swatch: () => line([0.5, 0.5, 0.5], colour, { width, dash }) };
 }
 
-const rule = (x, value, colour) => line(x.map(() => value), colour, { width: 1.2, dash: [4, 3] });
+const rule = (x, value, colour) =>
+  line(
+    x.map(() => value),
+    colour,
+    { width: 1.2, dash: [4, 3] },
+  );
 
 function band(lows, highs, colour, edge = colour) {
   const draw = ({ context, x, left, top }) =>
-    eachRun(lows.map((low, i) => (highs[i] == null ? null : low)), (run) => {
-      context.beginPath();
-      run.forEach((i) => context.lineTo(left(x[i]), top(highs[i])));
-      run.reverse().forEach((i) => context.lineTo(left(x[i]), top(lows[i])));
-      context.closePath();
-      context.strokeStyle = colourOf(edge);
-      context.fill();
-      context.stroke();
-    });
+    eachRun(
+      lows.map((low, i) => (highs[i] == null ? null : low)),
+      (run) => {
+        context.beginPath();
+        run.forEach((i) => context.lineTo(left(x[i]), top(highs[i])));
+        run.reverse().forEach((i) => context.lineTo(left(x[i]), top(lows[i])));
+        context.closePath();
+        context.strokeStyle = colourOf(edge);
+        context.fill();
+        context.stroke();
+      },
+    );
   const swatch = () => band([0.1, 0.1, 0.1], [0.9, 0.9, 0.9], colour, edge);
   return { colour, values: [...lows, ...highs], draw, swatch };
 }
@@ -58,7 +66,11 @@ const SHAPES = {
     context.stroke();
   },
   triangle(context, x, y) {
-    [[-4, -4], [4, -4], [0, 4]].forEach(([dx, dy]) => context.lineTo(x + dx, y + dy));
+    [
+      [-4, -4],
+      [4, -4],
+      [0, 4],
+    ].forEach(([dx, dy]) => context.lineTo(x + dx, y + dy));
     context.fill();
   },
 };

@@ -3,7 +3,7 @@
 const PLOT_HEIGHT = 186;
 
 // The rows are uPlot's: the least step in seconds, the tick's format, and what a new year,
-// month or day adds to it.
+// month, day, hour, minute or second adds to it.
 const DATE_TICKS = [
   [365 * 86400, "{YYYY}", null, null, null, null, null, null, 1],
   [28 * 86400, "{MMM}", " {YYYY}", null, null, null, null, null, 1],
@@ -84,7 +84,14 @@ class Plot {
       ticks: { show: false },
     };
     const ticks = { stroke: () => colourOf("rule"), width: 1, size: 4 };
-    const across = { ...axis, ticks, size: 38, lineGap: 1.2, space: dated ? 56 : 76, grid: { show: false } };
+    const across = {
+      ...axis,
+      ticks,
+      size: 38,
+      lineGap: 1.2,
+      space: dated ? 56 : 76,
+      grid: { show: false },
+    };
     if (dated) across.values = DATE_TICKS;
     if (!this.data.timed) across.incrs = WHOLE_STEPS;
     const up = {
@@ -98,11 +105,14 @@ class Plot {
     return {
       ...this.size(),
       padding: [10, 28, 0, 0],
-      tzDate: inUtc,
+      tzDate: (seconds) => uPlot.tzDate(new Date(1000 * seconds), "Etc/UTC"),
       legend: { show: false },
       cursor: { y: false, points: { show: false }, drag: { x: false }, sync: { key: "all" } },
       scales: {
-        x: { time: dated, range: (_, low, high) => (low < high ? [low, high] : [low - 1, low + 1]) },
+        x: {
+          time: dated,
+          range: (_, low, high) => (low < high ? [low, high] : [low - 1, low + 1]),
+        },
         y: { range: () => this.chart.range ?? extent(this.chart.marks.map(([, mark]) => mark)) },
       },
       axes: [across, up],

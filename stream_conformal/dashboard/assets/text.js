@@ -36,17 +36,18 @@ function number(value, digits = 4) {
 }
 
 /** Keeps trailing zeros, so that a column lines up. */
-const aligned = (value) =>
-  value >= 1e-4 && value < 1000 ? value.toPrecision(4) : number(value);
+const aligned = (value) => (value >= 1e-4 && value < 1000 ? value.toPrecision(4) : number(value));
 
-const inUtc = (seconds) => uPlot.tzDate(new Date(seconds * 1000), "Etc/UTC");
-const dateAndTime = uPlot.fmtDate("{D} {MMM} {YYYY}, {HH}:{mm}");
+function dateAndTime(seconds) {
+  const [, day, month, year, time] = new Date(1000 * seconds).toUTCString().split(" ");
+  return `${+day} ${month} ${year}, ${time?.slice(0, 5)}`;
+}
 
 /** Spells a moment, which is a time or else the number of a label. */
 function moment(at, view) {
   if (at == null) return "–";
   if (at.time == null) return `label ${count(at.label)}`;
-  return view.dated ? dateAndTime(inUtc(at.time)) + view.zone : `time ${number(at.time, 12)}`;
+  return view.dated ? dateAndTime(at.time) + view.zone : `time ${number(at.time, 12)}`;
 }
 
 function duration(seconds) {

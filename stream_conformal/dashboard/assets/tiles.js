@@ -24,7 +24,8 @@ function tile(name, figure, detail) {
 }
 
 function showTiles(view, isLive) {
-  const chance = view.expected && `chance allows ${view.expected.map(percent).join("–").replace("%", "")}`;
+  const chance =
+    view.expected && `chance allows ${view.expected.map(percent).join("–").replace("%", "")}`;
   const silence = isLive && view.quiet >= 10 && `none for ${duration(view.quiet)}`;
   fill(
     $("#tiles"),

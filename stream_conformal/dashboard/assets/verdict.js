@@ -38,15 +38,20 @@ function chips(groups) {
     return el("a", { href: `#${id}`, className: `card level ${level}`, title }, icon(level), name);
   });
   const more = troubled.length - links.length;
-  return el("div", { className: "chips" }, links, more && el("small", {}, `and ${count(more)} more`));
+  return el(
+    "div",
+    { className: "chips" },
+    links,
+    more && el("small", {}, `and ${count(more)} more`),
+  );
 }
 
 function explanation(view) {
   // Without times, a group counts its own labels.
   const its = view.name == null && view.cause?.group && view.since.time == null ? "its " : "";
-  const since = el("strong", {}, `since about ${its}${moment(view.since, view)}`);
+  const since = el("strong", {}, `from about ${its}${moment(view.since, view)}`);
   const what = view.cause ? finding(view.cause, view) : "This has been so";
-  return el("p", {}, what, " ", since, ". ", view.advice);
+  return el("p", {}, what, ", ", since, ". ", view.advice);
 }
 
 function showVerdict(view, groups) {
