@@ -1,5 +1,6 @@
 """The fast way through heavy traffic in which each line brings its own label."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -19,6 +20,8 @@ from .events import ABSENT, Event, moment, prediction_parts
 LEAST_EVENTS = 200
 """Below this, building a table costs more than it saves."""
 
+# Drawing a window again costs what a table saves on 50 events, and on one more for 20 scores.
+_EVENTS_PER_REDRAW, _SCORES_PER_EVENT = 50, 20
 _STATES = np.array(STATES, object)
 
 
@@ -29,7 +32,8 @@ class Bulk:
         self._engine = engine
         self._parts = (*prediction_parts(engine.settings), "y")
         self._applies = type(engine.settings.score) in batch.FORMULAS
-        self._streak = 0
+        self._streak = 0.0
+        """How many events in a row have suited a table, or infinity once they go as one."""
         if self._applies:
             compiled(batch.intervals)
 
@@ -40,14 +44,14 @@ class Bulk:
             return None
         try:
             table = self._table(events)
-            if streak < self._worthwhile_streak():
+            if not self._pays_to_change(streak):
                 self._streak = streak
                 return None
             group = "group" if "group" in table.schema.names else None
             answered = self._engine.process(table, group=group, strict=True)
         except (ValueError, TypeError, OverflowError):
             return None
-        self._streak = streak
+        self._streak = math.inf
         lowers, uppers, states = (answered[name].chunk(0) for name in ("lower", "upper", "state"))
         fields = (
             [event.id for event in events],
@@ -57,10 +61,13 @@ class Bulk:
         )
         return list(map(IntervalAnswer, *fields))
 
-    def _worthwhile_streak(self) -> float:
+    def _pays_to_change(self, streak: float) -> bool:
         """Changing between tables and calls redraws each window, so mixed traffic must not."""
-        engine = self._engine
-        return len(engine.roster.groups) * (50 + min(engine.settings.window.size, 10**6) / 20)
+        store = self._engine.roster.store
+        spare = streak - _EVENTS_PER_REDRAW * store.count
+        if spare < 0 or spare == math.inf:
+            return spare > 0
+        return spare * _SCORES_PER_EVENT > store.lanes["ring"]["count"][: store.count].sum()
 
     def _table(self, events: Sequence[Event]) -> pa.Table:
         """Raises for events that a table would order, count or group in another way."""

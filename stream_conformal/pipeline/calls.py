@@ -36,20 +36,20 @@ class Calls:
         for index, event in enumerate(events):
             try:
                 id, y, y_pred, time = event.id, event.y, prediction_of(event), event.time
+                if time is None and y_pred is None:
+                    time = event.label_time
+                if type(time) is str:
+                    time = moment(time)
                 if classifies:
                     y, y_pred = labels.label_of(y), y_pred and labels.probabilities_of(y_pred)
                 if y_pred is None:
                     if id is None or y is ABSENT:
                         raise ValueError(self._what_is_missing(y))
-                    if time is None:
-                        time = event.label_time
-                    receive(id, y, None if time is None else engine.ticks(moment(time)))
+                    receive(id, y, None if time is None else engine.ticks(time))
                     continue
                 if input_parts:
                     inputs = {part: getattr(event, part) for part in input_parts}
                     y_pred = y_pred if reads_y_pred else None
-                if time is not None:
-                    time = moment(time)
                 if y is ABSENT or (id is not None and (y is None or y != y)):
                     now = None if time is None else engine.ticks(time)
                     issued = engine.rule.answer(submit(y_pred, inputs, event.group, now, id))

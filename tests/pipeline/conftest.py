@@ -4,6 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from stream_conformal.cli import main
+from tests.pipeline.cluster import Cluster
 from tests.pipeline.support import as_text
 
 
@@ -43,3 +44,10 @@ def _in_an_empty_folder(tmp_path, monkeypatch, request):
 @pytest.fixture
 def stream():
     return Stream()
+
+
+@pytest.fixture
+def cluster():
+    cluster = Cluster()
+    yield cluster
+    cluster.close()

@@ -94,6 +94,9 @@ class Process(subprocess.Popen):
 
     def ask(self, event):
         self.send(as_text([event]))
+        return self.answer()
+
+    def answer(self):
         assert select.select([self.stdout], [], [], 90)[0], "no answer came"
         return json.loads(self.stdout.readline())
 

@@ -6,8 +6,10 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
 import stream_conformal as sc
+from stream_conformal.cli import main
 from stream_conformal.pipeline.events import MAX_LINE_BYTES
 from tests.pipeline.support import Process, as_text, by_calls, steps, wait_for
 
@@ -23,6 +25,13 @@ def test_a_restart_carries_on_with_the_saved_options(stream):
     answers += stream(events[40:], "--state", "state")
     assert answers == by_calls(sc.Engine(alpha=0.2), events)
     assert "contradicts" in stream.refuses(events, "--state", "state", "--alpha", 0.3)
+
+
+def test_a_stream_carries_on_from_a_run(stream):
+    Path("log.jsonl").write_bytes(as_text(steps(200)))
+    assert CliRunner().invoke(main, ["run", "log.jsonl", "--state", "state"]).exit_code == 0
+    expected = by_calls(sc.Engine(), steps(200) + steps(9, seed=1))[200:]
+    assert stream(steps(9, seed=1), "--state", "state") == expected
 
 
 def test_a_damaged_state_is_left_alone(stream):

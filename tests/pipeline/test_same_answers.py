@@ -2,22 +2,27 @@
 
 import datetime as dt
 import itertools
+import runpy
 
 import msgspec
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
 from stream_conformal.methods import METHODS
 from stream_conformal.pipeline import bulk, responder
+from stream_conformal.pipeline.events import EventReader
 from stream_conformal.pipeline.ports import Batch
 from stream_conformal.pipeline.responder import Responder
+from stream_conformal.sample import flights
 from tests import oracle
 from tests.pipeline.support import (
     as_lines,
     by_calls,
     prediction,
     separate,
+    spelt,
     steps,
     without_notes,
 )
@@ -50,7 +55,7 @@ def tables(monkeypatch):
         return answered
 
     monkeypatch.setattr(bulk, "LEAST_EVENTS", 2)
-    monkeypatch.setattr(bulk.Bulk, "_worthwhile_streak", lambda self: 0)
+    monkeypatch.setattr(bulk.Bulk, "_pays_to_change", lambda self, streak: True)
     monkeypatch.setattr(sc.Engine, "process", counting)
     return sizes
 
@@ -111,6 +116,25 @@ def test_times_as_text_take_the_bulk_way_too(tables):
     rng = np.random.default_rng(0)
     assert in_batches(sc.Engine(window=sc.Timed(50)), events, rng)[0] == expected
     assert tables
+
+
+def test_a_large_window_goes_the_bulk_way_only_for_a_long_run():
+    engine = sc.Engine(window=100_000)
+    engine.process(pa.table({"y_pred": np.zeros(100_000), "y": np.ones(100_000)}))
+    way = bulk.Bulk(engine)
+    _, events = EventReader(engine.settings, {}).read(as_lines(steps(2000)), pytest.fail)
+    sizes = [2000, 2000, 1, 2000, 2000, 2000, 200, 1, 2000]
+    taken = [way.answer(events[:size]) is not None for size in sizes]
+    assert taken == [False] * 5 + [True] * 2 + [False] * 2
+
+
+def test_the_flight_events_give_what_their_log_gives(stream, request, capsys):
+    runpy.run_path(request.config.rootpath / "examples" / "flight_events.py", run_name="__main__")
+    answers = stream(capsys.readouterr().out.encode())
+    log = sc.Engine().process(flights(), group="origin").to_pylist()
+    assert answers == [
+        spelt(row["id"], sc.Interval(row["lower"], row["upper"], row["state"])) for row in log
+    ]
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -50,7 +50,8 @@ class Clients:
         try:
             cluster = client.list_topics(topic, timeout=_CONNECT_SECONDS)
         except KafkaException as error:
-            client.poll(0)  # hands over the log, which has the cause
+            if not self._connected:  # later on, a poll could take an event
+                client.poll(0)  # hands over the log, which has the cause
             cause = self._last_trouble or self.redact(error.args[0].str())
             raise ConnectionError(f"cannot reach Kafka: {cause}") from None
         if error_found := cluster.topics[topic].error:

@@ -20,6 +20,15 @@ def travels_as_text(kind: pa.DataType) -> bool:
     return pa.types.is_int64(kind) or (pa.types.is_timestamp(kind) and kind.tz is not None)
 
 
+def alias(index: int) -> str:
+    """Name a column by its place, since PySpark cannot pass one with a dot in its own name."""
+    return f"c{index}"
+
+
+def aliased(table: pa.Table) -> pa.Table:
+    return table.rename_columns(list(map(alias, range(table.num_columns))))
+
+
 @dataclasses.dataclass(frozen=True)
 class Bucket:
     schema: pa.Schema
@@ -38,7 +47,7 @@ class Bucket:
         table = table.sort_by([(self.sequence, "ascending"), (TIE_BREAK, "ascending")])
         answered = self.answer(engine, table.drop_columns(TIE_BREAK))
         state.update((engine.to_bytes(),))
-        for batch in answered.to_batches(_ROWS_AT_ONCE):
+        for batch in aliased(answered).to_batches(_ROWS_AT_ONCE):
             yield _to_pandas(batch)
 
     def engine(self, saved: bytes | None = None) -> Engine:
@@ -84,12 +93,13 @@ class Bucket:
 
     def _from_pandas(self, frame: pd.DataFrame) -> pa.Table:
         arrays = {TIE_BREAK: pa.array(frame[TIE_BREAK], pa.int64())}
-        for field in self.schema:
+        for index, field in enumerate(self.schema):
+            values = frame[alias(index)]
             if travels_as_text(field.type):
-                text = pa.array(frame[field.name], pa.string(), from_pandas=True)
+                text = pa.array(values, pa.string(), from_pandas=True)
                 arrays[field.name] = text.cast(pa.int64()).cast(field.type)
             else:
-                arrays[field.name] = pa.array(frame[field.name], field.type, from_pandas=True)
+                arrays[field.name] = pa.array(values, field.type, from_pandas=True)
         return pa.table(arrays)
 
 

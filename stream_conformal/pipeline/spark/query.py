@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from ... import checks
-from .bucket import ERROR, LATE, TIE_BREAK, Bucket, travels_as_text
+from .bucket import ERROR, LATE, TIE_BREAK, Bucket, alias, aliased, travels_as_text
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -35,34 +35,33 @@ def calibrate(
     A row that comes in a later micro-batch than its successors is taken as it comes, and marked
     in `conformal_late`. A bad row gets null answers, and a reason in `conformal_error`.
     """
-    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+    from pyspark.sql.types import StructType
 
     if not events.isStreaming:
         raise ValueError("events must be a streaming DataFrame; for a table, use Engine.process")
-    schema = to_arrow_schema(events.schema)
+    session = events.sparkSession
+    schema = session.createDataFrame([], events.schema).limit(0).toArrow().schema
     _check_columns(schema, sequence)
     buckets = checks.whole(buckets, "buckets", most=MAX_BUCKETS)
     bucket = Bucket(schema, sequence, group, buckets, columns or {}, options)
     # A run on no rows finds a bad option or a missing column now, and not on an executor.
     answered = bucket.answer(bucket.engine(), schema.empty_table()).schema
-    sent = pa.schema(
-        field.with_type(pa.string()) if travels_as_text(field.type) else field for field in answered
-    )
     flat = ", ".join(_quoted(field.name) for field in schema if not pa.types.is_nested(field.type))
     home = "0" if group is None else f"pmod(xxhash64({_quoted(group)}), {buckets})"
+    packed = [_pack(field, alias(index)) for index, field in enumerate(schema)]
+    added = aliased(answered.empty_table()).select(range(len(schema), len(answered)))
+    output = events.selectExpr(*packed).schema.toNullable()
     return (
-        events.selectExpr(
-            *map(_pack, schema), f"xxhash64({flat}) AS {TIE_BREAK}", f"{home} AS {_BUCKET}"
-        )
+        events.selectExpr(*packed, f"xxhash64({flat}) AS {TIE_BREAK}", f"{home} AS {_BUCKET}")
         .groupBy(_BUCKET)
         .applyInPandasWithState(
             bucket.__call__,
-            outputStructType=from_arrow_schema(sent),
+            outputStructType=StructType([*output, *session.createDataFrame(added).schema]),
             stateStructType="engine binary",
             outputMode="append",
             timeoutConf="NoTimeout",
         )
-        .selectExpr(*map(_unpack, answered))
+        .selectExpr(*(_unpack(field, alias(index)) for index, field in enumerate(answered)))
     )
 
 
@@ -73,7 +72,7 @@ def _check_columns(schema: pa.Schema, sequence: str) -> None:
     kind = schema.field(sequence).type
     if not (pa.types.is_integer(kind) or pa.types.is_timestamp(kind)):
         raise ValueError(f"the sequence {sequence!r} must hold integers or timestamps, not {kind}")
-    for name in {LATE, ERROR, TIE_BREAK, _BUCKET}.intersection(schema.names):
+    for name in {LATE, ERROR}.intersection(schema.names):
         raise ValueError(f"the events have a column {name!r} already; rename or drop it")
 
 
@@ -81,18 +80,17 @@ def _quoted(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
 
 
-def _pack(field: pa.Field) -> str:
-    name = _quoted(field.name)
-    if not travels_as_text(field.type):
-        return name
-    number = f"unix_micros({name})" if pa.types.is_timestamp(field.type) else name
-    return f"string({number}) AS {name}"
-
-
-def _unpack(field: pa.Field) -> str:
-    name = _quoted(field.name)
-    if not travels_as_text(field.type):
-        return name
-    number = f"bigint({name})"
-    value = f"timestamp_micros({number})" if pa.types.is_timestamp(field.type) else number
+def _pack(field: pa.Field, name: str) -> str:
+    value = _quoted(field.name)
+    if travels_as_text(field.type):
+        value = f"unix_micros({value})" if pa.types.is_timestamp(field.type) else value
+        value = f"string({value})"
     return f"{value} AS {name}"
+
+
+def _unpack(field: pa.Field, name: str) -> str:
+    value = name
+    if travels_as_text(field.type):
+        value = f"bigint({value})"
+        value = f"timestamp_micros({value})" if pa.types.is_timestamp(field.type) else value
+    return f"{value} AS {_quoted(field.name)}"
