@@ -26,6 +26,8 @@ _EPOCH_UNITS = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (math.inf, 1e-3))
 
 def ticks(time: Any) -> float:
     """Convert a datetime (naive means UTC), a date or an epoch number."""
+    if (type(time) is float or type(time) is int) and -1e11 < time < 1e11:
+        return float(round(time * 1e6))
     if isinstance(time, dt.datetime):
         if time == time:  # pandas' NaT is a datetime
             return float((time - (_EPOCH if time.tzinfo is None else _EPOCH_UTC)) // _TICK)

@@ -119,9 +119,9 @@ def choose(
     """
     size = 0
     for label in range(count):
-        mentioned = probabilities[label] == probabilities[label]
-        chosen[label] = mentioned & (scores[label] <= thresholds[label])
-        size += chosen[label]
+        probability = probabilities[label]
+        chosen[label] = inside = (probability == probability) & (scores[label] <= thresholds[label])
+        size += inside
     if size == 0 and not allow_empty:
         top = 0.0
         for label in range(count):

@@ -47,8 +47,10 @@ class Log(abc.ABC):
 
         self.group_codes: np.ndarray | None = None
         self.group_names: list[Hashable] = [None]
+        self.groups_used = min(self.count, 1)
         if (groups := self.column("group")) is not None:
             self.group_codes, self.group_names = columns.encode(groups, self.name("group"))
+            self.groups_used = int(self.group_codes.max(initial=-1)) + 1
         self.times, self.time_style = self._times("time")
         self.dues = self._times("label_time")[0]
         if self.times is None and self.dues is not None:

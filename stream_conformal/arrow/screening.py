@@ -82,15 +82,14 @@ def _order(log: Log, bad: dict[int, str]) -> Rows:
 def _admit_groups(log: Log, rows: Rows, label_only: set[int]) -> tuple[list[int], dict[int, str]]:
     """Return the codes of the groups that have room, and the rows of the others."""
     roster, names = log.roster, log.group_names
-    plain = log.group_codes is None and isinstance(rows, slice) and not label_only
-    if plain and (None in roster.groups or not roster.groups):
-        return [0] * bool(log.count), {}
+    room = roster.settings.max_groups - len(roster.groups)
+    if isinstance(rows, slice) and not label_only and log.groups_used <= room:
+        return list(range(log.groups_used)), {}
     order = np.arange(log.count)[rows]
     if label_only:
         order = order[~np.isin(order, list(label_only))]
     codes = np.zeros(len(order), np.int64) if log.group_codes is None else log.group_codes[order]
     present = np.flatnonzero(np.bincount(codes)).tolist()
-    room = roster.settings.max_groups - len(roster.groups)
     new = (
         [code for code in present if names[code] not in roster.groups]
         if len(present) > room

@@ -18,7 +18,7 @@ from . import columns
 from .log import Log, Rows
 
 _PREFIX = "p_"
-_CELLS_AT_ONCE = 65_536  # so that a piece's scores stay in the processor's cache
+_CELLS_AT_ONCE = 32_768  # so that a piece's scores stay in the processor's cache
 _ENOUGH_LABELS = 50  # to be sure that the columns are wrong, though earlier ones were right
 
 
@@ -71,15 +71,20 @@ class SetLog(Log):
         self._read_labels(ys)
 
         self.arrays = [columns.whole(table.column(position)) for position in positions]
-        self.probabilities = []
-        self.suspect, self.predicted = np.zeros(self.count, bool), np.zeros(self.count, bool)
-        for position, array in zip(positions, self.arrays, strict=True):
-            values, mentioned = columns.numbers(array, self.names[position]), ~columns.nulls(array)
-            self.suspect |= mentioned & ~((values >= 0) & (values <= 1 + PROBABILITY_SLACK))
-            self.predicted |= mentioned
-            self.probabilities.append(values)
-        if not self.has_ids:
-            self.predicted[:] = True  # a model that knows no class yet has still predicted
+        self.probabilities = [
+            columns.numbers(array, self.names[position])
+            for position, array in zip(positions, self.arrays, strict=True)
+        ]
+        self._has_gaps = any(array.null_count for array in self.arrays)
+        self.suspect = np.zeros(self.count, bool)
+        most = 1 + PROBABILITY_SLACK
+        for values, array in zip(self.probabilities, self.arrays, strict=True):
+            if self.count and not 0 <= values.min() <= values.max() <= most:
+                self.suspect |= ~(columns.nulls(array) | ((values >= 0) & (values <= most)))
+        # A model that knows no class yet has still predicted, unless the row can be a label's.
+        self.predicted = np.ones(self.count, bool)
+        if self.has_ids and self._has_gaps:
+            self.predicted = ~np.all([columns.nulls(array) for array in self.arrays], axis=0)
         self.sizes = np.zeros(self.count, np.int32)
         self._members: list[np.ndarray] = [np.empty(0, np.int32)]
         self._order: list[Any] = []
@@ -148,13 +153,14 @@ class SetLog(Log):
             probabilities = np.zeros((len(groups[piece]), classes + 1))
             for column, values in enumerate(inputs):
                 probabilities[:, column] = values[piece]
+            known = np.fmax(probabilities, 0.0) if self._has_gaps else probabilities
             members = np.empty(probabilities.size, np.int32)
             total = compiled(batch.label_sets)(
                 self.roster.store.address,
                 by_class,
                 groups[piece],
                 probabilities,
-                self.rule.score.checked_scores(np.fmax(probabilities, 0.0)),
+                self.rule.score.checked_scores(known),
                 y_columns[piece],
                 label_lanes[piece],
                 times[piece],

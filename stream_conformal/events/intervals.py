@@ -25,8 +25,9 @@ class Intervals:
         self._lanes = roster.lanes
         self._residual, self._bounds = score.residual, score.bounds
         self._plain = not (score.inputs or score.positive) and type(score).check is Score.check
-        # A score of the user's own may not be defined at a label of 0.
-        linear = score.directed and type(score) in FORMULAS
+        # A score of the user's own may not be defined at every label, such as 0.
+        self._custom = type(score) not in FORMULAS
+        linear = score.directed and not self._custom
         self._zero = score.residual if linear else lambda y, y_pred, inputs: math.nan
         self._tails = roster.settings.method.tails(score)
 
@@ -45,7 +46,9 @@ class Intervals:
         elif type(y_pred) is not float or y_pred - y_pred != 0.0:
             y_pred = checks.finite(y_pred, "y_pred")
         if now is not None:
-            self.check_label(y, (group_key(group), y_pred, inputs))
+            group = group_key(group)
+            if y is not None:
+                self.check_label(y, (group, y_pred, inputs))
             self.roster.advance(now)
         try:
             lane = self._lanes[group]
@@ -69,7 +72,7 @@ class Intervals:
             if (not isinstance(y, float) or y != y) and checks.is_missing(y):
                 return None
             y = checks.finite(y, "y")
-        if ticket is not None and math.isnan(self._residual(y, ticket[1], ticket[2])):
+        if self._custom and ticket and math.isnan(self._residual(y, ticket[1], ticket[2])):
             raise ValueError(f"the {self.score.name} score of y={y!r} is NaN")
         return y
 

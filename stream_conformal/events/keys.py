@@ -25,6 +25,8 @@ def split_key(key: Hashable) -> tuple[Hashable, Hashable]:
 
 def group_key(group: Any) -> Hashable:
     """Check a group's name. Every spelling of a missing one is the default group, None."""
+    if group is None or type(group) is str or type(group) is int or type(group) is ClassKey:
+        return group
     checks.hashable(group, "group")
     return None if checks.is_missing(group) else group
 

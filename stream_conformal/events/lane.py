@@ -33,8 +33,8 @@ class Channel:
         self.timed, self.places = bool(store.core["span"] < math.inf), bool(store.core["places"])
         self.folded = bool(store.core["folded"])
         self.ties = store.view("ties")
-        self.steady = not (steers or self.timed)
-        """Whether a lane's limits change only when it gets mail."""
+        self.steers, self.steady = steers, not (steers or self.timed)
+        """A steady lane's limits change only when it learns."""
         self.learn, self.prepare = compiled(single.learn), compiled(single.prepare)
         self.limits = compiled(single.limits)
 
@@ -49,9 +49,9 @@ class Lane:
         "channel",
         "high",
         "low",
+        "lower_tail",
         "number",
         "state",
-        "lower_tail",
         "upper_tail",
     )
 
@@ -75,6 +75,8 @@ class Lane:
         channel = self.channel
         if channel.timed:
             self.refresh()
+        if not channel.steers:
+            return self.low, self.high, b""
         low, high = channel.limits(
             channel.address, self.number, self.upper_tail, self.lower_tail, zero
         )
@@ -84,7 +86,7 @@ class Lane:
         """Learn a label against the interval and memo that were issued. O(log m), amortised."""
         channel = self.channel
         place = 0
-        if not channel.steady:
+        if channel.steers:
             channel.memo[:] = memo
             if channel.places:
                 place = self._place(residual)
@@ -140,7 +142,7 @@ class Lane:
 
     def _cache_limits(self) -> None:
         channel = self.channel
-        if channel.steady:
+        if not channel.steers:
             self.low, self.high = channel.limits(
                 channel.address, self.number, self.upper_tail, self.lower_tail, 0.0
             )

@@ -43,6 +43,7 @@ class Roster:
         self.time_style: int | None = None
         self.needs_time = settings.window.ticks < math.inf or settings.max_age is not None
         self._queued = self.store.view("queue", "count")
+        self._out_of_order: Any = self.store.view("out_of_order")
         self._blank: Lane | None = None
         self._warned: set[str] = set()
 
@@ -57,8 +58,7 @@ class Roster:
 
     def peek(self, key: Any) -> Lane:
         """Return the lane with this name, or a blank one. No lane is opened."""
-        if not isinstance(key, ClassKey):
-            key = group_key(key)
+        key = group_key(key)
         if lane := self.lanes.get(key):
             return lane
         number = self.number_of(key)
@@ -160,7 +160,7 @@ class Roster:
     def advance(self, now: float) -> None:
         """Move the clock forward, learning queued labels and expiring predictions on the way."""
         if now < self.clock[0]:
-            self.store.core["out_of_order"] += 1
+            self._out_of_order[0] += 1
             now = self.clock[0]
         if self._queued[0]:
             self.deliver(now)

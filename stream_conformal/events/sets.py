@@ -1,5 +1,6 @@
 """Issuing and judging label sets, one event at a time."""
 
+import itertools
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -25,22 +26,23 @@ class Sets:
     def __init__(self, roster: Roster, score: LabelScore) -> None:
         self.roster, self.score = roster, score
         self._by_class = roster.settings.class_conditional
+        self._allow_empty = roster.settings.allow_empty
 
     def check(self, probabilities: Any, given: Mapping[str, Any]) -> dict[Hashable, float]:
         """Return the probabilities as floats, or say which is wrong."""
         if given:
             raise ValueError(f"the {self.score.name} score does not read {next(iter(given))}")
-        if not isinstance(probabilities, Mapping):
+        if not isinstance(probabilities, (dict, Mapping)):
             raise ValueError(
                 f"y_pred must map each label to its probability, got {probabilities!r}"
             )
         if len(probabilities) > MAX_CLASSES:
             raise ValueError(f"y_pred passes the limit of {MAX_CLASSES:,} classes")
-        checked = {}
+        checked, most = {}, 1 + PROBABILITY_SLACK
         for label, probability in probabilities.items():
             if type(probability) is not float:
                 probability = checks.number(probability, f"the probability of {label!r}")
-            if not 0 <= probability <= 1 + PROBABILITY_SLACK:
+            if not 0.0 <= probability <= most:
                 raise ValueError(
                     f"the probability of {label!r} must be in [0, 1], got {probability!r}"
                 )
@@ -67,23 +69,23 @@ class Sets:
         thresholds: dict[Hashable, float],
         lanes: dict[Hashable, Lane],
     ) -> LabelSet:
-        other, chosen = thresholds[OTHER], [False] * len(probabilities)
-        limits = [thresholds.get(label, other) for label in probabilities]
-        allow_empty = self.roster.settings.allow_empty
+        other, count = thresholds[OTHER], len(probabilities)
+        limits, state, chosen = [other] * count, lanes[OTHER].state, [False] * count
+        if self._by_class and count:
+            limits = [thresholds[label] for label in probabilities]
+            state = max((lanes[label].state for label in probabilities), key=STATES.index)
         choose(
-            [*probabilities.values()], [*scores.values()], limits, len(chosen), allow_empty, chosen
+            [*probabilities.values()], [*scores.values()], limits, count, self._allow_empty, chosen
         )
-        members = {label for label, inside in zip(probabilities, chosen, strict=True) if inside}
-        is_open = scores[OTHER] <= other
-        excluded = [
+        members = list(itertools.compress(probabilities, chosen))
+        if scores[OTHER] > other:
+            return LabelSet(members, False, (), state)
+        excluded = {
             label
-            for label in ((scores | thresholds) if is_open else ())
+            for label in scores | thresholds
             if scores.get(label, scores[OTHER]) > thresholds.get(label, other)
-            and label not in members
-        ]
-        states = [lanes[label].state for label in (probabilities if self._by_class else ())]
-        state = max(states or [lanes[OTHER].state], key=STATES.index)
-        return LabelSet(members, is_open, excluded, state)
+        }
+        return LabelSet(members, True, excluded.difference(members), state)
 
     def issue(
         self,
