@@ -11,7 +11,8 @@ from ..records import LabelSet
 from ..windows import Window
 from . import frames
 from .features import Features
-from .supervised import ANSWER, LEVELS, POINT, PROBABILITIES, Params, SupervisedWrapper
+from .matching import ANSWER, LEVELS, POINT, PROBABILITIES
+from .supervised import Params, SupervisedWrapper
 from .wrapper import Grouping
 
 
@@ -111,25 +112,26 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
 
     def predict_set_many(self, X: Any, **params: Any) -> list[LabelSet]:
         """Return each row's set. A keyword may be a column."""
-        return [ticket[2] for ticket in self._predict_rows(X, ANSWER, params)]
+        return [ticket[2] for ticket in self._predict_frame(X, ANSWER, params)]
 
     @frames.if_model_has
     def predict_many(self, X: Any, **params: Any) -> Any:
         """Return the inner model's labels."""
         labels = self.classifier.predict_many(X, **self._theirs(params))
-        self._predict_rows(X, POINT, params)
+        self._predict_frame(X, POINT, params)
         return labels
 
     @frames.if_model_has
     def predict_proba_many(self, X: Any, **params: Any) -> Any:
         """Return the inner model's probabilities."""
         probabilities = self.classifier.predict_proba_many(X, **self._theirs(params))
-        self._predict_rows(X, PROBABILITIES, params)
+        self._predict_frame(X, PROBABILITIES, params)
         return probabilities
 
-    def _predict_rows(self, X: Any, form: int, params: Params) -> list[Ticket]:
+    def _predict_frame(self, X: Any, form: int, params: Params) -> list[Ticket]:
         # Not from a frame of probabilities, where only pandas keeps the types of the labels.
-        return [self._predict(x, form, row)[1] for x, row in self._checked_rows(X, params)]
+        rows = self._checked_rows(X, params)
+        return self._predict_rows(rows, form, [None] * len(rows))
 
     def _issue(
         self, x: Features, group: Hashable, now: float | None, params: Params, y_pred: Any = None

@@ -10,7 +10,10 @@ from .. import clock
 from ..engine import ALL
 from ..events.pending import Ticket
 from ..events.roster import Roster
-from .features import fingerprint, same
+from .features import Features, fingerprint, same
+
+POINT, ANSWER, PROBABILITIES, LEVELS, DISTRIBUTION = 1, 2, 4, 8, 16
+"""The forms of a prediction. Asking for each once, one after another, is one prediction."""
 
 Snapshot = dict[Any, Any]
 Entry = tuple[Snapshot, Ticket, int]
@@ -82,7 +85,7 @@ class Outstanding:
         if recent and not recent[-1][2] & form:
             features, earlier, forms = recent[-1]
             if earlier[0] == ticket[0] and same(features, x):
-                recent[-1] = x, ticket, forms | form
+                recent[-1] = x, ticket if form == ANSWER else earlier, forms | form
                 return
         recent.append((x, ticket, form))
         count = len(recent)
@@ -91,9 +94,11 @@ class Outstanding:
         if len(recent) + len(self.filed) > self._limit:
             self._expire_oldest()
 
-    def first(self) -> Entry | None:
-        """Return the oldest prediction, if it is kept whole."""
-        return self.recent[0] if self.recent and not self.filed else None
+    def first(self, x: Features) -> Entry | None:
+        """Return the oldest of several predictions, if it is kept whole and has these features."""
+        if self.recent and not self.filed and type(x) is dict and same(self.recent[0][0], x):
+            return self.recent[0]
+        return None
 
     def drop_first(self) -> Ticket:
         ticket = self.recent.popleft()[1]

@@ -16,7 +16,8 @@ from ..windows import Window
 from . import frames
 from .features import Features
 from .inputs import ScoreInputs
-from .supervised import ANSWER, DISTRIBUTION, LEVELS, NO_INPUTS, POINT, Params, SupervisedWrapper
+from .matching import ANSWER, DISTRIBUTION, LEVELS, POINT
+from .supervised import NO_INPUTS, Params, SupervisedWrapper
 from .wrapper import Grouping
 
 
@@ -117,18 +118,20 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         """Score the label, then let the model learn. A missing label is skipped and counted."""
         engine = self._engine
         outstanding = engine.outstanding
-        entry: Any = outstanding.only or outstanding.first()
+        entry = outstanding.only
         try:
-            other = params or self._has_extras or not entry or entry[0] != x
+            if entry and (params or self._has_extras or entry[0] != x):
+                entry = None
         except (TypeError, ValueError):  # arrays among the features
-            other = True
-        if other is not False:
+            entry = None
+        if entry:
+            covered = engine.rule.learn(entry[1], y)
+            outstanding.only = None
+        elif params or self._has_extras or not (entry := outstanding.first(x)):
             self._learn(x, y, params)
             return
-        covered = engine.rule.learn(entry[1], y)
-        if outstanding.only is entry:
-            outstanding.only = None
         else:
+            covered = engine.rule.learn(entry[1], y)
             outstanding.drop_first()
         if covered is not None and not self.freeze:
             self.regressor.learn_one(x, y)
@@ -166,10 +169,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         y_preds = frames.column(predictions, "the prediction", len(rows))
         for y_pred in y_preds:
             checks.finite(y_pred, "y_pred")
-        tickets = [
-            self._predict(x, ANSWER if with_interval else POINT, keywords, y_pred)[1]
-            for (x, keywords), y_pred in zip(rows, y_preds, strict=True)
-        ]
+        tickets = self._predict_rows(rows, ANSWER if with_interval else POINT, y_preds)
         if not with_interval:
             return predictions
         places = {"lower": 3, "upper": 4, "state": 6}

@@ -7,15 +7,15 @@ from typing import Any
 from .. import checks
 from ..events.pending import ANSWERED, Ticket
 from . import frames
-from .features import Features, snapshot
+from .features import Features, fingerprint, snapshot
+from .matching import ANSWER
 from .wrapper import ConformalWrapper
 
-POINT, ANSWER, PROBABILITIES, LEVELS, DISTRIBUTION = 1, 2, 4, 8, 16
-"""The forms of a prediction. Asking for each once, one after another, is one prediction."""
-
 Params = dict[str, Any]
+Row = tuple[Features, Params]
 
 NO_INPUTS: Params = {}
+_OURS = ("id", "time", "group")
 
 
 class SupervisedWrapper(ConformalWrapper):
@@ -26,6 +26,8 @@ class SupervisedWrapper(ConformalWrapper):
 
     _latest_id: Hashable = None
     _latest_forms = 0
+    _latest_batch: tuple[bytes, int, int] = b"", 0, 0
+    """Its fingerprint, the predictions that it left waiting, and the forms asked for."""
 
     @abc.abstractmethod
     def _issue(
@@ -71,11 +73,32 @@ class SupervisedWrapper(ConformalWrapper):
             engine.outstanding.add(snapshot(x), ticket, form)
             return prediction, ticket
         if id == self._latest_id and not form & self._latest_forms and id in roster.pending.tickets:
+            self._latest_forms |= form
+            if form != ANSWER:
+                return prediction, ticket
             roster.pending.close(id, None)
-            form |= self._latest_forms
-        self._latest_id, self._latest_forms = id, form
+        else:
+            self._latest_id, self._latest_forms = id, form
         engine.keep(id, ticket)
         return prediction, ticket
+
+    def _predict_rows(self, rows: list[Row], form: int, y_preds: Iterable[Any]) -> list[Ticket]:
+        """Issue a batch, and remember it unless it is another form of the one just issued."""
+        key, (latest_key, waiting, forms) = fingerprint({"rows": rows}), self._latest_batch
+        is_repeat = (key, self._waiting()) == (latest_key, waiting) and not form & forms
+        tickets = []
+        for (x, params), y_pred in zip(rows, y_preds, strict=True):
+            if is_repeat:
+                group = self._group_of(x, params.get("group"))
+                params = {name: v for name, v in params.items() if name not in _OURS}
+                tickets.append(self._issue(x, group, None, params, y_pred)[1])
+            else:
+                tickets.append(self._predict(x, form, params, y_pred)[1])
+        self._latest_batch = key, self._waiting(), form | (forms if is_repeat else 0)
+        return tickets
+
+    def _waiting(self) -> int:
+        return self._engine.outstanding.count() + len(self._engine.roster.pending.tickets)
 
     def _learn(self, x: Features, y: Any, params: Params) -> None:
         if self._score(x, y, params) and not self.freeze:
@@ -139,11 +162,11 @@ class SupervisedWrapper(ConformalWrapper):
 
     def _theirs(self, params: Params) -> Params:
         """Return the keywords that are for the inner model."""
-        theirs = {name: v for name, v in params.items() if name not in ("id", "time", "group")}
+        theirs = {name: v for name, v in params.items() if name not in _OURS}
         self._take_inputs(theirs)
         return theirs
 
-    def _checked_rows(self, X: Any, params: Params) -> list[tuple[Features, Params]]:
+    def _checked_rows(self, X: Any, params: Params) -> list[Row]:
         rows = frames.rows(X, params)
         for x, keywords in rows:
             _check_id(keywords.get("id"))

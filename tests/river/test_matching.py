@@ -122,6 +122,16 @@ def test_several_forms_of_one_prediction_are_pending_once(params):
     assert (engine.status().pending, engine.status().repeated_ids) == (0, 0)
 
 
+@pytest.mark.parametrize("params", [{}, {"id": "a17"}])
+def test_the_interval_that_was_given_is_the_one_judged(params):
+    model = ConformalRegressor(Counting())
+    model.predict_one({}, with_interval=True, **params)
+    model.regressor.n = 5.0
+    model.predict_one({}, **params)
+    model.learn_one({}, 1.0, **params)
+    assert scores(model) == [1.0]
+
+
 def test_equal_features_asked_for_both_ways_stay_apart():
     model = ConformalRegressor(Echo())
     for _ in range(3):

@@ -12,6 +12,7 @@ from river import compose, dummy, linear_model, optim, preprocessing, stats
 import stream_conformal as sc
 from stream_conformal.river import ConformalRegressor
 from tests.river.models import Counting, Echo, coverage, line, linear, run, scores
+from tests.test_rank import RANKS
 
 WORKED = [0.05, 0.12, 0.19, 0.27, 0.31, 0.45, 0.53, 0.62, 0.74, 0.88]
 
@@ -32,20 +33,7 @@ def test_the_worked_example(alpha, q):
     assert ends(fed(WORKED, alpha=alpha), p=5.0) == (5 - q, 5 + q)
 
 
-@pytest.mark.parametrize(
-    ("m", "alpha", "q"),
-    [
-        (19, 0.1, 18),
-        (149, 0.18, 123),
-        (9, 0.3, 7),
-        (9, 1 - 0.9, 9),
-        (8, 1 / 3, 6),
-        (99, np.float32(0.01), 99),
-        (199, 0.005, 199),
-        (5, 0.1, math.inf),
-        (0, 0.5, math.inf),
-    ],
-)
+@pytest.mark.parametrize(("m", "alpha", "q"), RANKS)
 def test_the_rank(m, alpha, q):
     assert ends(fed(range(1, m + 1), alpha=alpha)) == (-q, q)
 
@@ -277,6 +265,7 @@ def batches(frame, events, size=25):
 def test_batches_equal_single_events(frame):
     many, one = ConformalRegressor(linear()), ConformalRegressor(linear())
     for features, labels, xs, ys in batches(frame, line(100)):
+        many.predict_many(features)
         answers = many.predict_many(features, with_interval=True)
         expected = [one.predict_one(x, with_interval=True) for x in xs]
         assert isinstance(answers, frame)
