@@ -11,7 +11,7 @@ from . import checks
 from .display import engine_of, ids_of, name_of
 from .engine import Engine
 from .events import summary
-from .status import _FAULTS, Status
+from .status import FAULT_COUNTS, Status
 
 PREFIX = "stream_conformal_"
 
@@ -112,7 +112,7 @@ def _families(wholes: _Rows, groups: _Rows) -> Iterator[Metric]:
         PREFIX + "faults_total", "Events that were not as expected.", labels=["model", "kind"]
     )
     for names, status in wholes:
-        for kind in _FAULTS:
+        for kind in FAULT_COUNTS:
             if kind != "waiting_labels":  # it can fall, so it is a gauge
                 faults.add_metric([*names, kind], getattr(status, kind))
     yield faults

@@ -121,7 +121,7 @@ class Status:
         if self.width is not None:
             rows.append(("width", f"{self.width:.4g}"))
         counts = ["labels", "n_scores", "pending", "skipped", "n_alarms"]
-        counts += [name for name in ("expired", *_FAULTS) if getattr(self, name)]
+        counts += [name for name in ("expired", *FAULT_COUNTS) if getattr(self, name)]
         rows += [(name, f"{getattr(self, name):,}") for name in counts]
         return rows + [
             (name, str(getattr(self, name))) for name in ("incident", "harm") if getattr(self, name)
@@ -140,7 +140,7 @@ class Status:
         return table + "".join(f"<tr>{row}</tr>" for row in rows) + "</table>"
 
 
-_FAULTS = (
+FAULT_COUNTS = (
     "repeated_ids",
     "repeated_labels",
     "late_labels",

@@ -108,6 +108,14 @@ def test_the_expected_range_in_status_holds_the_observed_coverage():
     assert np.mean(inside) == pytest.approx(0.95, abs=tolerance(0.95, groups))
 
 
+def test_the_expected_range_allows_for_the_warm_up():
+    names, engine = np.tile(np.arange(5000), 30), sc.Engine()
+    ys = np.random.default_rng(6).normal(size=len(names))
+    engine.process(pa.table({"g": names, "y_pred": 0 * names, "y": ys}), group="g")
+    low, high = engine.status().expected_coverage
+    assert 0.94 < low <= engine.status().coverage <= high < 0.96
+
+
 def test_the_window_for_a_tolerance_meets_it():
     window = sc.window_for(0.02, 0.1)
     low, high = sc.coverage_range(window, 0.1)

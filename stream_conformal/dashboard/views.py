@@ -11,7 +11,7 @@ from ..display import ids_of, name_of
 from ..engine import ALL, Engine
 from ..events import summary
 from ..records import Alarm
-from ..status import _FAULTS, Status
+from ..status import FAULT_COUNTS, Status
 from . import charts
 from .bins import MOST_BINS
 from .charts import rounded
@@ -44,7 +44,7 @@ def view(
         spans["latest"] = charts.columns(latest, status, numbered, LATEST_LABELS)
     cause = status.harm or status.incident
     alarms = [*status.alarms[-MOST_ALARMS:], *filter(None, [status.harm])]
-    faults = {name: getattr(status, name) for name in ("expired", *_FAULTS)}
+    faults = {name: getattr(status, name) for name in ("expired", *FAULT_COUNTS)}
     return dict(zip(COLUMNS[1:], _row(status), strict=True)) | {
         "name": None if group is ALL else name_of(group),
         "verdict": status.verdict,

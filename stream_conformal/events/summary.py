@@ -14,7 +14,6 @@ from ..kernel.layout import BROKEN, OK, STATES, WARMING_UP
 from ..kernel.store import BLANK
 from ..kernel.watch.bag import WARM_UP
 from ..planning import observed_range
-from ..rank import rank
 from ..records import Alarm
 from ..status import Status
 from .keys import ClassKey, split_key
@@ -25,6 +24,7 @@ Figures = dict[str, Any]
 CUMULATIVE = (
     "labels",
     "covered",
+    "expected",
     "bounded",
     "total_width",
     "skipped",
@@ -59,14 +59,10 @@ def measure(roster: Roster, families: list[list[int]]) -> Figures:
     compiled(single.survey)(store.address, numbers, sizes, states)
     figures, watch, incident = lanes["figures"], lanes["watch"], lanes["incident"]
 
-    level, tails = (float(core["numerator"]), float(core["denominator"])), int(core["tails"])
-    distinct, which = np.unique(sizes, return_inverse=True)
-    misses = [tails * (1 - rank(size, *level) / (size + 1)) for size in distinct.tolist()]
     unwatched = np.where(watch["kept"] > 0, 0, WARM_UP - watch["fresh"]) * core["watching"]
     summed = {
         "labels": lanes["seen"],
         "n_scores": sizes,
-        "expected": lanes["seen"] * (1 - np.array(misses)[which]),
         "n_alarms": incident["alarms"],
         "incidents": incident["incidents"],
         "harmed": lanes["harm"]["harmed"],
@@ -143,9 +139,9 @@ def of_engine(roster: Roster) -> Status:
     figures = measure(roster, [[BLANK, *list(roster.keys)]])
     openers = _ongoing(roster, figures["broken_lanes"], roster.alarms.openers)
     harms = _ongoing(roster, figures["harmed_lanes"], roster.alarms.harms)
-    [row] = _rows(figures)
     for name, total in list(roster.retired.items()):
-        row[name] += total
+        figures[name] += total
+    [row] = _rows(figures)
     row["queued"] += len(roster.pending.tickets)
     row["skipped"] += roster.counts["skipped"]
     fields = _status(roster, row, list(roster.alarms.recent), openers, harms)

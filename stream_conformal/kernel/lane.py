@@ -4,6 +4,7 @@ import math
 
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
+from ..rank import rank
 from . import incident, methods
 from .layout import IN_BLOCKS, TRACE
 from .memory import release
@@ -74,7 +75,7 @@ def learn(
     if lane.incident.broken:
         incident.review(core, lane)
     missed = 1 - is_covered(y, lower, upper)
-    _count(lane.figures, missed, upper - lower)
+    _count(core, lane, missed, upper - lower)
     frozen = int(ring.is_frozen(core, lane))
     if core.places and core.form == IN_BLOCKS:
         band.settle(core, lane)
@@ -94,11 +95,15 @@ def learn(
 
 
 @inlined
-def _count(figures: Record, missed: int, width: float) -> None:
+def _count(core: Record, lane: Record, missed: int, width: float) -> None:
+    figures, places = lane.figures, lane.ring.count + 1
     figures.covered += 1 - missed
+    figures.expected += 1
     if width < math.inf:
         figures.bounded += 1
         figures.total_width += width
+        beyond = places - rank(places - 1, core.numerator, core.denominator)
+        figures.expected -= core.tails * beyond / places
     figures.recent_covered += (1 - missed - figures.recent_covered) * (1 / RECENT)
     figures.recent_weight += (1 - figures.recent_weight) * (1 / RECENT)
 

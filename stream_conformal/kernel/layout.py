@@ -92,6 +92,7 @@ INCIDENT = record(
 
 FIGURES = record(
     covered=INT,
+    expected=FLOAT,  # the sum of k / (m + 1), with which `covered` compares
     bounded=INT,
     total_width=FLOAT,
     recent_covered=FLOAT,

@@ -39,7 +39,7 @@ def update(core: Record, lane: Record, missed: int, frozen: int, time: float) ->
         harm.wealth[bet] = wealth
         evidence += wealth
     calm = evidence < _UNREMARKABLE
-    harm.onset = lane.seen if calm else harm.onset
+    harm.onset = lane.seen - 1 if calm else harm.onset
     harm.onset_time = time if calm else harm.onset_time
     if evidence >= core.arl:
         _signal(core, lane, time)
