@@ -5,7 +5,7 @@ The threshold is a forecast of the score, plus a tracked quantile, plus an integ
 
 import math
 
-from ...jit import inlined, locates
+from ...jit import inlined, locates, step
 from ...jit.pointers import Record
 from ..layout import FLOAT, record
 from . import feedback, ridge
@@ -16,15 +16,23 @@ from .storage import address_of, memo_address
 _STEP, _INTEGRATOR, _SCORECASTER = range(3)  # places in `core.parameters`
 _LAGS = 3
 _TRAILING = 100  # the scores whose range sets the gains
+_BURN_IN = 20  # the labels after which the burn-in takes smaller steps
 _SATURATION = 2 / math.pi * (1 - 1 / math.log(10_000))
 
-_MEMO = record(seen=FLOAT, bounded=FLOAT, mean=FLOAT, forecast=FLOAT, features=(FLOAT, _LAGS))
+_MEMO = record(
+    seen=FLOAT,
+    bounded=FLOAT,
+    mean=FLOAT,
+    forecast=FLOAT,
+    features=(FLOAT, _LAGS),
+    thresholds=(FLOAT, 2),
+)
 MEMO_SIZE = _MEMO.itemsize // 8
 
 _STATE = record(
     feedback=FEEDBACK,
     tracked=(FLOAT, 2),
-    range=FLOAT,
+    usual_range=FLOAT,  # the integrator's gain, which must settle to a constant
     mean=FLOAT,
     usual_error=FLOAT,
     fit=ridge.layout(_LAGS),
@@ -47,47 +55,57 @@ aim = feedback.rest
 
 
 def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
-    state, memo = _state(lane), _memo(core)
+    memo = _memo(core)
+    _plan(core, _state(lane), memo)
+    memo.bounded = lane.ring.count >= core.scores_needed
+    if not memo.bounded:
+        return -math.inf, math.inf
+    low, high = feedback.as_limits(core, memo.thresholds[UPPER], memo.thresholds[LOWER])
+    # Where the paper's set is empty, issue a point.
+    return (low, high) if low <= high else (low / 2 + high / 2, low / 2 + high / 2)
+
+
+@step
+def _plan(core: Record, state: Record, memo: Record) -> None:
+    """Write the forecast and each tail's threshold into the memo."""
     labels = int(state.feedback.labels)
     for lag in range(_LAGS):
         memo.features[lag] = state.trailing[(labels - 1 - lag) % _TRAILING] - state.mean
-    memo.mean, memo.bounded = state.mean, lane.ring.count >= core.scores_needed
     forecast = clip(state.mean + ridge.predict(state.fit, memo.features), HUGE)
-    memo.forecast = forecast if core.parameters[_SCORECASTER] else 0.0
-    if not memo.bounded:
-        return -math.inf, math.inf
-    upper, lower = _margin(core, state, UPPER), _margin(core, state, LOWER)
-    if core.tails == 2:
-        low, high = memo.forecast - lower, memo.forecast + upper
-        return min(low, high), max(low, high)
-    upper += memo.forecast
-    return feedback.as_limits(core, max(upper, 0.0) if core.folded else upper, 0.0)
+    memo.mean, memo.forecast = state.mean, forecast if core.parameters[_SCORECASTER] else 0.0
+    for side in range(core.tails):
+        integral = _integral(state, side) if core.parameters[_INTEGRATOR] and labels else 0.0
+        memo.thresholds[side] = (1 - 2 * side) * memo.forecast + state.tracked[side] + integral
 
 
 @inlined
-def _margin(core: Record, state: Record, side: int) -> float:
-    if not core.parameters[_INTEGRATOR]:
-        return state.tracked[side]
+def _integral(state: Record, side: int) -> float:
     labels = state.feedback.labels
     angle = feedback.pressure(state.feedback, side) * math.log(labels) / (labels * _SATURATION)
     if angle >= math.pi / 2:
         return math.inf
-    return state.tracked[side] + state.range * math.tan(max(angle, -math.pi / 4))
+    return state.usual_range * math.tan(max(angle, -math.pi / 4))
 
 
 def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
     state, memo = _state(lane), _memo(core)
+    if not memo.bounded:
+        _plan(core, state, memo)
     score = clip(feedback.score_of(core, UPPER, residual), HUGE)
-    _remember(state, score)
+    trailing_range = _remember(state, score)
     feedback.note_delay(state.feedback, lane.seen - memo.seen)
     pace = 1 / (1 + state.feedback.lag)
-    if memo.bounded:
-        feedback.note_miss(core, state.feedback, miss, math.inf)
-        for side in range(core.tails):
-            surplus = feedback.missed(core, miss, side) - feedback.allowance(core)
-            state.tracked[side] += core.parameters[_STEP] * pace * state.range * surplus
+    # Predictions from the warm-up are the burn-in. They are judged afresh, so they are not late.
+    gain = pace if memo.bounded else max(pace, min(1.0, _BURN_IN / state.feedback.labels))
+    for side in range(core.tails):
+        # Each tail answers for its own threshold, or crossed ends would never part again.
+        missed = feedback.score_of(core, side, residual) > memo.thresholds[side]
+        surplus = missed - feedback.allowance(core)
+        state.feedback.debts[side] += surplus * memo.bounded
+        state.tracked[side] += core.parameters[_STEP] * gain * trailing_range * surplus
 
     error, first = score - memo.forecast, 1 / state.feedback.labels
+    state.usual_range = towards(state.usual_range, trailing_range, first)
     state.usual_error = towards(state.usual_error, abs(error), max(0.01, first))
     state.mean = towards(state.mean, score, max(0.001, first))
     ridge.add(state.fit, memo.features, score - memo.mean, error, state.usual_error + TINY, pace)
@@ -96,9 +114,10 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
 
 
 @inlined
-def _remember(state: Record, score: float) -> None:
+def _remember(state: Record, score: float) -> float:
+    """Add a score to the trailing ones, and return their range."""
     labels = int(state.feedback.labels)
     state.trailing[labels % _TRAILING] = least = most = score
     for index in range(min(labels, _TRAILING)):
         least, most = min(least, state.trailing[index]), max(most, state.trailing[index])
-    state.range = most - least
+    return most - least

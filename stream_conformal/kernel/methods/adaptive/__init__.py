@@ -15,6 +15,7 @@ __all__ = ["MEMO_SIZE", "aim", "frame", "largest_score", "learn", "limits"]
 _BORROWED_LABELS = 200.0  # what the other lanes' thresholds are worth to a small lane
 _NEWS_RATE, _LESSON_RATE = 0.1, 0.01
 _NEWS_CAP = 5.0
+_FEW_REPEATS = 0.25
 
 
 def largest_score(allowance: float) -> float:
@@ -52,9 +53,9 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     if not warm:
         return -math.inf, math.inf
     high = _residual_at(memo, _threshold(core, lane, UPPER))
-    if core.tails == 1:
-        return -math.inf, high
-    low = _residual_at(memo, -_threshold(core, lane, LOWER))
+    low = _residual_at(memo, -_threshold(core, lane, LOWER)) if core.tails == 2 else -math.inf
+    if state.last == state.before_last:  # a run of one value, which the centre only approaches
+        low, high = min(low, state.last), max(high, state.last)
     if state.signed or zero != zero:
         return low, high
     # One step inwards, because the lane steps each end outwards.
@@ -69,10 +70,15 @@ def _trust(lane: Record, shared: Record) -> float:
 
 @inlined
 def _threshold(core: Record, lane: Record, side: int) -> float:
-    ledger, shared, own = state_of(lane).feedback, shared_of(core), memo_of(core).thresholds[side]
+    state, shared, own = state_of(lane), shared_of(core), memo_of(core).thresholds[side]
     borrowed = _trust(lane, shared) * min(_BORROWED_LABELS, shared.lessons)
-    blend = own + (shared.thresholds[side] - own) * borrowed / (borrowed + ledger.labels)
-    return level.stretch(core, ledger, side, blend)
+    blend = own + (shared.thresholds[side] - own) * borrowed / (borrowed + state.feedback.labels)
+    if state.repeats > _FEW_REPEATS:
+        # Repeats are covered at no width, and would hand their allowance to the rows that move.
+        # So move towards the quantile of an exponential tail, whose mean is the spread.
+        glut = (state.repeats - _FEW_REPEATS) / (1 - _FEW_REPEATS)
+        blend = max(blend, -glut * math.log(feedback.allowance(core)))
+    return level.stretch(core, state.feedback, side, blend)
 
 
 @inlined
@@ -95,8 +101,8 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
     tamed, pace = centre.tame(state, residual), 1 / math.sqrt(1 + state.feedback.lag)
     if memo.warm and state.feedback.labels > 1:
         _train(core, lane, tamed, miss, pace)
-    centre.remember(state, memo, tamed)
     spread.remember(state, memo, tamed - memo.centre, pace)
+    centre.remember(state, memo, tamed, pace)
     shared_of(core).labels += 1
 
     error = residual - memo.centre
@@ -119,5 +125,6 @@ def _train(core: Record, lane: Record, residual: float, miss: int, pace: float) 
     for side in range(core.tails):
         shared.thresholds[side] = towards(shared.thresholds[side], memo.thresholds[side], rate)
     inverse = 1 / (state.usual_error + TINY)
-    shared.residual = towards(shared.residual, clip(residual * inverse, _NEWS_CAP), _NEWS_RATE)
+    news = clip((residual - memo.bias) * inverse, _NEWS_CAP)
+    shared.residual = towards(shared.residual, news, _NEWS_RATE)
     shared.error = towards(shared.error, min(abs(error) * inverse, _NEWS_CAP), _NEWS_RATE)

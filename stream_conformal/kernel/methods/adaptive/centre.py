@@ -1,4 +1,4 @@
-"""Where the next residual is expected: a robust regression on what came just before."""
+"""Where the next residual is expected: the long-run bias, plus a regression on recent history."""
 
 import math
 
@@ -8,21 +8,21 @@ from .. import ridge
 from ..numbers import TINY, clip, towards
 from .state import FEATURES
 
-_FAST, _SLOW, _SLOWEST = 0.3, 0.04, 0.0014
-_ANCHOR_REACH = 12.0  # in usual errors
-_SPIKE = 30.0  # likewise
+_FAST, _SLOW, _REPEATS, _ANCHOR, _BIAS = 0.3, 0.04, 0.002, 0.0014, 0.0005  # running means' rates
+_REACH = 12.0  # the most, in usual errors, that a move in the prediction may count
+_SPIKE = 30.0  # a jump beyond this many usual errors is doubted
 
 
 @inlined
 def predict(state: Record, shared: Record, memo: Record, anchor: float) -> None:
-    features, reach = memo.features, _ANCHOR_REACH * state.usual_error
-    features[0], features[1] = state.last, state.before_last
-    features[2], features[3] = state.fast_mean, state.slow_mean
+    features, bias, reach = memo.features, state.bias, _REACH * state.usual_error
+    features[0], features[1] = state.last - bias, state.before_last - bias
+    features[2], features[3] = state.fast_mean - bias, state.slow_mean - bias
     features[4] = clip(anchor - state.last_anchor, reach)
     features[5] = clip(anchor - state.mean_anchor, reach)
     features[6] = shared.residual * state.usual_error
-    memo.anchor = anchor
-    memo.centre = clip(ridge.predict(state.fit, features), 2 * state.largest)
+    memo.anchor, memo.bias = anchor, bias
+    memo.centre = clip(bias + ridge.predict(state.fit, features), 2 * state.largest)
 
 
 @inlined
@@ -41,7 +41,7 @@ def train(state: Record, shared: Record, memo: Record, residual: float, trust: f
     spread = (memo.spreads[0] + memo.spreads[1]) / 2
     unit = math.sqrt(spread) * math.sqrt(state.usual_error + TINY)
     share = 1 / (1 + state.feedback.lag)
-    ridge.add(state.fit, memo.features, residual, residual - memo.centre, unit, share)
+    ridge.add(state.fit, memo.features, residual - memo.bias, residual - memo.centre, unit, share)
     ridge.sweep(state.fit, shared.coefficients, trust)
 
 
@@ -53,11 +53,16 @@ def lend(state: Record, shared: Record, rate: float) -> None:
 
 
 @inlined
-def remember(state: Record, memo: Record, residual: float) -> None:
+def remember(state: Record, memo: Record, residual: float, pace: float) -> None:
+    first = 1 / state.feedback.labels
+    state.repeats = towards(state.repeats, residual == state.last, max(_REPEATS, first))
     state.before_last, state.last = state.last, residual
     state.largest = max(state.largest, abs(residual))
     state.fast_mean = towards(state.fast_mean, residual, _FAST)
-    state.slow_mean = towards(state.slow_mean, residual, _SLOW)
+    state.slow_mean = towards(state.slow_mean, residual, max(_SLOW, first))
     state.last_anchor = memo.anchor
-    rate = max(_SLOWEST, 1 / state.feedback.labels)
-    state.mean_anchor = towards(state.mean_anchor, memo.anchor, rate)
+    state.mean_anchor = towards(state.mean_anchor, memo.anchor, max(_ANCHOR, first))
+    bias = towards(state.bias, residual, max(_BIAS * pace, first))
+    # A bias lasts only while recent residuals bear it out, so a stale one cannot linger.
+    doubt = abs(state.slow_mean) + state.fast_error / 3
+    state.bias = state.slow_mean + clip(bias - state.slow_mean, doubt)

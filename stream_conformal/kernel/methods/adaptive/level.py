@@ -10,7 +10,7 @@ from ....jit import inlined
 from ....jit.pointers import Record
 from .. import feedback
 
-_GAIN = 0.16  # the change in a tail's log level for one surplus miss in each tail
+_GAIN = 0.165  # the change in a tail's log level for one surplus miss in each tail
 _COUPLING = 0.8  # below 1, so that a tail that never misses cannot hide the other's debt
 _LOWEST, _HIGHEST = math.log(4.0), math.log(2.2)  # the level's range either side of its allowance
 

@@ -10,19 +10,19 @@ from ..numbers import TINY, towards
 from .state import ESTIMATES
 
 _FAST, _MEDIUM, _SLOW, _SIDE = 0.25, 0.042, 0.0014, 0.3
-_STALE = 30.0  # the usual error is held within this many medium ones
+_STALE = 30.0  # an estimate that lags is held within this many medium errors
 _RATE = 0.05
-_PINBALL = 0.7  # the part of the gradient that comes from misses; the rest is from sizes
-_SHARE = 1e-5  # keeps every weight within reach of a comeback
+_PINBALL = 0.8  # the part of the gradient that comes from misses; the rest is from sizes
+_SHARE = 3e-6  # keeps every weight within reach of a comeback
 _CAP = 5.0
 
 
 @inlined
 def start(state: Record) -> None:
-    """Put half of the weight on the usual error, which is best when nothing changes."""
+    """Put most of the weight on the usual error, which is best when nothing changes."""
     for side in range(2):
         for index in range(ESTIMATES):
-            state.weights[side, index] = 0.5 if index == 0 else 0.5 / (ESTIMATES - 1)
+            state.weights[side, index] = 0.6 if index == 0 else 0.4 / (ESTIMATES - 1)
 
 
 @inlined
@@ -86,5 +86,6 @@ def remember(state: Record, memo: Record, error: float, pace: float) -> None:
         state.usual_error = min(state.usual_error, _STALE * state.medium_error)
     side = UPPER if error > 0 else LOWER
     state.side_errors[side] = towards(state.side_errors[side], size, _SIDE * pace)
+    state.side_errors[1 - side] = min(state.side_errors[1 - side], _STALE * state.medium_error)
     label_size = abs(memo.anchor + memo.centre)
     state.usual_label = towards(state.usual_label, label_size, max(_SLOW, first))
