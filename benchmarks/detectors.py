@@ -1,4 +1,4 @@
-"""Other libraries' change detectors, each as a function from scores to the indices of its alarms."""
+"""Other libraries' change detectors, each a function from scores to the indices of alarms."""
 
 from collections.abc import Callable, Iterator
 

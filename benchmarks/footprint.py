@@ -60,8 +60,15 @@ def checkpoints(folder):
 
     ways = {"Engine.save and load": (partial(engine.save, path), partial(sc.Engine.load, path))}
     for name, value in ("the engine", engine), ("lists", as_lists), ("arrays", captured):
-        ways[f"pickle of {name}"] = partial(dump, value, folder / name), partial(load, folder / name)
-    jobs = {f"{name} {i}": (lambda work=work: work) for name in ways for i, work in enumerate(ways[name])}
+        ways[f"pickle of {name}"] = (
+            partial(dump, value, folder / name),
+            partial(load, folder / name),
+        )
+    jobs = {
+        f"{name} {i}": (lambda work=work: work)
+        for name in ways
+        for i, work in enumerate(ways[name])
+    }
     times = race(jobs)
     for name in ways:
         yield name, *(f"{1000 * times[f'{name} {index}']:.0f}" for index in range(2))
@@ -93,7 +100,15 @@ def large_run(folder):
         "subprocess.run(sys.argv[1:], check=True, capture_output=True);"
         "print(round(time.time() - start), resource.getrusage(resource.RUSAGE_CHILDREN)[2] // 1000)"
     )
-    run = [COMMAND, "run", folder / "large.parquet", "--group", "group", "--out", folder / "out.parquet"]
+    run = [
+        COMMAND,
+        "run",
+        folder / "large.parquet",
+        "--group",
+        "group",
+        "--out",
+        folder / "out.parquet",
+    ]
     result = subprocess.run([sys.executable, "-c", script, *run], check=True, capture_output=True)
     yield "50 million Parquet rows, in and out", *result.stdout.decode().split()
 

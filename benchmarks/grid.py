@@ -1,6 +1,6 @@
 """Looks for cliffs: cost by interface, score, method, window, groups, batch size and input.
 
-Cells are nanoseconds an event, with full windows and the monitor on. Name sections to run only those.
+Cells are nanoseconds an event, with full windows and the monitor on. Arguments choose sections.
 """
 
 import itertools

@@ -5,10 +5,10 @@ from typing import Any
 
 from . import checks
 from .events.alarms import read_notice
+from .events.configure import start_watching
 from .events.keys import salts
 from .jit import compiled
 from .kernel import single, snapshot
-from .kernel.configure import start_watching
 from .kernel.store import Store
 from .kernel.watch.bag import WARM_UP
 from .records import Alarm

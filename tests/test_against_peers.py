@@ -54,7 +54,7 @@ def test_absolute_and_signed_intervals():
 
 
 def test_scaled_and_relative_intervals():
-    # MAPIE's gamma score has two tails; ours is symmetric, which is crepes' with y_pred as the scale.
+    # MAPIE's gamma score has two tails; ours is symmetric: crepes' with y_pred as the scale.
     for ours, scale in (
         (intervals("scaled", y_scale=X[:, 0]), X[:, 0]),
         (intervals("relative"), Y_PRED),
@@ -116,13 +116,13 @@ def test_lac_sets_match_mapie():
 
 
 def test_aps_scores_are_mapies_before_its_random_deduction():
-    # MAPIE takes a uniform share of the label's own probability off each calibration score, and then
-    # adds the label that crosses the threshold. Ours is deterministic, with one rule for both steps.
+    # MAPIE takes a uniform share of the label's own probability off each calibration score, then
+    # adds the label that crosses the threshold. Ours is deterministic, with one rule for both.
     theirs, _ = mapie_sets("aps")
     own = np.arange(SIZE), LABELS[:SIZE]
     deducted = sc.APS().scores(PROBABILITIES)[own] - theirs.conformity_scores.ravel()
     np.testing.assert_allclose(
         deducted / PROBABILITIES[own], np.random.RandomState(0).uniform(size=SIZE)
     )
-    # MAPIE's raps picks its penalty on held-out rows, so only our penalty of zero has a counterpart.
+    # MAPIE's raps picks its penalty on held-out rows, so only a penalty of zero can be compared.
     np.testing.assert_array_equal(sets(score=sc.RAPS(penalty=0))[1], sets(score="aps")[1])

@@ -169,6 +169,7 @@ def test_the_worst_group_comes_first_and_the_others_stay_well():
     errors[QUIET + 2 :: 3] *= 3
     engine = sc.Engine()
     run(engine, errors, g=names)
-    assert [(s.group, s.state) for s in engine.statuses()][0] == ("<c>", "broken")
+    worst = engine.statuses()[0]
+    assert (worst.group, worst.state) == ("<c>", "broken")
     assert (engine.status("a").state, engine.status("a").alarms) == ("ok", [])
     assert engine.status().verdict == "Coverage is below target in 1 of 3 groups."

@@ -145,10 +145,10 @@ def _replay(log: Log, plan: Plan) -> None:
         now = None if log.times is None else log.times.item(row)
         due = None if log.dues is None else log.dues.item(row)
         if row in plan.label_only:
-            covered = engine.receive(id, y, now)
+            covered = engine.join.receive(id, y, now)
         else:
             waits = not log.labelled[row] and (due is None or due != due)
-            ticket = engine.submit(y_pred, given, group, now, id if waits else None)
+            ticket = engine.join.submit(y_pred, given, group, now, id if waits else None)
             answer, covered = rule.answer(ticket), None
             log.note(row, ticket)
             log.states[row] = STATES.index(answer.state)

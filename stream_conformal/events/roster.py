@@ -10,12 +10,12 @@ from typing import Any
 from .. import clock
 from ..jit import compiled
 from ..kernel import single
-from ..kernel.configure import new_store
 from ..kernel.queue import ENTRY
 from ..kernel.store import BLANK, contents
 from ..label_scores import MAX_CLASSES
 from ..settings import Settings
 from .alarms import AlarmLog, logger
+from .configure import new_store
 from .keys import ClassKey, group_key, salts
 from .lane import Channel, Lane
 from .pending import Pending
@@ -156,6 +156,15 @@ class Roster:
         if message not in self._warned:
             self._warned.add(message)
             logger.warning(message)
+
+    def ticks(self, time: clock.Time | None) -> float | None:
+        """Convert an event's time. Alarms will spell times as the first one was spelt."""
+        if time is None:
+            return None
+        now = clock.ticks(time)
+        if self.clock[0] == clock.NEVER:
+            self.time_style = clock.spelling(time)
+        return now
 
     def advance(self, now: float) -> None:
         """Move the clock forward, learning queued labels and expiring predictions on the way."""

@@ -4,13 +4,13 @@ import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from .. import checks, clock
+from .. import clock
 from ..distribution import Distribution
 from ..scores import Score
 from ..settings import Settings
 from .intervals import Intervals
+from .join import Join
 from .keys import group_key
-from .pending import ANSWERED, Ticket
 from .roster import Roster
 from .sets import Sets
 
@@ -28,6 +28,7 @@ class Router:
         self.rule: Intervals | Sets = (
             Intervals(self.roster, score) if isinstance(score, Score) else Sets(self.roster, score)
         )
+        self.join = Join(self.roster, self.rule)
 
     def predict(
         self,
@@ -45,7 +46,9 @@ class Router:
         """
         if id is None and time is None:
             return self.rule.answer(self.rule.issue(y_pred, group, inputs))
-        return self.rule.answer(self.submit(y_pred, inputs, group, self.ticks(time), id))
+        return self.rule.answer(
+            self.join.submit(y_pred, inputs, group, self.roster.ticks(time), id)
+        )
 
     def step(
         self,
@@ -61,7 +64,7 @@ class Router:
         if time is None:
             ticket = rule.issue(y_pred, group, inputs)
         else:
-            now = self.ticks(time)
+            now = self.roster.ticks(time)
             self.roster.check_room(group_key(group), now)
             ticket = rule.issue(y_pred, group, inputs, now, y)
         rule.learn(ticket, y)
@@ -73,63 +76,7 @@ class Router:
         Returns None, and adds to a count in `status`, if the label is missing, repeated, too late,
         or ahead of its prediction. O(log m), amortised.
         """
-        return self.receive(id, y, None if time is None else self.ticks(time))
-
-    def ticks(self, time: clock.Time | None) -> float | None:
-        if time is None:
-            return None
-        now = clock.ticks(time)
-        if self.roster.clock[0] == clock.NEVER:
-            self.roster.time_style = clock.spelling(time)
-        return now
-
-    def submit(
-        self, y_pred: Any, inputs: dict[str, Any], group: Any, now: float | None, id: Hashable
-    ) -> Ticket:
-        """Issue a prediction and, if it has an id, keep it or join it to its early label."""
-        if id is None:
-            return self.rule.issue(y_pred, group, inputs, now)
-        if type(id) is not str and type(id) is not int:
-            _check_id(id)
-        early = self.roster.pending.early.get(id)
-        if now is not None:
-            self.roster.check_room(group_key(group), now)
-        ticket = self.rule.issue(y_pred, group, inputs, now, early and early[1])
-        self.keep(id, ticket)
-        return ticket
-
-    def keep(self, id: Hashable, ticket: Ticket) -> None:
-        roster = self.roster
-        pending = roster.pending
-        if id in pending.early:
-            self.rule.learn(ticket, pending.early[id][1])
-            del pending.early[id]
-            pending.remember(id, ANSWERED)
-            roster.counts["early_labels"] += 1
-            return
-        if ticket[0] not in roster.groups:
-            roster.open_groups([ticket[0]])
-        pending.hold(id, ticket, roster.clock[0])
-
-    def receive(self, id: Hashable, y: Any, now: float | None) -> bool | None:
-        if type(id) is not str and type(id) is not int:
-            _check_id(id)
-        roster = self.roster
-        pending = roster.pending
-        held = pending.tickets.get(id)
-        y = self.rule.check_label(y, held[1] if held else None)
-        if now is not None:
-            roster.advance(now)
-            held = pending.tickets.get(id)
-        if held is not None:
-            # Closed first, so that an alarm's callback finds the engine whole.
-            pending.close(id, None if y is None else ANSWERED)
-            return self.rule.learn(held[1], y)
-        if y is None:
-            roster.counts["skipped"] += 1
-        else:
-            pending.receive_unmatched(id, y, roster.clock[0])
-        return None
+        return self.join.receive(id, y, None if time is None else self.roster.ticks(time))
 
     def flush(self) -> None:
         """Learn the labels that tables have queued for a later `label_time`, as at a log's end."""
@@ -164,9 +111,3 @@ class Router:
         if not isinstance(self.rule, Intervals):
             raise ValueError("a distribution is for numbers; for labels, use p_values")
         return self.rule.distribution(y_pred, group_key(group), inputs)
-
-
-def _check_id(id: Any) -> None:
-    checks.hashable(id, "id")
-    if checks.is_missing(id):
-        raise ValueError(f"id must not be missing, got {id!r}")

@@ -26,7 +26,7 @@ class Calls:
         """Return an item for each event, which is None unless it is a good prediction."""
         # This loop is most of the cost of a line, so it is flat and calls what `predict` calls.
         engine, classifies = self._engine, self._engine.settings.classifies
-        submit, receive, step = engine.submit, engine.receive, engine.step
+        submit, receive, step = engine.join.submit, engine.join.receive, engine.step
         prediction_of = operator.attrgetter(self._parts[0])
         input_parts = [part for part in self._parts if part != "y_pred"]
         reads_y_pred = "y_pred" in self._parts
@@ -45,13 +45,13 @@ class Calls:
                 if y_pred is None:
                     if id is None or y is ABSENT:
                         raise ValueError(self._what_is_missing(y))
-                    receive(id, y, None if time is None else engine.ticks(time))
+                    receive(id, y, None if time is None else engine.roster.ticks(time))
                     continue
                 if input_parts:
                     inputs = {part: getattr(event, part) for part in input_parts}
                     y_pred = y_pred if reads_y_pred else None
                 if y is ABSENT or (id is not None and (y is None or y != y)):
-                    now = None if time is None else engine.ticks(time)
+                    now = None if time is None else engine.roster.ticks(time)
                     issued = engine.rule.answer(submit(y_pred, inputs, event.group, now, id))
                 elif event.label_time is None:
                     issued = step(y_pred, y, group=event.group, time=time, **inputs)
@@ -71,7 +71,7 @@ class Calls:
     ) -> Any:
         """Issue an answer and keep its label back until `label_time`, as for a row of a log."""
         engine, roster = self._engine, self._engine.roster
-        now, due = engine.ticks(time), clock.ticks(moment(event.label_time))
+        now, due = engine.roster.ticks(time), clock.ticks(moment(event.label_time))
         if now is None:
             raise ValueError(f"{self._names['label_time']} needs a time beside it")
         if roster.store.core["queue"]["count"] >= MAX_QUEUED:

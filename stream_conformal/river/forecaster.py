@@ -133,7 +133,7 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         """
         engine = self._engine
         y = engine.rule.check_label(y)
-        now = engine.ticks(time)
+        now = engine.roster.ticks(time)
         if self._reach < self.horizon and not x:
             self._issue(self._forecast_if_ready(self.horizon, None), self._reach + 1, time)
         pending, position = engine.roster.pending, self._position

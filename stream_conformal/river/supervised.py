@@ -4,7 +4,7 @@ import abc
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from .. import checks
+from ..events.join import check_id
 from ..events.pending import ANSWERED, Ticket
 from . import frames
 from .features import Features, fingerprint, snapshot
@@ -55,9 +55,12 @@ class SupervisedWrapper(ConformalWrapper):
         if params:
             id = params.pop("id", None)
             if params:
-                group, now = params.pop("group", None), engine.ticks(params.pop("time", None))
+                group, now = (
+                    params.pop("group", None),
+                    engine.roster.ticks(params.pop("time", None)),
+                )
             if type(id) is not int and type(id) is not str and id is not None:
-                _check_id(id)
+                check_id(id)
         if group is not None or self.group is not None:
             group = self._group_of(x, group)
         roster = engine.roster
@@ -79,7 +82,7 @@ class SupervisedWrapper(ConformalWrapper):
             roster.pending.close(id, None)
         else:
             self._latest_id, self._latest_forms = id, form
-        engine.keep(id, ticket)
+        engine.join.keep(id, ticket)
         return prediction, ticket
 
     def _predict_rows(self, rows: list[Row], form: int, y_preds: Iterable[Any]) -> list[Ticket]:
@@ -110,11 +113,11 @@ class SupervisedWrapper(ConformalWrapper):
         roster, y = engine.roster, engine.rule.check_label(y)
         id = params.pop("id", None)
         if type(id) is not int and type(id) is not str and id is not None:
-            _check_id(id)
+            check_id(id)
         group, inputs = None, NO_INPUTS
         if params:
             group, inputs = params.pop("group", None), self._take_inputs(params)
-            if (now := engine.ticks(params.pop("time", None))) is not None:
+            if (now := engine.roster.ticks(params.pop("time", None))) is not None:
                 roster.advance(now)
                 engine.outstanding.advance(now)
         pending = roster.pending
@@ -123,7 +126,7 @@ class SupervisedWrapper(ConformalWrapper):
             pending.close(id, None if y is None else ANSWERED)
             self._settle(x, y, held[1])
         elif id is not None and (id in pending.closed or id in pending.closed_before):
-            engine.receive(id, y, None)  # repeated or too late, which the engine counts
+            engine.join.receive(id, y, None)  # repeated or too late, which the engine counts
         else:
             self._score_by_features(x, y, self._group_of(x, group), inputs)
             if id is not None and y is not None:
@@ -169,13 +172,8 @@ class SupervisedWrapper(ConformalWrapper):
     def _checked_rows(self, X: Any, params: Params) -> list[Row]:
         rows = frames.rows(X, params)
         for x, keywords in rows:
-            _check_id(keywords.get("id"))
+            if keywords.get("id") is not None:
+                check_id(keywords["id"])
             self._group_of(x, keywords.get("group"))
-            self._engine.ticks(keywords.get("time"))
+            self._engine.roster.ticks(keywords.get("time"))
         return rows
-
-
-def _check_id(id: Any) -> None:
-    checks.hashable(id, "id")
-    if id is not None and checks.is_missing(id):
-        raise ValueError(f"id must not be missing, got {id!r}")

@@ -4,13 +4,13 @@ import math
 
 import numpy as np
 
+from ..kernel import methods
+from ..kernel.batch import FORMULAS
+from ..kernel.store import Store
+from ..kernel.watch import experts, harm
 from ..planning import coverage_quantile
 from ..rank import exact_level, scores_needed
 from ..settings import RECOVERIES, Settings
-from . import methods
-from .batch import FORMULAS
-from .store import Store
-from .watch import experts, harm
 
 
 def new_store(settings: Settings) -> Store:

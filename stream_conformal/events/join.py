@@ -1,0 +1,72 @@
+"""What happens to a prediction or a label that carries an id."""
+
+from collections.abc import Hashable
+from typing import Any
+
+from .. import checks
+from .intervals import Intervals
+from .keys import group_key
+from .pending import ANSWERED, Ticket
+from .roster import Roster
+from .sets import Sets
+
+
+class Join:
+    def __init__(self, roster: Roster, rule: Intervals | Sets) -> None:
+        self.roster, self.rule = roster, rule
+
+    def submit(
+        self, y_pred: Any, inputs: dict[str, Any], group: Any, now: float | None, id: Hashable
+    ) -> Ticket:
+        """Issue a prediction and, if it has an id, keep it or join it to its early label."""
+        if id is None:
+            return self.rule.issue(y_pred, group, inputs, now)
+        if type(id) is not str and type(id) is not int:
+            check_id(id)
+        early = self.roster.pending.early.get(id)
+        if now is not None:
+            self.roster.check_room(group_key(group), now)
+        ticket = self.rule.issue(y_pred, group, inputs, now, early and early[1])
+        self.keep(id, ticket)
+        return ticket
+
+    def keep(self, id: Hashable, ticket: Ticket) -> None:
+        """Hold an issued prediction, or learn the label that has been waiting for it."""
+        roster = self.roster
+        pending = roster.pending
+        if id in pending.early:
+            self.rule.learn(ticket, pending.early[id][1])
+            del pending.early[id]
+            pending.remember(id, ANSWERED)
+            roster.counts["early_labels"] += 1
+            return
+        if ticket[0] not in roster.groups:
+            roster.open_groups([ticket[0]])
+        pending.hold(id, ticket, roster.clock[0])
+
+    def receive(self, id: Hashable, y: Any, now: float | None) -> bool | None:
+        """Take a label, and return whether it was covered if it met its prediction."""
+        if type(id) is not str and type(id) is not int:
+            check_id(id)
+        roster = self.roster
+        pending = roster.pending
+        held = pending.tickets.get(id)
+        y = self.rule.check_label(y, held[1] if held else None)
+        if now is not None:
+            roster.advance(now)
+            held = pending.tickets.get(id)
+        if held is not None:
+            # Closed first, so that an alarm's callback finds the engine whole.
+            pending.close(id, None if y is None else ANSWERED)
+            return self.rule.learn(held[1], y)
+        if y is None:
+            roster.counts["skipped"] += 1
+        else:
+            pending.receive_unmatched(id, y, roster.clock[0])
+        return None
+
+
+def check_id(id: Any) -> None:
+    checks.hashable(id, "id")
+    if checks.is_missing(id):
+        raise ValueError(f"id must not be missing, got {id!r}")
