@@ -59,7 +59,7 @@ class Adaptive(Method):
     True
     """
 
-    steps: ClassVar = adaptive
+    steps: ClassVar[ModuleType] = adaptive
     memo_size = adaptive.MEMO_SIZE
 
     def tails(self, score: Score | LabelScore) -> int:
@@ -75,7 +75,7 @@ class ACI(Method):
 
     step: float = 0.005
 
-    steps: ClassVar = aci
+    steps: ClassVar[ModuleType] = aci
     memo_size = aci.MEMO_SIZE
 
     def __post_init__(self) -> None:
@@ -89,7 +89,7 @@ class ACI(Method):
 class DtACI(Method):
     """Eight ACIs, with steps from 0.001 to 0.128, weighted by their record (Gibbs and Candes)."""
 
-    steps: ClassVar = dtaci
+    steps: ClassVar[ModuleType] = dtaci
     memo_size = dtaci.MEMO_SIZE
     places = True
 
@@ -109,7 +109,7 @@ class PID(Method):
     integrator: bool = True
     scorecaster: bool = True
 
-    steps: ClassVar = pid
+    steps: ClassVar[ModuleType] = pid
     memo_size = pid.MEMO_SIZE
 
     def __post_init__(self) -> None:
@@ -130,7 +130,7 @@ class Weighted(Method):
 
     decay: float | None = None
 
-    steps: ClassVar = weighted
+    steps: ClassVar[ModuleType] = weighted
 
     def __post_init__(self) -> None:
         if self.decay is not None:
