@@ -30,6 +30,8 @@ class Intervals:
         linear = score.directed and not self._custom
         self._zero = score.residual if linear else lambda y, y_pred, inputs: math.nan
         self._tails = roster.settings.method.tails(score)
+        self._steady = not roster.settings.method.steers and roster.settings.window.ticks == math.inf
+        """Whether a lane's limits change only when it learns."""
 
     def issue(
         self,
@@ -55,8 +57,9 @@ class Intervals:
         except (KeyError, TypeError):
             group = group_key(group)
             lane = self.roster.peek(group)
-        if lane.channel.steady:
-            lower, upper = self._bounds(lane.low, lane.high, y_pred, inputs)
+        if self._steady:
+            bounds = self._bounds
+            lower, upper = bounds(lane.low, lane.high, y_pred, inputs)
             return group, y_pred, inputs, lower, upper, b"", lane.state
         low, high, memo = lane.limits(self._zero(0.0, y_pred, inputs))
         lower, upper = self._bounds(low, high, y_pred, inputs)
@@ -82,10 +85,14 @@ class Intervals:
         if (type(y) is not float or y - y != 0.0) and (y := self.check_label(y)) is None:
             self.roster.count("skipped", group)
             return None
-        residual = self._residual(y, y_pred, inputs)
+        residual_of = self._residual
+        residual = residual_of(y, y_pred, inputs)
         if residual != residual:
             self.check_label(y, ticket)
-        lane = self._lanes[group] if group in self._lanes else self.roster.open(group)
+        try:
+            lane = self._lanes[group]
+        except KeyError:
+            lane = self.roster.open(group)
         if due is None:
             lane.learn(residual, y, lower, upper, memo)
         else:

@@ -33,8 +33,7 @@ class Channel:
         self.timed, self.places = bool(store.core["span"] < math.inf), bool(store.core["places"])
         self.folded = bool(store.core["folded"])
         self.ties = store.view("ties")
-        self.steers, self.steady = steers, not (steers or self.timed)
-        """A steady lane's limits change only when it learns."""
+        self.steers = steers
         self.learn, self.prepare = compiled(single.learn), compiled(single.prepare)
         self.limits = compiled(single.limits)
 
@@ -112,9 +111,10 @@ class Lane:
 
     def _read_mail(self, count: int) -> None:
         channel = self.channel
-        mail = iter(channel.mail[: 2 * count].tolist())
-        for code in mail:
-            number = next(mail)
+        mail, index = channel.mail, 0
+        while index < count:
+            code, number = mail[2 * index], mail[2 * index + 1]
+            index += 1
             if code >= STATE:
                 if code == STATE:
                     self.state = STATES[int(number)]
@@ -143,9 +143,8 @@ class Lane:
     def _cache_limits(self) -> None:
         channel = self.channel
         if not channel.steers:
-            self.low, self.high = channel.limits(
-                channel.address, self.number, self.upper_tail, self.lower_tail, 0.0
-            )
+            limits, address = channel.limits, channel.address
+            self.low, self.high = limits(address, self.number, self.upper_tail, self.lower_tail, 0.0)
 
     def window(self, newest: int | None = None) -> np.ndarray:
         """Return a copy of the window's values, or of the newest few, in order of arrival."""

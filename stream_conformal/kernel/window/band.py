@@ -16,6 +16,8 @@ from ..memory import floats, reserve
 from . import blocks
 
 _MAIL_LIMIT = MAX_MAIL - 8
+_LONG_LIFE = 2  # in windows; a band that lasts longer is wider than it needs to be
+_AT_EDGE = -2
 
 
 @inlined
@@ -32,11 +34,12 @@ def count(core: Record, lane: Record, value: float, change: int) -> None:
         tail = lane.tails[side]
         tail.below += change * (score < tail.floor)
         if min(max(score, tail.floor), tail.ceiling) == score:  # one branch to guess, not two
-            _count_in_band(core, tail, side, score, change)
+            _count_in_band(core, lane, side, score, change)
 
 
 @step
-def _count_in_band(core: Record, tail: Record, side: int, score: float, change: int) -> None:
+def _count_in_band(core: Record, lane: Record, side: int, score: float, change: int) -> None:
+    tail = lane.tails[side]
     if score == tail.floor:
         tail.at_floor += change
         return
@@ -45,7 +48,8 @@ def _count_in_band(core: Record, tail: Record, side: int, score: float, change: 
         return
     tail.inside += change
     tail.picked = -1
-    if tail.form != core.form or tail.inside > tail.crowd:
+    too_wide = tail.doublings > 0 and lane.seen - tail.built_at > _LONG_LIFE * lane.ring.count
+    if tail.form != core.form or tail.inside > tail.crowd or too_wide:
         tail.form = UNBUILT
     elif tail.form == IN_BLOCKS:
         if change < 0:
@@ -99,21 +103,17 @@ def _settle_at_edge(core: Record, lane: Record, side: int) -> None:
     tail.picked, tail.value = _AT_EDGE, value
 
 
-_AT_EDGE = -2
-
-
 @step
 def _draw(core: Record, lane: Record, side: int) -> None:
     """Centre the band on the tail's rank, and sort what lies inside it."""
     tail, ring = lane.tails[side], lane.ring
     size = ring.count
     lasted = lane.seen - tail.built_at
-    if tail.form == core.form or tail.inside > tail.crowd:
-        if lasted < size // 2:
-            tail.doublings = min(tail.doublings + 1, 30)
-        elif lasted > 4 * size:
-            tail.doublings = max(tail.doublings - 1, 0)
-    reach = 2**40 if core.places else (8 + int(math.sqrt(size))) << tail.doublings
+    if lasted > _LONG_LIFE * size:
+        tail.doublings = max(tail.doublings - 1, 0)
+    elif lasted < size // 4 and (tail.form == core.form or tail.inside > tail.crowd):
+        tail.doublings = min(tail.doublings + 1, 30)
+    reach = 2**40 if core.places else (4 + int(0.7 * math.sqrt(size))) << tail.doublings
 
     # One buffer a side, because Python reads both after a single call.
     scores = reserve(core.scratch if side == 0 else core.second_scratch, size + 1)
