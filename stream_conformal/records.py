@@ -5,9 +5,11 @@ import datetime as dt
 from collections.abc import Hashable, Iterable
 from typing import Any
 
+import msgspec
 
-@dataclasses.dataclass(slots=True, repr=False)
-class Interval:
+
+# Not a dataclass, whose constructor would take a tenth of an event.
+class Interval(msgspec.Struct, eq=False, gc=False):
     """A prediction interval, ends included. An end that the window cannot bound is infinite.
 
     >>> interval = Interval(4.0, 6.0)
@@ -17,7 +19,7 @@ class Interval:
 
     lower: float
     upper: float
-    state: str = dataclasses.field(default="ok", compare=False)
+    state: str = "ok"
     """The state of its group when it was issued."""
 
     @property
@@ -31,6 +33,14 @@ class Interval:
 
     def __contains__(self, y: float) -> bool:
         return self.lower <= y <= self.upper
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Interval):
+            return NotImplemented
+        return (self.lower, self.upper) == (other.lower, other.upper)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
 
     def __repr__(self) -> str:
         return f"Interval(lower={self.lower:.12g}, upper={self.upper:.12g})"

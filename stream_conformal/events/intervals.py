@@ -30,7 +30,9 @@ class Intervals:
         linear = score.directed and not self._custom
         self._zero = score.residual if linear else lambda y, y_pred, inputs: math.nan
         self._tails = roster.settings.method.tails(score)
-        self._steady = not roster.settings.method.steers and roster.settings.window.ticks == math.inf
+        self._steady = (
+            not roster.settings.method.steers and roster.settings.window.ticks == math.inf
+        )
         """Whether a lane's limits change only when it learns."""
 
     def issue(

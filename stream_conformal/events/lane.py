@@ -144,7 +144,9 @@ class Lane:
         channel = self.channel
         if not channel.steers:
             limits, address = channel.limits, channel.address
-            self.low, self.high = limits(address, self.number, self.upper_tail, self.lower_tail, 0.0)
+            self.low, self.high = limits(
+                address, self.number, self.upper_tail, self.lower_tail, 0.0
+            )
 
     def window(self, newest: int | None = None) -> np.ndarray:
         """Return a copy of the window's values, or of the newest few, in order of arrival."""

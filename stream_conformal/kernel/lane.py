@@ -4,7 +4,6 @@ import math
 
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
-from ..rank import rank
 from . import incident, methods
 from .layout import IN_BLOCKS, TRACE
 from .memory import release
@@ -96,14 +95,15 @@ def learn(
 
 @inlined
 def _count(core: Record, lane: Record, missed: int, width: float) -> None:
-    figures, places = lane.figures, lane.ring.count + 1
+    figures = lane.figures
     figures.covered += 1 - missed
-    figures.expected += 1
     if width < math.inf:
+        ring.update_sizing(core, lane)
+        figures.expected += lane.sizing.coverage
         figures.bounded += 1
         figures.total_width += width
-        beyond = places - rank(places - 1, core.numerator, core.denominator)
-        figures.expected -= core.tails * beyond / places
+    else:
+        figures.expected += 1
     figures.recent_covered += (1 - missed - figures.recent_covered) * (1 / RECENT)
     figures.recent_weight += (1 - figures.recent_weight) * (1 / RECENT)
 

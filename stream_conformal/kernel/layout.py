@@ -48,6 +48,9 @@ TAIL = record(
 )
 """Derived from the ring, so never saved."""
 
+SIZING = record(places=INT, rank=INT, coverage=FLOAT)
+"""The conformal rank, and the coverage that it gives, for a window of `places - 1` scores."""
+
 MAX_CELLS, EXPERTS = 24, 32
 
 BETS = record(
@@ -118,6 +121,7 @@ LANE = record(
     harm=HARM,
     incident=INCIDENT,
     method=BUFFER,
+    sizing=SIZING,
     tails=(TAIL, 2),  # upper, then lower
 )
 

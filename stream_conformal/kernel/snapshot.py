@@ -13,7 +13,7 @@ from .watch.betting import HISTORY
 Columns = dict[str, np.ndarray]
 
 _SAVED_CORE = ("clock", "out_of_order", "queue", "shared")
-_DERIVED = ("tails", "state")
+_DERIVED = ("sizing", "tails", "state")
 _CORE_LEAVES = [path for path, _ in leaves(CORE) if path[0] in _SAVED_CORE]
 _LANE_LEAVES = [path for path, _ in leaves(LANE) if path[0] not in _DERIVED]
 

@@ -4,15 +4,14 @@ import math
 
 from ...jit import inlined
 from ...jit.pointers import Record
-from ...rank import rank
+from ..window import ring
 
 
 @inlined
 def aim(core: Record, lane: Record) -> None:
-    size = lane.ring.count
-    lane.tails[0].rank = rank(size, core.numerator, core.denominator)
-    if core.tails == 2:
-        lane.tails[1].rank = size + 1 - lane.tails[0].rank
+    ring.update_sizing(core, lane)
+    lane.tails[0].rank = lane.sizing.rank
+    lane.tails[1].rank = lane.sizing.places - lane.sizing.rank
 
 
 @inlined

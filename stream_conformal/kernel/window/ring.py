@@ -4,6 +4,7 @@ import math
 
 from ...jit import inlined, step
 from ...jit.pointers import Record, move, shifted
+from ...rank import rank
 from ..memory import floats, resize
 from . import band
 
@@ -11,6 +12,16 @@ from . import band
 @inlined
 def is_frozen(core: Record, lane: Record) -> bool:
     return core.freezes != 0 and lane.ring.count == core.size
+
+
+@inlined
+def update_sizing(core: Record, lane: Record) -> None:
+    """Bring `lane.sizing` up to date. A full window never needs its two divisions."""
+    sizing, places = lane.sizing, lane.ring.count + 1
+    if sizing.places != places:
+        sizing.places = places
+        sizing.rank = rank(places - 1, core.numerator, core.denominator)
+        sizing.coverage = 1 - core.tails * (places - sizing.rank) / places
 
 
 @inlined
