@@ -4,10 +4,15 @@ Cells are nanoseconds an event, with full windows and the monitor on. Arguments 
 """
 
 import itertools
+import subprocess
 import sys
+import tempfile
 from functools import partial
+from pathlib import Path
 
+import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 import stream_conformal as sc
 from stream_conformal.methods import METHODS
@@ -15,6 +20,7 @@ from stream_conformal.river import ConformalRegressor
 from stream_conformal.settings import ALL_SCORES
 
 from . import streams
+from .footprint import COMMAND
 from .peers import Idle
 from .timing import begin, race, table
 
@@ -26,6 +32,8 @@ KINDS = {
     "expanding": lambda _: sc.Expanding(),
 }
 EVENTS, ROWS = 20_000, 300_000
+LENGTHS = (30_000, 300_000, 3_000_000)
+SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
 def log_for(score, count, **layout):
@@ -176,7 +184,42 @@ def by_batch():
         yield name, f"{cost(step, EVENTS, **options):,.0f}", *cells, row(name, costs)[-1]
 
 
+def command_costs(folder, counts, options, **layout):
+    """Return the costs of `run` and of `stream`, start-up included, for logs of each length."""
+    runs, streamed = [], []
+    for count in counts:
+        log = streams.regression_log(count, **layout)
+        pq.write_table(log, folder / "log.parquet")
+        pl.from_arrow(log).with_row_index("id").write_ndjson(folder / "log.jsonl")
+        group = ["--group", "group"] * ("group" in log.column_names)
+        run = [COMMAND, "run", folder / "log.parquet", "--out", folder / "out.parquet", *group]
+        for costs, command in (runs, run), (streamed, [COMMAND, "stream"]):
+
+            def work(command=command):
+                with (folder / "log.jsonl").open() as lines:
+                    subprocess.run([*command, *options], stdin=lines, check=True, **SILENT)
+
+            costs.append(1e9 * race({"": lambda work=work: work}, 1)[""] / count)
+    return runs, streamed
+
+
+def by_command():
+    variants = {
+        "plain": ([], {}),
+        "window 100": (["--window", "100"], {}),
+        "window 1,000,000, sorted": (["--window", "1000000"], {"shape": "sorted"}),
+        "adaptive, drifting": (["--method", "adaptive"], {"shape": "drifting"}),
+        "cqr, 1,000 groups, late": (["--score", "cqr"], {"groups": 1000, "late": True}),
+        "100,000 groups": ([], {"groups": 100_000}),
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        for name, (options, layout) in variants.items():
+            runs, streamed = command_costs(Path(folder), LENGTHS, options, **layout)
+            yield from (row(f"run, {name}", runs), row(f"stream, {name}", streamed))
+
+
 SECTIONS = {
+    "commands": (["rows", *(f"{count:,}" for count in LENGTHS), "steepest step"], by_command),
     "windows": (["window", *(f"{size:,}" for size in WINDOWS), "steepest step"], by_window),
     "scores": (["step / process", *METHODS, *list(KINDS)[1:]], by_score),
     "groups": (["groups", *(f"{10**power:,}" for power in range(6)), "steepest step"], by_groups),

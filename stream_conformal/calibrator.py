@@ -30,6 +30,7 @@ class Calibrator:
         self._arrivals: collections.deque[float] = collections.deque()
         self._times: collections.deque[float] = collections.deque()
         self._now = clock.NEVER
+        self._asked = 0.5, 0, 1  # the last level and size, and their rank
 
     def add(self, score: float, *, time: clock.Time | None = None) -> None:
         """Add a score. A timed window needs `time`, and never goes back in it. O(log m)."""
@@ -85,8 +86,10 @@ class Calibrator:
     def threshold(self, alpha: float) -> float:
         """Return the conformal threshold, infinite when there are too few scores. O(log m)."""
         size = len(self._arrivals)
-        numerator, denominator = exact_level(alpha)
-        k = rank(size, numerator, denominator)
+        asked_alpha, asked_size, k = self._asked
+        if alpha is not asked_alpha or size != asked_size:
+            k = rank(size, *exact_level(alpha))
+            self._asked = alpha, size, k
         return self._sorted[k - 1] if k <= size else math.inf
 
     def p_value(self, score: float) -> float:

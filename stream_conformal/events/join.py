@@ -51,7 +51,7 @@ class Join:
         roster = self.roster
         pending = roster.pending
         held = pending.tickets.get(id)
-        y = self.rule.check_label(y, held[1] if held else None)
+        y = self.rule.check_label(y, held and held[1])
         if now is not None:
             roster.advance(now)
             held = pending.tickets.get(id)

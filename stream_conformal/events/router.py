@@ -46,9 +46,8 @@ class Router:
         """
         if id is None and time is None:
             return self.rule.answer(self.rule.issue(y_pred, group, inputs))
-        return self.rule.answer(
-            self.join.submit(y_pred, inputs, group, self.roster.ticks(time), id)
-        )
+        now = None if time is None else self.roster.ticks(time)
+        return self.rule.answer(self.join.submit(y_pred, inputs, group, now, id))
 
     def step(
         self,
