@@ -114,8 +114,10 @@ class Settings:
         if "custom" not in saved["score"]:
             score = _rebuild(saved["score"], {name: type(s) for name, s in ALL_SCORES.items()})
         elif score is None or _spell(score) != saved["score"]:
-            name = saved["score"]["custom"]
-            raise ValueError(f"it was saved with the custom score {name}; pass score={name}(...)")
+            options = dict(saved["score"])
+            name = options.pop("custom")
+            spelt = ", ".join(f"{key}={value!r}" for key, value in options.items())
+            raise ValueError(f"it was saved with a custom score; pass score={name}({spelt})")
         method = _rebuild(saved["method"], {name: type(m) for name, m in METHODS.items()})
         parts = {"window": _rebuild(saved["window"], windows), "score": score, "method": method}
         return cls(**{**saved, **parts})
@@ -128,7 +130,9 @@ def _named(value: Any, name: str, known: Mapping[str, Any], kinds: tuple[type, .
 def _spell(part: Any) -> dict[str, Any]:
     name = part.name
     if type(part) is not type(ALL_SCORES.get(name) or METHODS.get(name)):
-        return {"custom": type(part).__name__}
+        plain = (bool, int, float, str, type(None))
+        options = {k: v for k, v in vars(part).items() if isinstance(v, plain) and k[0] != "_"}
+        return {"custom": type(part).__name__, **options}
     return {"kind": name, **vars(part)}
 
 

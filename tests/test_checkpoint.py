@@ -18,6 +18,7 @@ from stream_conformal.events import state
 
 KEYS = [1, "1", 2.5, b"1", (1, ("a", None)), frozenset({1, 2}), 10**30, False, uuid.UUID(int=7)]
 KEYS += [dt.datetime(2024, 1, 1, tzinfo=dt.UTC), dt.date(2024, 1, 1), decimal.Decimal("0.10")]
+KEYS += [np.datetime64("2023-01-01"), np.datetime64(10**18 + 1, "ns")]
 
 
 @pytest.fixture

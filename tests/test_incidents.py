@@ -173,3 +173,22 @@ def test_the_worst_group_comes_first_and_the_others_stay_well():
     assert (worst.group, worst.state) == ("<c>", "broken")
     assert (engine.status("a").state, engine.status("a").alarms) == ("ok", [])
     assert engine.status().verdict == "Coverage is below target in 1 of 3 groups."
+
+
+@pytest.mark.parametrize(("window", "batch"), [(50, 500), (100, 2000), (200, 5000)])
+def test_labels_that_come_in_large_batches_are_not_taken_for_harm(window, batch):
+    # The bound allows 2 signals on average, and a Poisson count with that mean stays below 7.
+    harms, time = [], np.arange(2_000_000) // batch
+    engine = sc.Engine(window=window, harm_callback=harms.append)
+    run(engine, np.random.default_rng(1).normal(size=len(time)), time=time, label_time=time)
+    assert len(harms) < 7
+
+
+def test_a_checkpoint_taken_in_a_callback_counts_each_label_once():
+    saved = []
+    engine = sc.Engine(alarm_callback=lambda alarm: saved.append(engine.to_bytes()))
+    for id, y in enumerate(changing(5, after=50)):
+        engine.observe(id, y)
+        engine.predict(0.0, id=id)
+    status = sc.Engine.from_bytes(saved[0]).status()
+    assert (status.waiting_labels, status.labels) == (0, status.alarms[0].index)

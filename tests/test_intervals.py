@@ -227,3 +227,43 @@ def test_a_custom_score_works_like_the_built_in_one_that_ranks_alike(feed):
 def test_a_bad_setting_is_named(option):
     with pytest.raises(ValueError, match=next(iter(option))):
         sc.Engine(**option)
+
+
+class LogRatio(sc.Score):
+    positive = ("y_pred",)
+
+    def __init__(self, unit=1.0):
+        self.unit = unit
+
+    def residual(self, y, y_pred, inputs):
+        return math.log(y / y_pred) / self.unit
+
+    def bounds(self, low, high, y_pred, inputs):
+        return y_pred * math.exp(low * self.unit), y_pred * math.exp(high * self.unit)
+
+
+def test_a_custom_score_covers_its_ties(feed):
+    y_preds, ys = np.random.default_rng(4).lognormal(0, 2, (2, 1000)).repeat(2, axis=1)
+    intervals = feed(sc.Engine(alpha=0.5, window=1, score=LogRatio()), y_preds, ys)
+    assert all(y in interval for y, interval in zip(ys[1::2], intervals[1::2], strict=True))
+
+
+def test_a_label_outside_a_custom_scores_domain_spoils_nothing_else():
+    engine, bad = sc.Engine(score=LogRatio()), {}
+    with pytest.raises(ValueError, match=r"not defined for y=0\.0"):
+        engine.step(1.0, 0.0)
+    engine.observe("early", 0.0)
+    engine.predict(1.0, id="early")
+    table = pa.table({"id": [1, 1, 1], "y_pred": [1.0, None, None], "y": [None, 0.0, 2.0]})
+    assert engine.process(table, on_bad_row=bad.__setitem__)["covered"].to_pylist() == [
+        None,
+        None,
+        True,
+    ]
+    assert (list(bad), engine.status().labels, engine.status().waiting_labels) == ([1], 1, 0)
+
+
+def test_a_custom_score_must_be_loaded_with_the_same_parameters():
+    saved = sc.Engine(score=LogRatio(unit=2.0)).to_bytes()
+    with pytest.raises(ValueError, match=r"score=LogRatio\(unit=2\.0\)"):
+        sc.Engine.from_bytes(saved, score=LogRatio(unit=100.0))

@@ -139,3 +139,37 @@ def test_a_custom_label_score_gives_the_sets_of_one_that_ranks_alike(ask):
     engine = sc.Engine(score=Doubled())
     engine.process(pa.table({"p_A": 1 - np.array(CLASS_SCORES), "y": ["A"] * 10}))
     assert ask(engine, 0.55, 0.30, 0.15) == {"A", "B"}
+
+
+@pytest.mark.parametrize("class_conditional", [False, True])
+@pytest.mark.parametrize(
+    ("suffixes", "y"), [(["-1", "1"], 1), (["0.0", "1.0"], 1.0), ("01", "1"), ("a1", 1)]
+)
+def test_a_late_label_finds_its_class_however_the_columns_spelt_it(suffixes, y, class_conditional):
+    engine = sc.Engine(score="lac", class_conditional=class_conditional)
+    columns = {f"p_{suffix}": [p] * 21 for suffix, p in zip(suffixes, (0.1, 0.9), strict=True)}
+    engine.process(pa.table({"id": range(21), **columns}))
+    for id in range(20):
+        engine.observe(id, y)
+    engine.process(pa.table({"id": [20], "y": [y]}))
+    unlikely = pa.table({name: [0.5] for name in columns} | {"y": [math.nan]})
+    assert engine.status().labels == 21
+    assert len(engine.process(unlikely)["labels"][0]) == class_conditional
+
+
+def test_labels_that_keep_matching_no_class_are_pointed_out(caplog):
+    engine = sc.Engine(score="lac")
+    for _ in range(60):
+        engine.step({"cat": 0.5, "dog": 0.5}, "Cat")
+    assert caplog.text.count("Check their spelling") == 1
+
+
+def test_a_custom_label_score_that_fails_on_a_late_row_changes_nothing():
+    class Brittle(sc.LabelScore):
+        def scores(self, probabilities):
+            return np.where(probabilities == 0.25, math.nan, 1 - probabilities)
+
+    engine = sc.Engine(score=Brittle())
+    with pytest.raises(ValueError, match="brittle"):
+        engine.process(pa.table({"p_1": [0.5] * 40_000 + [0.25], "y": [1] * 40_001}))
+    assert engine.status().labels == 0

@@ -154,3 +154,21 @@ def test_groups_past_the_limit_are_bad_rows_and_missing_groups_are_the_default_o
     engine.process(table, group="g", on_bad_row=bad.__setitem__)
     assert bad == {3: "group 2.0 would pass max_groups=2"}
     assert {status.group: status.labels for status in engine.statuses()} == {None: 2, 1: 2}
+
+
+def test_a_row_that_brings_only_a_label_keeps_to_its_label_time():
+    columns = {"id": [1, 1, 2, 3], "y_pred": [0, None, 0, 0], "y": [None, 5, None, None]}
+    table = pa.table(columns | {"time": [0, 1, 2, 101], "label_time": [None, 100, None, None]})
+    assert uppers(table) == [math.inf, None, math.inf, pytest.approx(5)]
+
+
+def test_small_tables_between_single_events_leave_the_sorted_list_alone():
+    engine = sc.Engine(window=20_000)
+    engine.process(pa.table({"y_pred": np.zeros(20_000), "y": np.arange(20_000.0)}))
+    engine.step(0.0, 1.0)
+    lane = engine.roster.lanes[None]
+    engine.process(LOG)
+    assert engine.roster.lanes[None] is lane
+    for _ in range(20):
+        engine.process(LOG)
+    assert not engine.roster.lanes

@@ -25,7 +25,9 @@ class IntervalLog(Log):
         super().__init__(engine, table, renamed, ("y_pred", *score.inputs))
         self.score, self.compiles = score, type(score) in batch.FORMULAS
         self.given = {
-            role: columns.numbers(self.column(role, required=True), self.name(role))
+            role: np.full(self.count, np.nan)
+            if self.brings_only_labels
+            else columns.numbers(self.column(role, required=True), self.name(role))
             for role in ("y_pred",) * score.reads_y_pred + score.inputs
         }
         first, *others = self.given.values()

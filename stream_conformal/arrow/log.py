@@ -57,6 +57,8 @@ class Log(abc.ABC):
             raise ValueError(f"column {self.name('label_time')!r} needs a time column beside it")
         self.has_ids = self._find("id", required=False) is not None
         self.has_labels = self._find("y", required=False) is not None
+        shared = {self.name(role) for role in SHARED_ROLES}
+        self.brings_only_labels = self.has_ids and self.has_labels and shared >= set(self.names)
         self.covered = np.empty(self.count, np.int8)
         self.states = np.empty(self.count, np.int8)
 

@@ -54,12 +54,10 @@ def process(
     roster.counts["bad_rows"] += len(plan.bad)
     _count_labels(log, plan, numbers)
 
-    # The join on id is Python's, so a log that needs it between its rows goes a row at a time.
-    joins = plan.label_only or (
-        roster.pending.early and any(id in roster.pending.early for id in ids)
-    )
-    if joins or not log.compiles or (ids and isinstance(log, SetLog)):
-        _replay(log, plan)
+    if _needs_events(log, plan, ids):
+        late_faults = _replay(log, plan)
+        roster.counts["bad_rows"] += len(late_faults)
+        _report(late_faults, False, on_bad_row)
     elif groups:
         _run(log, plan, numbers, held, ids)
     unanswered = [*plan.bad, *plan.label_only]
@@ -119,6 +117,17 @@ def _count_labels(log: Log, plan: Plan, numbers: np.ndarray) -> None:
         np.add.at(log.roster.store.lanes["figures"]["skipped"], numbers[codes], 1)
 
 
+def _needs_events(log: Log, plan: Plan, held_ids: list[Hashable]) -> bool:
+    """Say whether the rows must, or had better, take the per-event path."""
+    early = log.roster.pending.early
+    # The join on id is Python's, so the batch loop cannot make one between two rows.
+    if plan.label_only or (early and any(id in early for id in held_ids)):
+        return True
+    if not log.compiles or (held_ids and isinstance(log, SetLog)):
+        return True
+    return log.roster.prefers_events(log.count)
+
+
 def _run(log: Log, plan: Plan, numbers: np.ndarray, held: np.ndarray, ids: list[Hashable]) -> None:
     roster, before = log.roster, log.roster.clock[0]
     roster.drop_views()
@@ -137,7 +146,9 @@ def _run(log: Log, plan: Plan, numbers: np.ndarray, held: np.ndarray, ids: list[
         roster.publish()
 
 
-def _replay(log: Log, plan: Plan) -> None:
+def _replay(log: Log, plan: Plan) -> dict[int, str]:
+    """Take the rows through the per-event path, and return any that turn out to be bad."""
+    late_faults = {}
     engine, rule = log.engine, log.engine.rule
     rows = np.arange(log.count)[plan.rows]
     for row, id, group in zip(rows.tolist(), log.ids(rows), log.groups(rows), strict=True):
@@ -145,7 +156,10 @@ def _replay(log: Log, plan: Plan) -> None:
         now = None if log.times is None else log.times.item(row)
         due = None if log.dues is None else log.dues.item(row)
         if row in plan.label_only:
-            covered = engine.join.receive(id, y, now)
+            try:
+                covered = engine.join.receive(id, y, now, due if due == due else None)
+            except ValueError as error:  # a custom score can fail only once it has both halves
+                covered, late_faults[row] = None, str(error)
         else:
             waits = not log.labelled[row] and (due is None or due != due)
             ticket = engine.join.submit(y_pred, given, group, now, id if waits else None)
@@ -155,6 +169,7 @@ def _replay(log: Log, plan: Plan) -> None:
             if log.labelled[row]:
                 covered = rule.learn(ticket, y, due) if due == due else y in answer
         log.covered[row] = UNLABELLED if covered is None else covered
+    return late_faults
 
 
 def _with_answers(log: Log, unanswered: list[int], bad: list[int]) -> pa.Table:

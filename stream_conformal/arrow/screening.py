@@ -30,6 +30,9 @@ def screen(log: Log) -> Plan:
                 log.check(row)
             except ValueError as error:
                 bad[row] = str(error)
+    if label_only and log.times is not None and log.dues is not None:
+        untimed = [row for row in label_only if np.isnan(log.times[row])]
+        log.times[untimed] = log.dues[untimed]
     if log.times is not None:
         for row in np.flatnonzero(~np.isfinite(log.times)).tolist():
             bad.setdefault(row, f"{log.name('time')} is missing or infinite")

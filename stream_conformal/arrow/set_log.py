@@ -1,7 +1,7 @@
 """A classifier's log, with a `p_<label>` column for each class."""
 
 import functools
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,21 @@ import pyarrow as pa
 from ..events.pending import Ticket
 from ..events.router import Router
 from ..events.sets import Sets
+from ..events.spelling import label_of
 from ..jit import compiled
 from ..kernel import batch
 from ..kernel.store import BLANK
-from ..label_scores import MAX_CLASSES, PROBABILITY_SLACK
+from ..label_scores import LABEL_SCORES, MAX_CLASSES, PROBABILITY_SLACK
 from . import columns
 from .log import Log, Rows
 
 _PREFIX = "p_"
+_SUFFIX_TYPES = {
+    frozenset({bool}): pa.bool_(),
+    frozenset({int}): pa.int64(),
+    frozenset({float}): pa.float64(),
+    frozenset({int, float}): pa.float64(),
+}
 _CELLS_AT_ONCE = 32_768  # so that a piece's scores stay in the processor's cache
 _ENOUGH_LABELS = 50  # to be sure that the columns are wrong, though earlier ones were right
 
@@ -31,11 +38,8 @@ def _classes(names: tuple[str, ...], kind: pa.DataType) -> tuple[list[int], pa.A
     if len(suffixes) > MAX_CLASSES:
         raise ValueError(f"the log passes the limit of {MAX_CLASSES:,} classes")
     if pa.types.is_null(kind):  # with no label to go by, the suffixes tell their own type
-        kind = pa.string()
-        if all(suffix.lower() in ("true", "false") for suffix in suffixes.values()):
-            kind = pa.bool_()
-        elif all(suffix.isdecimal() and suffix == str(int(suffix)) for suffix in suffixes.values()):
-            kind = pa.int64()
+        types = {type(label_of(suffix)) for suffix in suffixes.values()}
+        kind = _SUFFIX_TYPES.get(frozenset(types), pa.string())
     elif pa.types.is_string_view(kind):
         kind = pa.string()
     labels = {}
@@ -65,7 +69,13 @@ class SetLog(Log):
         super().__init__(engine, table, renamed, ())
         self.rule = rule
         ys = self.column("y")
-        positions, self.classes = _classes(tuple(self.names), pa.null() if ys is None else ys.type)
+        kind = pa.null() if ys is None or ys.null_count == len(ys) else ys.type
+        positions: list[int] = []
+        self.classes = pa.nulls(0)
+        if not self.brings_only_labels:
+            positions, self.classes = _classes(tuple(self.names), kind)
+        if "p_value" in (self.names[position] for position in positions):
+            self.roster.warn_once("Column p_value is read as the probability of the class 'value'.")
         self.labels: list[Hashable] = self.classes.to_pylist()
         self._column_of = {label: column for column, label in enumerate(self.labels)}
         self._read_labels(ys)
@@ -83,8 +93,13 @@ class SetLog(Log):
                 self.suspect |= ~(columns.nulls(array) | ((values >= 0) & (values <= most)))
         # A model that knows no class yet has still predicted, unless the row can be a label's.
         self.predicted = np.ones(self.count, bool)
-        if self.has_ids and self._has_gaps:
+        if self.brings_only_labels:
+            self.predicted[:] = False
+        elif self.has_ids and self._has_gaps:
             self.predicted = ~np.all([columns.nulls(array) for array in self.arrays], axis=0)
+        if type(rule.score) not in map(type, LABEL_SCORES.values()):
+            for _ in self._pieces(np.flatnonzero(~self.suspect)):
+                pass  # a score of the user's own may fail, and must do so before anything changes
         self.sizes = np.zeros(self.count, np.int32)
         self._members: list[np.ndarray] = [np.empty(0, np.int32)]
         self._order: list[Any] = []
@@ -98,7 +113,7 @@ class SetLog(Log):
         places = [self._column_of.get(label, len(self.labels)) for label in present]
         self.y_columns = np.array([*places, batch.UNLABELLED])[self.y_codes]
         self.labelled = self.y_columns != batch.UNLABELLED
-        if present and not any(label in self._column_of for label in present):
+        if present and self.labels and not any(label in self._column_of for label in present):
             known = (
                 self.roster.store.lanes["seen"].any() or self.roster.store.core["queue"]["count"]
             )
@@ -140,27 +155,32 @@ class SetLog(Log):
         ]
         return np.array(by_class, np.int64), codes, np.array(opened, np.int64)[which]
 
-    def run(self, rows: Rows, numbers: np.ndarray, held: np.ndarray) -> list[Ticket]:
-        by_class, groups, label_lanes = self._lanes(rows, numbers)
-        classes = len(self.labels)
-        inputs = [values[rows] for values in self.probabilities]
-        y_columns, (times, dues) = self.y_columns[rows], self.timing(rows)
-        outputs = self.sizes, self.covered, self.states
-        written = [values[rows] for values in outputs]
-        step = max(1, _CELLS_AT_ONCE // (classes + 1))
-        for start in range(0, len(groups), step):
+    def _pieces(self, rows: Rows) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+        """Yield runs of the rows, each with its probabilities and their scores."""
+        inputs, width = [values[rows] for values in self.probabilities], len(self.labels) + 1
+        count, step = len(self.labelled[rows]), max(1, _CELLS_AT_ONCE // width)
+        for start in range(0, count, step):
             piece = slice(start, start + step)
-            probabilities = np.zeros((len(groups[piece]), classes + 1))
+            probabilities = np.zeros((min(step, count - start), width))
             for column, values in enumerate(inputs):
                 probabilities[:, column] = values[piece]
             known = np.fmax(probabilities, 0.0) if self._has_gaps else probabilities
+            yield piece, probabilities, self.rule.score.checked_scores(known)
+
+    def run(self, rows: Rows, numbers: np.ndarray, held: np.ndarray) -> list[Ticket]:
+        by_class, groups, label_lanes = self._lanes(rows, numbers)
+        classes = len(self.labels)
+        y_columns, (times, dues) = self.y_columns[rows], self.timing(rows)
+        outputs = self.sizes, self.covered, self.states
+        written = [values[rows] for values in outputs]
+        for piece, probabilities, scores in self._pieces(rows):
             members = np.empty(probabilities.size, np.int32)
             total = compiled(batch.label_sets)(
                 self.roster.store.address,
                 by_class,
                 groups[piece],
                 probabilities,
-                self.rule.score.checked_scores(known),
+                scores,
                 y_columns[piece],
                 label_lanes[piece],
                 times[piece],

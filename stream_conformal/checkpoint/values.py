@@ -22,6 +22,11 @@ from ..records import Alarm, LabelSet
 _PLAIN = frozenset({str, float, bool, bytes, type(None)})
 _ALARM_FIELDS = [field.name for field in dataclasses.fields(Alarm)]
 
+
+def _numpy_time(value: Any) -> tuple[int, str]:
+    return int(value.astype(np.int64)), "{1}{0}".format(*np.datetime_data(value.dtype))
+
+
 # By tag: the type, how it comes apart into values, and how those go together again.
 _KINDS: dict[str, tuple[type, Callable[[Any], Any], Callable[[list[Any]], Any]]] = {
     "tuple": (tuple, iter, tuple),
@@ -51,6 +56,8 @@ _KINDS: dict[str, tuple[type, Callable[[Any], Any], Callable[[list[Any]], Any]]]
         lambda t: (t.days, t.seconds, t.microseconds),
         lambda p: dt.timedelta(*p),
     ),
+    "datetime64": (np.datetime64, _numpy_time, lambda parts: np.datetime64(*parts)),
+    "timedelta64": (np.timedelta64, _numpy_time, lambda parts: np.timedelta64(*parts)),
     "uuid": (uuid.UUID, lambda value: [str(value)], lambda parts: uuid.UUID(*parts)),
     "decimal": (decimal.Decimal, lambda value: [str(value)], lambda parts: decimal.Decimal(*parts)),
     "fraction": (
@@ -70,6 +77,7 @@ _BASES: dict[type, Callable[[Any], Any]] = {
     tuple: tuple,
     dict: dict,
     dt.datetime: lambda time: dt.datetime.fromisoformat(time.isoformat()),
+    dt.timedelta: lambda span: dt.timedelta(span.days, span.seconds, span.microseconds),
 }
 
 
@@ -80,8 +88,8 @@ def _tag(value: Any) -> Any:
     if tag := _TAGS.get(kind):
         return [tag, _pack(list(_KINDS[tag][1](value)))]
     for base, simplify in _BASES.items():
-        if isinstance(value, base):
-            return _tag(simplify(value))
+        if isinstance(value, base) and (simple := simplify(value)) == value:
+            return _tag(simple)
     raise ValueError(
         f"a checkpoint cannot hold {value!r}: ids, groups, labels and notes must be text, numbers, "
         "bytes, times, UUIDs or tuples of them. Pickle the engine to keep other types"

@@ -67,7 +67,8 @@ def compare(
         faults = log.faults(feeders["split"].bad_rows)
     if not contest.n_judged:
         raise ValueError(
-            f"{path}: no labelled row is left to judge after the first {skip} (--skip)"
+            f"{path}: no row with both a prediction and its label is left to judge after the first "
+            f"{skip} (--skip)"
         )
     results = contest.ranked()
     if as_json:

@@ -1,11 +1,10 @@
 """Writes settings into the core record."""
 
-import math
-
-import numpy as np
+import functools
 
 from ..kernel import methods
 from ..kernel.batch import FORMULAS
+from ..kernel.layout import HARM_SIZES
 from ..kernel.store import Store
 from ..kernel.watch import experts, harm
 from ..planning import coverage_quantile
@@ -40,9 +39,7 @@ def new_store(settings: Settings) -> Store:
         core["watch_folded"] = score.directed and not signed
         core["forgets"] = not window.freezes and min(window.size, window.ticks) < 2**62
         core["on_alarm"] = RECOVERIES.index(settings.on_alarm)
-        for frozen, tolerated in enumerate(tolerated_miss_rates(settings)):
-            payoffs = harm.payoffs(settings.alpha, tolerated)
-            core["harm_odds"][frozen], core["relief_odds"][frozen] = payoffs
+        _tolerate_misses(store, settings)
     return store
 
 
@@ -55,12 +52,21 @@ def start_watching(store: Store, arl: float, signed: bool) -> None:
     core["tables"] = panel.tables.ctypes.data  # the panel is cached for the life of the process
 
 
-def tolerated_miss_rates(settings: Settings) -> tuple[float, float]:
-    """Return the highest harmless miss rate while the window moves, and once it has frozen."""
-    moving = frozen = settings.alpha + settings.miss_tolerance
-    if settings.window.freezes:
-        # A window of m scores is this unlucky with chance m / arl: one more signal per arl labels.
-        size = settings.window.size
-        unlucky = coverage_quantile(size, settings.alpha, min(0.01, size / settings.arl))
-        frozen = max(moving, float(np.clip(1 - unlucky, 0, math.nextafter(1, 0))))
-    return moving, frozen
+def _tolerate_misses(store: Store, settings: Settings) -> None:
+    """Set the highest harmless miss rate for each size of window, allowing for its luck."""
+    core, window = store.core, settings.window
+    ladder = (int(core["scores_needed"] * 1.5**step) for step in range(HARM_SIZES - 1))
+    sizes = [*(min(size, window.size) for size in ladder), window.size]
+    core["harm_sizes"] = sizes
+    for step, size in enumerate(sizes):
+        # A frozen window of m scores is this unlucky with chance m / arl, which makes one more
+        # signal in arl labels. One that moves keeps its luck only while labels are outstanding.
+        frozen = window.freezes and size == window.size
+        chance = min(0.01, size / settings.arl) if frozen else 0.02
+        tolerated = _tolerated(settings.alpha, settings.miss_tolerance, min(size, 10**9), chance)
+        core["harm_odds"][step], core["relief_odds"][step] = harm.payoffs(settings.alpha, tolerated)
+
+
+@functools.lru_cache(maxsize=1024)
+def _tolerated(alpha: float, tolerance: float, size: int, chance: float) -> float:
+    return min(max(alpha + tolerance, 1 - coverage_quantile(size, alpha, chance)), 1 - 1e-12)

@@ -11,6 +11,7 @@ from ..kernel.lane import widen
 from ..rank import exact_level
 from ..records import Interval
 from ..scores import Inputs, Score
+from .custom import Guarded
 from .keys import group_key
 from .lane import Lane
 from .pending import Ticket
@@ -27,6 +28,9 @@ class Intervals:
         self._plain = not (score.inputs or score.positive) and type(score).check is Score.check
         # A score of the user's own may not be defined at every label, such as 0.
         self._custom = type(score) not in FORMULAS
+        if self._custom:
+            guarded = Guarded(score)
+            self._residual, self._bounds = guarded.residual, guarded.bounds
         linear = score.directed and not self._custom
         self._zero = score.residual if linear else lambda y, y_pred, inputs: math.nan
         self._tails = roster.settings.method.tails(score)
@@ -78,7 +82,7 @@ class Intervals:
                 return None
             y = checks.finite(y, "y")
         if self._custom and ticket and math.isnan(self._residual(y, ticket[1], ticket[2])):
-            raise ValueError(f"the {self.score.name} score of y={y!r} is NaN")
+            raise ValueError(f"the {self.score.name} score is not defined for y={y!r}")
         return y
 
     def learn(self, ticket: Ticket, y: Any, due: float | None = None) -> bool | None:
@@ -148,6 +152,6 @@ class Intervals:
 
         def label_at(value: float) -> float:
             residual = centre + value * (unit_above if value > 0 else unit_below)
-            return self._bounds(residual, residual, y_pred, inputs)[1]
+            return self.score.bounds(residual, residual, y_pred, inputs)[1]
 
         return Distribution(values, label_at)

@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from .. import checks
+from .alarms import logger
 from .intervals import Intervals
 from .keys import group_key
 from .pending import ANSWERED, Ticket
@@ -23,10 +24,9 @@ class Join:
             return self.rule.issue(y_pred, group, inputs, now)
         if type(id) is not str and type(id) is not int:
             check_id(id)
-        early = self.roster.pending.early.get(id)
         if now is not None:
             self.roster.check_room(group_key(group), now)
-        ticket = self.rule.issue(y_pred, group, inputs, now, early and early[1])
+        ticket = self.rule.issue(y_pred, group, inputs, now)
         self.keep(id, ticket)
         return ticket
 
@@ -34,17 +34,24 @@ class Join:
         """Hold an issued prediction, or learn the label that has been waiting for it."""
         roster = self.roster
         pending = roster.pending
-        if id in pending.early:
-            self.rule.learn(ticket, pending.early[id][1])
-            del pending.early[id]
-            pending.remember(id, ANSWERED)
-            roster.counts["early_labels"] += 1
-            return
         if ticket[0] not in roster.groups:
             roster.open_groups([ticket[0]])
+        if id in pending.early:
+            _, y = pending.early.pop(id)
+            pending.remember(id, ANSWERED)
+            roster.counts["early_labels"] += 1
+            try:
+                self.rule.check_label(y, ticket)
+            except ValueError as error:  # too late to refuse, and the prediction is not at fault
+                logger.warning("Skipped the early label of id %r: %s", id, error)
+                y = None
+            self.rule.learn(ticket, y)
+            return
         pending.hold(id, ticket, roster.clock[0])
 
-    def receive(self, id: Hashable, y: Any, now: float | None) -> bool | None:
+    def receive(
+        self, id: Hashable, y: Any, now: float | None, due: float | None = None
+    ) -> bool | None:
         """Take a label, and return whether it was covered if it met its prediction."""
         if type(id) is not str and type(id) is not int:
             check_id(id)
@@ -58,7 +65,7 @@ class Join:
         if held is not None:
             # Closed first, so that an alarm's callback finds the engine whole.
             pending.close(id, None if y is None else ANSWERED)
-            return self.rule.learn(held[1], y)
+            return self.rule.learn(held[1], y, due)
         if y is None:
             roster.counts["skipped"] += 1
         else:

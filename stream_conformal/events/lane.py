@@ -66,8 +66,14 @@ class Lane:
     def refresh(self) -> None:
         """Drop the scores that a timed window has outlived."""
         channel = self.channel
-        if count := channel.prepare(channel.address, self.number, False):
-            self._read_mail(count)
+        try:
+            while (count := channel.prepare(channel.address, self.number, False)) < 0:
+                self._read_mail(~count)
+            if count:
+                self._read_mail(count)
+        except BaseException:
+            channel.on_fault()
+            raise
 
     def limits(self, zero: float) -> tuple[float, float, bytes]:
         """Return the lowest and highest residual to accept, and the method's memo."""

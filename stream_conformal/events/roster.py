@@ -20,6 +20,8 @@ from .keys import ClassKey, group_key, salts
 from .lane import Channel, Lane
 from .pending import Pending
 
+_SCORES_DRAWN_A_ROW = 400  # in the time that one row of a table takes as a single event
+
 
 class Roster:
     """Everything that an engine knows."""
@@ -44,6 +46,7 @@ class Roster:
         self.needs_time = settings.window.ticks < math.inf or settings.max_age is not None
         self._queued = self.store.view("queue", "count")
         self._out_of_order: Any = self.store.view("out_of_order")
+        self._replayed = 0
         self._blank: Lane | None = None
         self._warned: set[str] = set()
 
@@ -55,6 +58,18 @@ class Roster:
 
     def drop_views(self) -> None:
         self.lanes.clear()
+        self._replayed = 0
+
+    def prefers_events(self, rows: int) -> bool:
+        """Say whether a small table should go a row at a time, and so spare the SortedLists.
+
+        It does until such rows have cost as much as drawing the bands again would.
+        """
+        if not self.lanes:
+            return False
+        size = int(self.store.lanes["ring"]["count"][next(iter(self.lanes.values())).number])
+        self._replayed += rows
+        return self._replayed < size // _SCORES_DRAWN_A_ROW * (len(self.lanes) if rows < 100 else 1)
 
     def peek(self, key: Any) -> Lane:
         """Return the lane with this name, or a blank one. No lane is opened."""
@@ -96,10 +111,7 @@ class Roster:
         """Return the lane number of each of these distinct groups."""
         if new := [group for group in groups if group not in self.groups]:
             self.check_room(new[0], now)
-            numbers = self._add(new)
-            if now is not None:
-                self.store.lanes["used_at"][numbers] = max(now, self.clock[0])
-            self.groups.update(zip(new, numbers, strict=True))
+            self.groups.update(zip(new, self._add(new), strict=True))
         return [self.groups[group] for group in groups]
 
     def open_classes(self, group: Hashable, labels: list[Hashable]) -> list[int]:

@@ -15,9 +15,12 @@ from .keys import ClassKey, group_key
 from .lane import Lane
 from .pending import Ticket
 from .roster import Roster
+from .spelling import label_of
 
 OTHER = None
 """Stands for every label that the model left out. No real label is None."""
+
+_STRANGERS_IN_A_ROW = 50
 
 
 class Sets:
@@ -26,6 +29,7 @@ class Sets:
     def __init__(self, roster: Roster, score: LabelScore) -> None:
         self.roster, self.score = roster, score
         self._by_class = roster.settings.class_conditional
+        self._strangers = 0
         self._allow_empty = roster.settings.allow_empty
 
     def check(self, probabilities: Any, given: Mapping[str, Any]) -> dict[Hashable, float]:
@@ -124,6 +128,10 @@ class Sets:
         if self.check_label(y) is None:
             self.roster.count("skipped", group)
             return None
+        if y in scores:
+            self._strangers = 0
+        else:
+            y = self._recognise(y, scores)
         key = ClassKey(group, y) if self._by_class else group
         lane = self.roster.lanes.get(key) or self.roster.open(key)
         covered = y in labels
@@ -134,6 +142,19 @@ class Sets:
         else:
             self.roster.schedule(lane, outcome, memo, due)
         return covered
+
+    def _recognise(self, y: Hashable, scores: dict[Hashable, float]) -> Hashable:
+        """Return the class that `y` spells, as "1" spells 1, or `y` if the model left it out."""
+        for label in scores:
+            if isinstance(label, str) != isinstance(y, str) and label_of(label) == label_of(y):
+                return label
+        self._strangers += len(scores) > 1
+        if self._strangers == _STRANGERS_IN_A_ROW:
+            self.roster.warn_once(
+                f"Label after label, such as {y!r}, is none of the predicted classes, such as "
+                f"{next(iter(scores))!r}, so the sets can exclude nothing. Check their spelling."
+            )
+        return y
 
     def levels(
         self, y_pred: Any, alphas: Iterable[float], group: Hashable, given: Mapping[str, Any]

@@ -19,8 +19,7 @@ TRACE_FLOATS = TRACE.itemsize // 8
 @inlined
 def prepare(core: Record, lane: Record) -> int:
     """Bring the window and its order statistics up to the clock, and return the lane's state."""
-    if core.span < math.inf:
-        ring.drop(core, lane, ring.count_expired(core, lane, core.clock))
+    ring.age(core, lane, core.clock)
     methods.aim(core, lane)
     band.settle(core, lane)
     return incident.review(core, lane)
@@ -69,13 +68,12 @@ def learn(
     place: int,
 ) -> None:
     """Learn label `y`, which arrived at `time` for the interval that was issued."""
-    if core.span < math.inf:
-        ring.drop(core, lane, ring.count_expired(core, lane, time))
+    ring.age(core, lane, time)
     if lane.incident.broken:
         incident.review(core, lane)
     missed = 1 - is_covered(y, lower, upper)
-    _count(core, lane, missed, upper - lower)
-    frozen = int(ring.is_frozen(core, lane))
+    ring.update_sizing(core, lane)
+    _count(lane, missed, upper - lower)
     if core.places and core.form == IN_BLOCKS:
         band.settle(core, lane)
         score = band.score_of(core, residual)
@@ -86,7 +84,7 @@ def learn(
     lane.seen += 1
     lane.used_at = time
     if core.watching:
-        harm.update(core, lane, missed, frozen, time)
+        harm.update(core, lane, missed, time)
         if betting.update(core, lane, residual, time):
             incident.raise_alarm(core, lane, time)
     if core.trace.size:
@@ -94,11 +92,10 @@ def learn(
 
 
 @inlined
-def _count(core: Record, lane: Record, missed: int, width: float) -> None:
+def _count(lane: Record, missed: int, width: float) -> None:
     figures = lane.figures
     figures.covered += 1 - missed
     if width < math.inf:
-        ring.update_sizing(core, lane)
         figures.expected += lane.sizing.coverage
         figures.bounded += 1
         figures.total_width += width

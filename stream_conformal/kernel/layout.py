@@ -48,7 +48,7 @@ TAIL = record(
 )
 """Derived from the ring, so never saved."""
 
-SIZING = record(places=INT, rank=INT, coverage=FLOAT)
+SIZING = record(places=INT, rank=INT, coverage=FLOAT, harm_step=INT)
 """The conformal rank, and the coverage that it gives, for a window of `places - 1` scores."""
 
 MAX_CELLS, EXPERTS = 24, 32
@@ -75,7 +75,7 @@ WATCH = record(
     evidence=FLOAT,
 )
 
-HARM_BETS = 3
+HARM_BETS, HARM_SIZES = 3, 24
 
 HARM = record(
     wealth=(FLOAT, HARM_BETS),
@@ -182,8 +182,9 @@ CORE = record(
     priors=(FLOAT, EXPERTS),
     kinds=(INT, EXPERTS),
     tables=INT,  # the address of each expert's chances, by previous cell and cell
-    harm_odds=(FLOAT, (2, 2, HARM_BETS)),  # by frozen and missed
-    relief_odds=(FLOAT, (2, 2)),
+    harm_sizes=(INT, HARM_SIZES),  # the window sizes at which the tolerated miss rate steps down
+    harm_odds=(FLOAT, (HARM_SIZES, 2, HARM_BETS)),  # by that step, and missed
+    relief_odds=(FLOAT, (HARM_SIZES, 2)),
     max_age=FLOAT,
     # Saved with the lanes.
     clock=FLOAT,

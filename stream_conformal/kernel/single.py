@@ -11,6 +11,8 @@ from .memory import core_at, floats, lane_at, resize
 from .watch import betting
 from .window import band, ring
 
+_EXPIRED_AT_ONCE = 10
+
 
 @locates(CORE)
 def _open(address: int) -> int:
@@ -32,12 +34,18 @@ def _report(core: Record, lane: Record) -> int:
 
 @entry("i8(i8, i8, b1)")
 def prepare(address: int, number: int, afresh: bool) -> int:
-    """Catch up with the clock. `afresh` says that Python knows nothing of this lane yet."""
+    """Catch up with the clock. `afresh` says that Python knows nothing of this lane yet.
+
+    If more scores have expired than the mail can carry, it drops some and returns `~count`.
+    """
     core = _open(address)
     lane = lane_at(core, number)
     if afresh:
         band.forget(lane)
         lane.state = -1
+    elif ring.count_expired(core, lane, core.clock, _EXPIRED_AT_ONCE + 1) > _EXPIRED_AT_ONCE:
+        ring.drop(core, lane, _EXPIRED_AT_ONCE)
+        return ~core.mail_count
     return _report(core, lane)
 
 
@@ -103,7 +111,7 @@ def survey(address: int, numbers: np.ndarray, sizes: np.ndarray, states: np.ndar
     core = core_at(address)
     for index in range(len(numbers)):
         lane = lane_at(core, numbers[index])
-        sizes[index] = lane.ring.count - ring.count_expired(core, lane, core.clock)
+        sizes[index] = lane.ring.count - ring.count_expired(core, lane, core.clock, lane.ring.count)
         states[index] = incident.state_with(core, lane, sizes[index])
 
 

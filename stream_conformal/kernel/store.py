@@ -93,7 +93,7 @@ class Store:
         self.count = end
         self.lanes["number"][numbers] = self.lanes["home"][numbers] = numbers
         self.lanes["salt"][numbers] = salts
-        self.lanes["used_at"][numbers] = self.core["clock"]
+        self.lanes["used_at"][numbers] = -math.inf
         self.lanes["harm"]["onset_time"][numbers] = -math.inf
         return numbers
 

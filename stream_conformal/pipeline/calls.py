@@ -8,6 +8,7 @@ from .. import clock
 from ..arrow.screening import MAX_QUEUED
 from ..engine import Engine
 from ..events.keys import group_key
+from ..events.spelling import label_of
 from . import labels
 from .answers import Answer, IntervalAnswer
 from .events import ABSENT, Event, moment, prediction_parts
@@ -41,7 +42,7 @@ class Calls:
                 if type(time) is str:
                     time = moment(time)
                 if classifies:
-                    y, y_pred = labels.label_of(y), y_pred and labels.probabilities_of(y_pred)
+                    y, y_pred = label_of(y), y_pred and labels.probabilities_of(y_pred)
                 if y_pred is None:
                     if id is None or y is ABSENT:
                         raise ValueError(self._what_is_missing(y))

@@ -26,16 +26,16 @@ def payoffs(alpha: float, tolerated: float) -> tuple[np.ndarray, np.ndarray]:
 
 
 @inlined
-def update(core: Record, lane: Record, missed: int, frozen: int, time: float) -> None:
-    harm = lane.harm
+def update(core: Record, lane: Record, missed: int, time: float) -> None:
+    harm, row = lane.harm, lane.sizing.harm_step
     if harm.harmed:
-        harm.relief = max(1.0, harm.relief * core.relief_odds[frozen, missed])
+        harm.relief = max(1.0, harm.relief * core.relief_odds[row, missed])
         if harm.relief >= _RELIEF:
             restart(lane)
         return
     evidence = 0.0
     for bet in range(HARM_BETS):
-        wealth = (harm.wealth[bet] + 1 / HARM_BETS) * core.harm_odds[frozen, missed, bet]
+        wealth = (harm.wealth[bet] + 1 / HARM_BETS) * core.harm_odds[row, missed, bet]
         harm.wealth[bet] = wealth
         evidence += wealth
     calm = evidence < _UNREMARKABLE

@@ -5,6 +5,7 @@ import math
 from ...jit import inlined, step
 from ...jit.pointers import Record, move, shifted
 from ...rank import rank
+from ..layout import HARM_SIZES
 from ..memory import floats, resize
 from . import band
 
@@ -22,6 +23,10 @@ def update_sizing(core: Record, lane: Record) -> None:
         sizing.places = places
         sizing.rank = rank(places - 1, core.numerator, core.denominator)
         sizing.coverage = 1 - core.tails * (places - sizing.rank) / places
+        reached = 0
+        for index in range(1, HARM_SIZES):
+            reached += core.harm_sizes[index] < places
+        sizing.harm_step = reached
 
 
 @inlined
@@ -67,10 +72,10 @@ def _grow(core: Record, ring: Record) -> None:
 
 
 @step
-def count_expired(core: Record, lane: Record, now: float) -> int:
-    """Return how many scores a timed window no longer holds at time `now`."""
+def count_expired(core: Record, lane: Record, now: float, most: int) -> int:
+    """Return how many scores a timed window no longer holds at time `now`, up to `most`."""
     ring, expired = lane.ring, 0
-    while core.span < math.inf and expired < ring.count:
+    while core.span < math.inf and expired < min(ring.count, most):
         if floats(ring.times)[(ring.head + expired) % ring.values.size] > now - core.span:
             break
         expired += 1
@@ -82,6 +87,13 @@ def drop(core: Record, lane: Record, count: int) -> None:
     """Drop the `count` oldest scores."""
     for _ in range(count):
         _drop_oldest(core, lane)
+
+
+@inlined
+def age(core: Record, lane: Record, now: float) -> None:
+    """Drop the scores that a timed window has outlived."""
+    if core.span < math.inf:
+        drop(core, lane, count_expired(core, lane, now, lane.ring.count))
 
 
 @step
