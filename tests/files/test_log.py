@@ -78,7 +78,11 @@ def test_a_header_alone_is_a_log_of_no_rows(save):
         ("log.xlsx", "PK", "does not tell its format"),
         ("log.parquet", "y_pred,y\n1,2\n", "[Pp]arquet"),
         ("log.arrow", "y_pred,y\n1,2\n", "log.arrow"),
-        ("log.csv.gz", gzip.compress(b"y_pred,y\n" + b"1,2\n" * 999)[:-20], "[Tt]runcated"),
+        (
+            "log.csv.gz",
+            gzip.compress(b"y_pred,y\n" + b"1,2\n" * 999, mtime=0)[:-20],
+            "[Tt]runcated",
+        ),
         ("log.csv", "y_pred,y,y\n1,2,3\n", "two columns are named 'y'"),
         ("log.csv", 'y_pred,y,note\n1,2,a\n1,2,"b\n1,2,c\n', "line 3 has a quotation mark"),
         ("log.csv", 'y_pred,y,note\n1,2,"a\n1,2,b\n1,2,"c\n', "line 2 has a quotation mark"),
