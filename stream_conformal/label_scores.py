@@ -40,7 +40,7 @@ class LabelScore(abc.ABC):
         """
 
     def checked_scores(self, probabilities: np.ndarray) -> np.ndarray:
-        scores = np.ascontiguousarray(self.scores(probabilities), dtype=float)
+        scores = np.asarray(self.scores(probabilities), dtype=float)
         if type(self).__module__ != __name__ and (
             scores.shape != probabilities.shape or np.isnan(scores).any()
         ):
@@ -111,25 +111,25 @@ def _cumulative_mass(
 
 @inlined
 def choose(
-    probabilities: Any, scores: Any, thresholds: Any, count: int, allow_empty: bool, chosen: Any
+    probabilities: Any, scores: Any, thresholds: Any, allow_empty: bool, members: Any
 ) -> int:
-    """Flag in `chosen` the labels of the set, and return how many there are.
+    """Write the columns of the set's labels at the start of `members`, and return their number.
 
     A NaN probability marks a label that the model left out, which is never listed.
     """
     size = 0
-    for label in range(count):
+    for label in range(len(thresholds)):
         probability = probabilities[label]
-        chosen[label] = inside = (probability == probability) & (scores[label] <= thresholds[label])
-        size += inside
+        members[size] = label  # kept only if the size moves past it, so there is no branch to guess
+        size += (probability == probability) & (scores[label] <= thresholds[label])
     if size == 0 and not allow_empty:
         top = 0.0
-        for label in range(count):
+        for label in range(len(thresholds)):
             if probabilities[label] > top:
                 top = probabilities[label]
-        for label in range(count):
-            chosen[label] = probabilities[label] == top
-            size += chosen[label]
+        for label in range(len(thresholds)):
+            members[size] = label
+            size += probabilities[label] == top
     return size
 
 

@@ -161,7 +161,8 @@ class SetLog(Log):
         count, step = len(self.labelled[rows]), max(1, _CELLS_AT_ONCE // width)
         for start in range(0, count, step):
             piece = slice(start, start + step)
-            probabilities = np.zeros((min(step, count - start), width))
+            probabilities = np.empty((min(step, count - start), width), order="F")
+            probabilities[:, -1] = 0.0
             for column, values in enumerate(inputs):
                 probabilities[:, column] = values[piece]
             known = np.fmax(probabilities, 0.0) if self._has_gaps else probabilities
@@ -186,8 +187,7 @@ class SetLog(Log):
                 times[piece],
                 dues[piece],
                 self.roster.settings.allow_empty,
-                np.empty(classes),
-                np.empty(classes, bool),
+                np.full(classes, np.nan),
                 members,
                 *(values[piece] for values in written),
             )

@@ -1,6 +1,5 @@
 """Issuing and judging label sets, one event at a time."""
 
-import itertools
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -74,14 +73,13 @@ class Sets:
         lanes: dict[Hashable, Lane],
     ) -> LabelSet:
         other, count = thresholds[OTHER], len(probabilities)
-        limits, state, chosen = [other] * count, lanes[OTHER].state, [False] * count
+        limits, state, chosen = [other] * count, lanes[OTHER].state, [0] * count
         if self._by_class and count:
             limits = [thresholds[label] for label in probabilities]
             state = max((lanes[label].state for label in probabilities), key=STATES.index)
-        choose(
-            [*probabilities.values()], [*scores.values()], limits, count, self._allow_empty, chosen
-        )
-        members = list(itertools.compress(probabilities, chosen))
+        given, labels = [*probabilities.values()], [*probabilities]
+        size = choose(given, [*scores.values()], limits, self._allow_empty, chosen)
+        members = [labels[column] for column in chosen[:size]]
         if scores[OTHER] > other:
             return LabelSet(members, False, (), state)
         excluded = {

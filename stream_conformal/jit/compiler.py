@@ -75,8 +75,8 @@ def _compile(function: Callable[..., Any], signature: Any) -> Any:
     return dispatcher
 
 
-def _read_only(item: Any, dimensions: int = 1) -> Any:
-    return types.Array(item, dimensions, "C", readonly=True)
+def _read_only(item: Any, dimensions: int = 1, order: str = "C") -> Any:
+    return types.Array(item, dimensions, order, readonly=True)
 
 
 @functools.cache

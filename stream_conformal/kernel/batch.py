@@ -118,8 +118,8 @@ def intervals(
 
 
 @entry(
-    "i8(i8, given(i8, 2), given(i8), given(f8, 2), given(f8, 2), given(i8), given(i8), given(f8),"
-    " given(f8), b1, f8[::1], b1[::1], i4[::1], i4[::1], i1[::1], i1[::1])"
+    "i8(i8, given(i8, 2), given(i8), given(f8, 2, 'A'), given(f8, 2, 'A'), given(i8), given(i8),"
+    " given(f8), given(f8), b1, f8[::1], i4[::1], i4[::1], i1[::1], i1[::1])"
 )
 def label_sets(
     address: int,
@@ -133,7 +133,6 @@ def label_sets(
     dues: np.ndarray,
     allow_empty: bool,
     thresholds: np.ndarray,
-    chosen: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
     covered: np.ndarray,
@@ -146,7 +145,7 @@ def label_sets(
     """
     core = core_at(address)
     core.form = IN_BLOCKS
-    classes, by_class, total = len(chosen), numbers.shape[1] > 0, 0
+    classes, by_class, total = len(thresholds), numbers.shape[1] > 0, 0
     for row in range(len(groups)):
         if len(times):
             _tick(core, times[row])
@@ -160,19 +159,21 @@ def label_sets(
         lane = lane_at(core, label_lanes[row])
         own_state = lanes.prepare(core, lane)
         threshold = lanes.limits(core, lane, 0.0)[1]
-        for column in range(0 if by_class else classes):
-            thresholds[column] = threshold
+        if not by_class and thresholds[0] != threshold:
+            for column in range(classes):
+                thresholds[column] = threshold
         states[row] = state if by_class else own_state
 
-        size = choose(probabilities[row], scores[row], thresholds, classes, allow_empty, chosen)
-        for column in range(classes):
-            members[total] = column
-            total += chosen[column]
+        chosen = members[total:]
+        size = choose(probabilities[row], scores[row], thresholds, allow_empty, chosen)
+        total += size
         sizes[row], covered[row] = size, UNLABELLED
         column = columns[row]
         if column != UNLABELLED:
             score = scores[row, column]
-            inside = score <= threshold or (column < classes and chosen[column])
+            inside = score <= threshold
+            for member in range(0 if allow_empty else size):
+                inside |= chosen[member] == column
             covered[row] = inside
             _hand_in(core, lane, score, lanes.as_outcome(inside, size), dues, row)
     return total

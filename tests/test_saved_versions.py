@@ -1,0 +1,43 @@
+"""Checkpoints that released versions wrote. The files never change: a new format adds new ones."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import stream_conformal as sc
+
+SAVED = Path(__file__).parent / "saved"
+
+
+def carry_on(engine):
+    """Finish an outstanding prediction, join a waiting label, and answer some more events."""
+    classifies = engine.settings.classifies
+    y_pred = {0: 0.2, "one": 0.7, (2,): 0.1} if classifies else 10.0
+    results = [engine.observe(("open", 1), "one" if classifies else 11.0, time=2000)]
+    engine.predict(y_pred, id="early", group=7)
+    for step in range(60):
+        y = [0, "one", "one"][step % 3] if classifies else 10.0 + (step * 37 % 11 - 5) / 2
+        answer = engine.step(y_pred, y, group="a", time=2000 + step)
+        results += [len(answer), "one" in answer] if classifies else [answer.lower, answer.upper]
+    status = engine.status()
+    counts = "labels", "covered", "n_scores", "pending", "early_labels", "n_alarms", "groups"
+    return results + [getattr(status, name) for name in counts]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(SAVED.glob("*/*.state")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+)
+def test_a_released_checkpoint_opens_and_carries_on(path):
+    engine = sc.Engine.load(path)
+    assert (engine.notes, engine.status("a").alarms[0].group) == ({"offset": 42}, "a")
+    np.testing.assert_allclose(
+        carry_on(engine), json.loads(path.with_suffix(".json").read_text()), rtol=1e-9
+    )
+
+
+def test_the_current_format_has_files():
+    from stream_conformal.checkpoint import VERSION
+
+    assert len(list(SAVED.glob(f"version-{VERSION}/*.state"))) >= 7
