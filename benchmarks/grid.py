@@ -84,7 +84,7 @@ def cost(drive, count, fill=1000, layout=(), **options):
 
 
 def calibrator_cost(window, shape):
-    scores = abs(streams.errors(shape, window + EVENTS))
+    scores = abs(streams.errors(shape, 2 * window + 5 * EVENTS))
 
     def work(calibrator, later):
         for score in later:
@@ -94,9 +94,11 @@ def calibrator_cost(window, shape):
     def job():
         calibrator = sc.Calibrator(window)
         calibrator.extend(scores[:window])
+        calibrator.threshold(0.1)
         return partial(work, calibrator, scores[window:].tolist())
 
-    return 1e9 * race({"": job}, 3)[""] / EVENTS
+    # A whole window's worth, so that the amortised work is all in it.
+    return 1e9 * race({"": job}, 2)[""] / (window + 5 * EVENTS)
 
 
 def river_cost(window, shape):

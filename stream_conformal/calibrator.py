@@ -10,12 +10,18 @@ from . import checks, clock
 from .rank import exact_level, rank
 from .windows import Window, as_window
 
+_LEAST_TO_DEFER = 64
+
 
 class Calibrator:
     """Exact conformal thresholds and p-values for scores of any kind.
 
     If the window's scores and a new one are exchangeable, the new one is at most
     `threshold(alpha)` with probability at least 1 - alpha.
+
+    Scores far below every rank that is being asked for are only counted, and join the SortedList
+    when a question reaches down to them. That happens at most once in m additions, so every answer
+    is exact and each cost below is amortised.
 
     >>> calibrator = Calibrator(window=1000)
     >>> calibrator.extend([0.05, 0.12, 0.19, 0.27, 0.31, 0.45, 0.53, 0.62, 0.74, 0.88])
@@ -31,6 +37,8 @@ class Calibrator:
         self._times: collections.deque[float] = collections.deque()
         self._now = clock.NEVER
         self._asked = 0.5, 0, 1  # the last level and size, and their rank
+        self._floor, self._deferred = -math.inf, 0  # scores below the floor are not in the list
+        self._lowest_asked, self._until_review = math.inf, _LEAST_TO_DEFER
 
     def add(self, score: float, *, time: clock.Time | None = None) -> None:
         """Add a score. A timed window needs `time`, and never goes back in it. O(log m)."""
@@ -41,9 +49,42 @@ class Calibrator:
         elif len(self._arrivals) == self.window.size:
             if self.window.freezes:
                 return
-            self._sorted.remove(self._arrivals.popleft())
+            self._remove(self._arrivals.popleft())
         self._arrivals.append(score)
-        self._sorted.add(score)
+        if score >= self._floor:
+            self._sorted.add(score)
+        else:
+            self._deferred += 1
+        self._until_review -= 1
+        if self._until_review <= 0:
+            self._raise_floor()
+
+    def _remove(self, score: float) -> None:
+        if score >= self._floor:
+            self._sorted.remove(score)
+        else:
+            self._deferred -= 1
+
+    def _raise_floor(self) -> None:
+        spare = self._lowest_asked - self._deferred - len(self) // 16 - 8
+        if 0 < spare < len(self._sorted):
+            self._floor = self._sorted[int(spare)]
+            below = self._sorted.bisect_left(self._floor)
+            del self._sorted[:below]
+            self._deferred += below
+        self._lowest_asked, self._until_review = math.inf, max(len(self), _LEAST_TO_DEFER)
+
+    def _drop_floor(self) -> None:
+        if self._deferred:
+            self._sorted.update([score for score in self._arrivals if score < self._floor])
+        self._floor, self._deferred = -math.inf, 0
+
+    def _at(self, k: int) -> float:
+        if k <= self._deferred:
+            self._drop_floor()
+        if k < self._lowest_asked:
+            self._lowest_asked = k
+        return self._sorted[k - 1 - self._deferred]
 
     def extend(self, scores: Iterable[float], *, time: clock.Time | None = None) -> None:
         """Add scores in order, or none of them if one is bad. O(log m) each."""
@@ -56,9 +97,11 @@ class Calibrator:
         else:
             checked = checked[-size:]
             self.drop_oldest(len(self) + len(checked) - size)
-        added = checked.tolist()
-        self._arrivals.extend(added)
-        self._sorted.update(added)
+        listed = checked[checked >= self._floor]
+        self._arrivals.extend(checked.tolist())
+        self._sorted.update(listed.tolist())
+        self._deferred += len(checked) - len(listed)
+        self._until_review -= len(checked)
 
     def _stamp(self, time: clock.Time | None, count: int) -> None:
         self._now = max(self._now, clock.ticks(time))
@@ -71,9 +114,10 @@ class Calibrator:
         if count >= len(self):
             for held in (self._sorted, self._arrivals, self._times):
                 held.clear()
+            self._floor, self._deferred = -math.inf, 0
             return
         for _ in range(count):
-            self._sorted.remove(self._arrivals.popleft())
+            self._remove(self._arrivals.popleft())
             if self._times:
                 self._times.popleft()
 
@@ -81,7 +125,7 @@ class Calibrator:
         """Return the k-th smallest score, counting from 1. O(log m)."""
         if not 1 <= checks.whole(k, "k") <= len(self):
             raise ValueError(f"k must be from 1 to {len(self)}, the number of scores, got {k!r}")
-        return self._sorted[k - 1]
+        return self._at(k)
 
     def threshold(self, alpha: float) -> float:
         """Return the conformal threshold, infinite when there are too few scores. O(log m)."""
@@ -90,11 +134,15 @@ class Calibrator:
         if alpha is not asked_alpha or size != asked_size:
             k = rank(size, *exact_level(alpha))
             self._asked = alpha, size, k
-        return self._sorted[k - 1] if k <= size else math.inf
+        return self._at(k) if k <= size else math.inf
 
     def p_value(self, score: float) -> float:
         """Return (1 + the number of scores at least this large) / (m + 1). O(log m)."""
-        below = self._sorted.bisect_left(checks.number(score, "score"))
+        score = checks.number(score, "score")
+        if score < self._floor:
+            self._drop_floor()
+        below = self._deferred + self._sorted.bisect_left(score)
+        self._lowest_asked = min(self._lowest_asked, below)
         return (len(self) - below + 1) / (len(self) + 1)
 
     def __len__(self) -> int:
@@ -102,6 +150,7 @@ class Calibrator:
 
     def __iter__(self) -> Iterator[float]:
         """Yield the scores from smallest to largest."""
+        self._drop_floor()
         return iter(self._sorted)
 
     def __repr__(self) -> str:
@@ -109,7 +158,8 @@ class Calibrator:
 
     def _check(self) -> None:
         """Assert the invariants."""
-        assert list(self._sorted) == sorted(self._arrivals)
+        assert list(self._sorted) == sorted(self._arrivals)[self._deferred :]
+        assert self._deferred == sum(score < self._floor for score in self._arrivals)
         assert len(self) <= self.window.size
         assert len(self._times) == (len(self) if self._span < math.inf else 0)
         assert all(self._now - self._span < time <= self._now for time in self._times)

@@ -43,6 +43,30 @@ def test_a_score_is_within_the_threshold_when_its_p_value_passes_alpha(scores, n
     assert (new <= calibrator.threshold(alpha)) == (calibrator.p_value(new) > alpha)
 
 
+@pytest.mark.parametrize("window", [sc.Sliding(150), sc.Timed(150), sc.Expanding()], ids=str)
+@pytest.mark.parametrize("digits", [0, 9])
+def test_deferred_scores_are_there_when_they_are_asked_for(window, digits):
+    rng, calibrator, history, most_deferred = np.random.default_rng(0), sc.Calibrator(window), [], 0
+    for time in range(1500):
+        scores = (
+            (rng.normal(5 * np.sin(time / 150), 2, rng.choice([1, 1, 3]))).round(digits).tolist()
+        )
+        if len(scores) == 1:
+            calibrator.add(scores[0], time=time)
+        else:
+            calibrator.extend(scores, time=time)
+        history += [(time, score) for score in scores]
+        expected = [*sorted(held(window, history)), math.inf]
+        assert calibrator.threshold(0.25) == expected[math.ceil(0.75 * len(expected)) - 1]
+        most_deferred = max(most_deferred, calibrator._deferred)
+        if time % 400 == 399:
+            calibrator._check()
+            below = expected.index(expected[1])
+            assert calibrator.p_value(expected[1]) == (len(expected) - below) / len(expected)
+            assert calibrator.order_statistic(1) == expected[0]
+    assert most_deferred > 50
+
+
 @pytest.mark.parametrize("bad", [math.nan, None, "3"])
 def test_a_bad_score_changes_nothing(bad):
     calibrator = sc.Calibrator(3)

@@ -79,7 +79,7 @@ def _extend(
     return _put(bins, used, series, new)
 
 
-@entry("i8(f8[:, ::1], i8, i8[:, ::1], f8[:, ::1], f8[:, ::1], i8[::1], i8, f8)")
+@entry("i8(f8[:, ::1], i8, i8[:, ::1], f8[:, ::1], f8[:, ::1], i8[::1], i8, f8)", nogil=True)
 def add(
     bins: np.ndarray,
     used: int,
@@ -104,7 +104,7 @@ def add(
     return used
 
 
-@entry("i8(f8[:, ::1], i8[:, ::1])")
+@entry("i8(f8[:, ::1], i8[:, ::1])", nogil=True)
 def merge(bins: np.ndarray, table: np.ndarray) -> int:
     """Merge bins in place up to the size that `table` gives, dropping those of emptied series."""
     used = 0

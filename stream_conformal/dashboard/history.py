@@ -48,6 +48,7 @@ class History:
         self._table = np.zeros((min(MOST_SERIES, pool // 8), 3), np.int64)
         self._table[:, OPEN] = -1
         self._series: dict[Hashable, int] = {ALL: WHOLE}
+        self._series_by_lane = np.empty(0, np.int64)
         self._before = {WHOLE: engine.status().labels}
         self._vacant = list(range(len(self._table) - 1, WHOLE, -1))
         self._most = MOST_BINS
@@ -108,8 +109,9 @@ class History:
 
     def _add(self, points: np.ndarray) -> None:
         labels_of_lane = np.bincount(points["lane"].astype(np.int64))
-        lanes = np.flatnonzero(labels_of_lane)
-        series = np.full(len(labels_of_lane), UNCHARTED)
+        more = max(0, len(labels_of_lane) - len(self._series_by_lane))
+        series = self._series_by_lane = np.append(self._series_by_lane, np.full(more, UNCHARTED))
+        lanes = np.flatnonzero(labels_of_lane * (series[: len(labels_of_lane)] == UNCHARTED))
         series[lanes] = [self._series_of(lane) for lane in lanes.tolist()]
         settings = self._engine.settings
         threshold = settings.arl if settings.monitor else math.inf
@@ -148,6 +150,7 @@ class History:
         if self._idle_groups == (count := self._roster.counts["idle_groups"]):
             return
         self._idle_groups = count
+        self._series_by_lane[:] = UNCHARTED
         gone = self._series.keys() - self._roster.groups.copy().keys() - {ALL}
         numbers = [self._series.pop(group) for group in gone]
         self._vacant += numbers

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-SHARE = 0.015
+SHARE = 0.01
 """The share of one core that a paced reading may use, however many people are watching."""
 
 SHORTEST_PAUSE = 0.5

@@ -99,10 +99,19 @@ class Intervals:
             lane = self._lanes[group]
         except KeyError:
             lane = self.roster.open(group)
-        if due is None:
-            lane.learn(residual, y, lower, upper, memo)
-        else:
+        if due is not None:
             self.roster.schedule(lane, (residual, y, lower, upper), memo, due)
+        elif not self._steady:
+            lane.learn(residual, y, lower, upper, memo)
+        else:  # all that `Lane.learn` would do, without a call that costs a twentieth of an event
+            channel = lane.channel
+            learn = channel.learn
+            try:
+                if reply := learn(channel.address, lane.number, residual, y, lower, upper, 0):
+                    lane.receive(reply)
+            except BaseException:
+                channel.on_fault()
+                raise
         return lower <= y <= upper
 
     def levels(

@@ -96,16 +96,21 @@ class Lane:
             if channel.places:
                 place = self._place(residual)
         try:
-            learn = channel.learn
-            reply = learn(channel.address, self.number, residual, y, lower, upper, place)
-            if reply < 0:
-                self.upper_tail = self.bands[0][~reply]
-                self._cache_limits()
-            elif reply:
-                self._read_mail(reply)
+            if reply := channel.learn(
+                channel.address, self.number, residual, y, lower, upper, place
+            ):
+                self.receive(reply)
         except BaseException:  # Ctrl-C between the two would leave a SortedList out of step
             channel.on_fault()
             raise
+
+    def receive(self, reply: int) -> None:
+        """Act on what `single.learn` returned."""
+        if reply < 0:
+            self.upper_tail = self.bands[0][~reply]
+            self._cache_limits()
+        else:
+            self._read_mail(reply)
 
     def _place(self, residual: float) -> int:
         if self.channel.timed:

@@ -31,7 +31,7 @@ class Trace:
         count, end = compiled(single.read_trace)(address, self._cursor, points.view(float))
         self.lost += end - self._cursor - count
         self._cursor = end
-        return points[:count].copy()
+        return points[:count]
 
     def key(self, lane: int) -> Hashable:
         """Return the group or `ClassKey` of a lane. `KeyError` if it has been dropped as idle."""

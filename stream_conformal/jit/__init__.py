@@ -14,7 +14,7 @@ def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return the machine-code form of a function marked with `entry`."""
     from .compiler import build
 
-    return build(function, ENTRIES[function])
+    return build(function, *ENTRIES[function])
 
 
 @functools.cache

@@ -27,10 +27,10 @@ _lock = threading.Lock()
 logger = logging.getLogger("stream_conformal.compile")
 
 
-def build(function: Callable[..., Any], signature: str) -> Callable[..., Any]:
+def build(function: Callable[..., Any], signature: str, nogil: bool) -> Callable[..., Any]:
     """Return `function` compiled, for Python to call."""
     parsed = _parse(signature, {})
-    dispatcher = _compile(function, parsed)
+    dispatcher = _compile(function, parsed, nogil)
     # Skipping the dispatcher saves 80 ns a call, but only it checks the layout of an array.
     takes_arrays = any(isinstance(argument, types.Array) for argument in parsed.args)
     return dispatcher if takes_arrays else dispatcher.get_overload(parsed)
@@ -49,7 +49,7 @@ def _parse(signature: str, layouts: dict[str, Any]) -> Any:
     return eval(signature, {**vars(types), **records, "given": _read_only})
 
 
-def _compile(function: Callable[..., Any], signature: Any) -> Any:
+def _compile(function: Callable[..., Any], signature: Any, nogil: bool = False) -> Any:
     """Compile `function`, or load it from numba's cache."""
     with _lock:
         for step in STEPS.keys() - _registered:
@@ -63,7 +63,7 @@ def _compile(function: Callable[..., Any], signature: Any) -> Any:
             _registered.add(prototype)
         # numba notices edits to the entry's own file only, so the name carries all the others.
         function.__qualname__ = f"{function.__name__}_{_source_digest()}"
-        dispatcher = numba.njit(**_OPTIONS)(function)
+        dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
         with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
             dispatcher.enable_caching()
         with event.install_listener("numba:compile", _Announcer()):

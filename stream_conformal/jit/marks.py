@@ -14,7 +14,7 @@ LOCATORS: dict[Callable[..., Any], Any] = {}
 PROTOTYPES: dict[Callable[..., Any], tuple[str, dict[str, Any]]] = {}
 """The functions that stand for a call by address, with their signatures and layouts."""
 
-ENTRIES: dict[Callable[..., Any], str] = {}
+ENTRIES: dict[Callable[..., Any], tuple[str, bool]] = {}
 """The functions that Python calls in compiled form, with their signatures."""
 
 
@@ -62,11 +62,14 @@ def prototype(signature: str, **layouts: Any) -> Callable[[Function], Function]:
     return mark
 
 
-def entry(signature: str) -> Callable[[Function], Function]:
-    """Mark a way into compiled code. In `signature`, `given(type, ndim)` is a read-only array."""
+def entry(signature: str, nogil: bool = False) -> Callable[[Function], Function]:
+    """Mark a way into compiled code. In `signature`, `given(type, ndim)` is a read-only array.
+
+    Code that touches an engine must keep the GIL, which is what lets other threads read it safely.
+    """
 
     def mark(function: Function) -> Function:
-        ENTRIES[function] = signature
+        ENTRIES[function] = signature, nogil
         return function
 
     return mark

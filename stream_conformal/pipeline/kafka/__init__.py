@@ -3,7 +3,7 @@
 import importlib.util
 
 if importlib.util.find_spec("confluent_kafka") is None:
-    raise ValueError("Kafka needs an extra: pip install 'stream-conformal[kafka]'")
+    raise ValueError("Kafka needs the extra stream-conformal[kafka]: pip install confluent-kafka")
 
 from .clients import Clients, parse_settings
 from .sink import TopicSink
