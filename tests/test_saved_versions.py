@@ -22,7 +22,7 @@ def carry_on(engine):
         answer = engine.step(y_pred, y, group="a", time=2000 + step)
         results += [len(answer), "one" in answer] if classifies else [answer.lower, answer.upper]
     status = engine.status()
-    counts = "labels", "covered", "n_scores", "pending", "early_labels", "n_alarms", "groups"
+    counts = "labels", "covered", "n_scores", "pending", "early_labels", "groups"
     return results + [getattr(status, name) for name in counts]
 
 

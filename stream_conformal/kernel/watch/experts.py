@@ -91,12 +91,13 @@ def _shapes(cells: _Cells) -> list[Expert]:
 
 
 def _for_scores(cells: _Cells) -> list[Expert]:
-    grown = {1.12: 2, 1.25: 7, 1.5: 9, 2: 14, 3: 5, 6: 1}
-    shrunk = {0.88: 1, 0.78: 2, 0.64: 3, 0.5: 7, 0.3: 2, 0.1: 1}
+    grown = {1.12: 2, 1.25: 13, 1.5: 8, 2: 9, 3: 5, 6: 1}
+    heavy = {1.25: 2, 1.5: 6, 2.2: 2}
+    shrunk = {0.88: 1, 0.78: 2, 0.64: 3, 0.5: 5, 0.3: 2, 0.1: 1}
     serial = {0.35: 1, 0.5: 10, 0.65: 3, 0.8: 7, 0.93: 1}
     return [
         *((GREW, weight, cells.scale(factor)) for factor, weight in grown.items()),
-        *((GREW, 3, cells.laplace_scale(factor)) for factor in (1.25, 1.5, 2.2)),
+        *((GREW, weight, cells.laplace_scale(factor)) for factor, weight in heavy.items()),
         *((SHRANK, weight, cells.scale(factor)) for factor, weight in shrunk.items()),
         *((SHRANK, 1, cells.laplace_scale(factor)) for factor in (0.7, 0.5)),
         *_shapes(cells),
