@@ -92,8 +92,9 @@ def loop_row(browser: Browser, groups: int, events: int, in_tables: bool) -> lis
 
 
 def loop_rows(browser: Browser, events: int) -> Iterator[list[object]]:
-    for groups in (1, 100, 10_000):
-        yield loop_row(browser, groups, events, in_tables=False)
+    # A table of 10,000 groups is refreshed every half minute, so that timing has to be as long.
+    for groups, length in (1, events), (100, events), (10_000, 4 * events):
+        yield loop_row(browser, groups, length, in_tables=False)
     yield loop_row(browser, 100, 5 * events, in_tables=True)
 
 

@@ -4,6 +4,7 @@ import collections
 import math
 from collections.abc import Iterable, Iterator
 
+import numpy as np
 from sortedcontainers import SortedList
 
 from . import checks, clock
@@ -76,7 +77,8 @@ class Calibrator:
 
     def _drop_floor(self) -> None:
         if self._deferred:
-            self._sorted.update([score for score in self._arrivals if score < self._floor])
+            scores = np.fromiter(self._arrivals, float, len(self))
+            self._sorted.update(np.sort(scores[scores < self._floor]).tolist())
         self._floor, self._deferred = -math.inf, 0
 
     def _at(self, k: int) -> float:
