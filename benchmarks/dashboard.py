@@ -83,8 +83,9 @@ def loop_row(browser: Browser, groups: int, events: int, in_tables: bool) -> lis
 
         return work
 
+    rounds = 3 if groups > 1000 else 8
     with ExitStack() as stack:
-        best = race({"alone": lambda: job(False), "watched": lambda: job(True)}, rounds=3)
+        best = race({"alone": lambda: job(False), "watched": lambda: job(True)}, rounds)
     times = [f"{1e9 * seconds / events:,.0f}" for seconds in best.values()]
     slower = best["watched"] / best["alone"] - 1
     call = "process" if in_tables else "step"

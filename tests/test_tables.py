@@ -172,3 +172,13 @@ def test_small_tables_between_single_events_leave_the_sorted_list_alone():
     for _ in range(20):
         engine.process(LOG)
     assert not engine.roster.lanes
+
+
+def test_the_trace_keeps_the_latest_labels_in_order_across_its_wrap():
+    engine, start = sc.Engine(), 0
+    trace = engine.trace(capacity=5)
+    for count, lost in (3, 0), (4, 0), (0, 0), (8, 3), (5, 3):
+        ys = np.arange(start, start + count, dtype=float)
+        engine.process(pa.table({"y_pred": 0 * ys, "y": ys}))
+        assert (trace.read()["y"].tolist(), trace.lost) == (ys[-5:].tolist(), lost)
+        start += count

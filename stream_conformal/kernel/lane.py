@@ -107,8 +107,10 @@ def _count(lane: Record, missed: int, width: float) -> None:
 
 @step
 def _trace(core: Record, lane: Record, y: float, lower: float, upper: float, time: float) -> None:
-    slot = core.traced % (core.trace.size // TRACE_FLOATS)
-    point = record_at(core.trace.address + 8 * TRACE_FLOATS * slot, TRACE)
+    point = record_at(core.trace.address + 8 * core.trace_offset, TRACE)
+    core.trace_offset += TRACE_FLOATS
+    if core.trace_offset == core.trace.size:
+        core.trace_offset = 0
     point.lane, point.time, point.y = lane.number, time, y
     point.lower, point.upper = lower, upper
     alarmed = core.watching and lane.watch.kept == 0 and lane.watch.fresh == 0

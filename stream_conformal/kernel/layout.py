@@ -202,6 +202,7 @@ CORE = record(
     trace=BUFFER,
     traced=INT,
     trace_start=INT,
+    trace_offset=INT,  # where in the buffer the next point goes
     memo=(FLOAT, MAX_MEMO),
     ties=INT,  # the scores equal to the one being learnt, if the method needs places
     mail=(FLOAT, 2 * MAX_MAIL),

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..jit import entry, locates, step
-from ..jit.pointers import Record
+from ..jit.pointers import Record, move, pointer_at, shifted
 from . import incident, mail, methods, queue
 from . import lane as lanes
 from .layout import CORE, IN_SORTED_LIST
@@ -121,7 +121,7 @@ def start_trace(address: int, capacity: int) -> int:
     core = core_at(address)
     if core.trace.size < capacity * lanes.TRACE_FLOATS:
         resize(core.trace, capacity * lanes.TRACE_FLOATS)
-        core.trace_start = core.traced
+        core.trace_start, core.trace_offset = core.traced, 0
     return core.traced
 
 
@@ -131,10 +131,11 @@ def read_trace(address: int, cursor: int, points: np.ndarray) -> tuple[int, int]
     core, width = core_at(address), lanes.TRACE_FLOATS
     capacity = core.trace.size // width
     start = max(cursor, core.trace_start, core.traced - min(capacity, len(points) // width))
-    for index in range(core.traced - start):
-        slot = (start + index) % capacity
-        for field in range(width):
-            points[index * width + field] = floats(core.trace)[slot * width + field]
+    wanted, target = (core.traced - start) * width, pointer_at(points.ctypes.data, np.float64)
+    newer = min(wanted, core.trace_offset)  # the rest lie at the end of the buffer
+    older, source = wanted - newer, floats(core.trace)
+    move(target, shifted(source, core.trace.size - older), older)
+    move(shifted(target, older), shifted(source, core.trace_offset - newer), newer)
     return core.traced - start, core.traced
 
 
