@@ -22,7 +22,7 @@ from stream_conformal.settings import ALL_SCORES
 from . import streams
 from .footprint import COMMAND
 from .peers import Idle
-from .timing import begin, race, table
+from .timing import race, report
 
 WINDOWS = (100, 1000, 10_000, 100_000, 1_000_000)
 KINDS = {
@@ -232,7 +232,4 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    begin("The grid, in nanoseconds an event")
-    for section in sys.argv[1:] or SECTIONS:
-        header, rows = SECTIONS[section]
-        table(header, rows())
+    report("The grid, in nanoseconds an event", SECTIONS, sys.argv[1:])

@@ -23,7 +23,7 @@ import stream_conformal as sc
 from stream_conformal.methods import METHODS
 
 from .quality import SKIPPED, Quality, judge
-from .timing import begin, race, table
+from .timing import race, report
 
 PUBLISHED = {
     "aci": sc.ACI(),
@@ -189,7 +189,4 @@ SECTIONS = {
 if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    begin("Methods")
-    for section in sys.argv[2:] or SECTIONS:
-        header, rows = SECTIONS[section]
-        table(header, rows(Path(sys.argv[1])))
+    report("Methods", SECTIONS, sys.argv[2:], Path(sys.argv[1]))

@@ -17,7 +17,7 @@ import stream_conformal as sc
 from stream_conformal.river import ConformalRegressor
 
 from . import streams
-from .timing import begin, race, table
+from .timing import race, report
 
 EVENTS, ROWS = 50_000, 1_000_000
 
@@ -234,7 +234,4 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    begin("Speed against peers")
-    for section in sys.argv[1:] or SECTIONS:
-        header, rows = SECTIONS[section]
-        table(header, rows())
+    report("Speed against peers", SECTIONS, sys.argv[1:])

@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 Job = Callable[[], Callable[[], object]]
 """Sets up fresh state, and returns the work to time."""
 
+Section = tuple[Sequence[str], Callable[..., Iterable[Sequence[object]]]]
+"""A table's header, and what measures its rows."""
+
 
 def race(jobs: Mapping[str, Job], rounds: int = 5) -> dict[str, float]:
     """Return each job's best time in seconds. Taking turns spreads the machine's noise evenly."""
@@ -34,3 +37,11 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     print("\n| " + " | ".join(header) + " |\n" + "|---" * len(header) + "|")
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |", flush=True)
+
+
+def report(title: str, sections: Mapping[str, Section], names: Sequence[str], *arguments) -> None:
+    """Measure and print the named sections, or all of them."""
+    begin(title)
+    for name in names or sections:
+        header, rows = sections[name]
+        table(header, rows(*arguments))

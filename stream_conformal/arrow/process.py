@@ -47,9 +47,9 @@ def process(
     roster = engine.roster
     groups = [log.group_names[code] for code in plan.group_codes]
     numbers = np.full(len(log.group_names), -1)
-    if log.times is not None and roster.clock[0] == clock.NEVER and len(log.times[plan.rows]):
+    start = None if log.times is None else next(iter(log.times[plan.rows]), None)
+    if start is not None and roster.clock[0] == clock.NEVER:
         roster.time_style = log.time_style
-    start = None if log.times is None or not groups else float(log.times[plan.rows][0])
     numbers[plan.group_codes] = roster.open_groups(groups, start)
     roster.counts["bad_rows"] += len(plan.bad)
     _count_labels(log, plan, numbers)
