@@ -19,10 +19,9 @@ import pyarrow.parquet as pq
 from playwright.sync_api import Browser, sync_playwright
 
 import stream_conformal as sc
+from benchmarks.timing import begin, race, table
 from stream_conformal.dashboard import Dashboard, serve
 from stream_conformal.sample import FLIGHTS
-
-from .timing import begin, race, table
 
 FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
 AFTER_A_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"

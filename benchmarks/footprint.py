@@ -12,11 +12,10 @@ import numpy as np
 import pyarrow.parquet as pq
 
 import stream_conformal as sc
-from stream_conformal.atomic import replacing
-from stream_conformal.events import state
-
-from . import streams
-from .timing import begin, race, table
+from benchmarks import streams
+from benchmarks.timing import begin, race, table
+from stream_conformal.engine import state
+from stream_conformal.support.atomic import replacing
 
 COMMAND = str(Path(sys.executable).with_name("stream-conformal"))
 

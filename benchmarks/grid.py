@@ -15,14 +15,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import stream_conformal as sc
-from stream_conformal.methods import METHODS
+from benchmarks import streams
+from benchmarks.footprint import COMMAND
+from benchmarks.peers import Idle
+from benchmarks.timing import race, report
+from stream_conformal.engine.methods import METHODS
+from stream_conformal.engine.settings import ALL_SCORES
 from stream_conformal.river import ConformalRegressor
-from stream_conformal.settings import ALL_SCORES
-
-from . import streams
-from .footprint import COMMAND
-from .peers import Idle
-from .timing import race, report
 
 WINDOWS = (100, 1000, 10_000, 100_000, 1_000_000)
 KINDS = {

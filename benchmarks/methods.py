@@ -20,10 +20,9 @@ from river import conf, dummy, stats
 from sklearn.dummy import DummyRegressor
 
 import stream_conformal as sc
-from stream_conformal.methods import METHODS
-
-from .quality import SKIPPED, Quality, judge
-from .timing import race, report
+from benchmarks.quality import SKIPPED, Quality, judge
+from benchmarks.timing import race, report
+from stream_conformal.engine.methods import METHODS
 
 PUBLISHED = {
     "aci": sc.ACI(),

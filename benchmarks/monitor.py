@@ -6,10 +6,9 @@ import numpy as np
 import pyarrow as pa
 
 import stream_conformal as sc
-
-from .changes import CHANGES, STEADY
-from .detectors import PEERS
-from .timing import begin, table
+from benchmarks.changes import CHANGES, STEADY
+from benchmarks.detectors import PEERS
+from benchmarks.timing import begin, table
 
 ARL = 100_000
 TRIALS, PEER_TRIALS = 1000, 12

@@ -14,10 +14,9 @@ from river import base, conf, drift, linear_model, preprocessing
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import stream_conformal as sc
+from benchmarks import streams
+from benchmarks.timing import race, report
 from stream_conformal.river import ConformalRegressor
-
-from . import streams
-from .timing import race, report
 
 EVENTS, ROWS = 50_000, 1_000_000
 

@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import timing
+from benchmarks import timing
 
 STREAM = [sys.executable, "-m", "stream_conformal.cli", "stream"]
 BARE_LOOP = """

@@ -1,17 +1,17 @@
 """Exact conformal intervals and label sets for streams, with an exchangeability flag."""
 
-from .calibrator import Calibrator
-from .distribution import Distribution
-from .engine import Engine
-from .label_scores import APS, LAC, RAPS, LabelScore
-from .methods import ACI, PID, Adaptive, DtACI, Split, Weighted
-from .monitor import Monitor
-from .planning import coverage_range, window_for
-from .records import Alarm, Interval, LabelSet
-from .scores import Score
-from .settings import Settings
-from .status import Status
-from .windows import Expanding, Fixed, Sliding, Timed
+from .engine.engine import Engine
+from .engine.methods import ACI, PID, Adaptive, DtACI, Split, Weighted
+from .engine.monitor import Monitor
+from .engine.settings import Settings
+from .formulas.calibrator import Calibrator
+from .formulas.distribution import Distribution
+from .formulas.label_scores import APS, LAC, RAPS, LabelScore
+from .formulas.planning import coverage_range, window_for
+from .formulas.scores import Score
+from .formulas.windows import Expanding, Fixed, Sliding, Timed
+from .results.records import Alarm, Interval, LabelSet
+from .results.status import Status
 
 __all__ = [
     "ACI",

@@ -3,8 +3,8 @@
 from collections.abc import Hashable
 from typing import Any
 
-from .engine import Engine
-from .events.keys import salts
+from .engine.engine import Engine
+from .engine.keys import salts
 
 HOST, PORT = "127.0.0.1", 8642
 """Where the dashboard listens unless it is told otherwise."""

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 from prometheus_client import registry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
-from . import checks
 from .display import engine_of, ids_of, name_of
-from .engine import Engine
-from .events import summary
-from .status import FAULT_COUNTS, Status
+from .engine import summary
+from .engine.engine import Engine
+from .results.status import FAULT_COUNTS, Status
+from .support import checks
 
 PREFIX = "stream_conformal_"
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
-from stream_conformal.events.lane import Lane
+from stream_conformal.engine.lane import Lane
 
 COUNT = 30_000
 RAMP = np.linspace(0, 1, COUNT)

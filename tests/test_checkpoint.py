@@ -14,7 +14,7 @@ import pytest
 
 import stream_conformal as sc
 from stream_conformal import checkpoint
-from stream_conformal.events import state
+from stream_conformal.engine import state
 
 KEYS = [1, "1", 2.5, b"1", (1, ("a", None)), frozenset({1, 2}), 10**30, False, uuid.UUID(int=7)]
 KEYS += [dt.datetime(2024, 1, 1, tzinfo=dt.UTC), dt.date(2024, 1, 1), decimal.Decimal("0.10")]

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 import stream_conformal as sc
-from stream_conformal.methods import METHODS
+from stream_conformal.engine.methods import METHODS
 from tests import oracle_methods as papers
 from tests.method_helpers import run
 

@@ -10,7 +10,7 @@ import pytest
 from river import base
 
 import stream_conformal as sc
-from stream_conformal.methods import METHODS
+from stream_conformal.engine.methods import METHODS
 from stream_conformal.river import ConformalRegressor
 from tests import oracle
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
-from stream_conformal.arrow import screening
+from stream_conformal.engine.tables import screening
 from tests import oracle
 
 LOG = pa.table({"g": list("abab"), "y_pred": [0.0] * 4, "y": [1.0, 2.0, 3.0, None]})

@@ -5,9 +5,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..atomic import replacing
-from ..events.state import State
-from ..settings import Settings
+from ..engine.settings import Settings
+from ..engine.state import State
+from ..support.atomic import replacing
 from .format import refusing, to_pieces, verified_body
 
 

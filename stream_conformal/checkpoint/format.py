@@ -11,9 +11,9 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from ..arrow import columns
-from ..events.state import State
-from ..settings import Settings
+from ..engine.settings import Settings
+from ..engine.state import State
+from ..support import arrays
 from . import values
 
 VERSION = 1
@@ -55,12 +55,12 @@ def to_pieces(settings: Settings, notes: dict[str, Any], state: State) -> list[A
     """Return the runs of bytes that make up a checkpoint."""
     plain = {name: value for name, value in state.items() if name != "columns"}
     packed = values.encode({"settings": settings.to_dict(), "notes": notes, **plain})
-    arrays = {"values": np.frombuffer(packed, np.uint8), **state["columns"]}
+    columns = {"values": np.frombuffer(packed, np.uint8), **state["columns"]}
     row = {}
-    for name, array in arrays.items():
-        ends = columns.from_numpy(np.array([0, len(array)]), pa.int64())
+    for name, array in columns.items():
+        ends = arrays.from_numpy(np.array([0, len(array)]), pa.int64())
         row[name] = pa.LargeListArray.from_arrays(
-            ends, columns.from_numpy(array, _TYPES[array.dtype])
+            ends, arrays.from_numpy(array, _TYPES[array.dtype])
         )
     batch, sink = pa.RecordBatch.from_arrays(list(row.values()), list(row)), _Pieces()
     with pa.ipc.new_stream(pa.PythonFile(sink, mode="w"), batch.schema) as writer:
@@ -97,11 +97,11 @@ def verified_body(data: Any) -> memoryview:
 def from_bytes(data: Any, options: dict[str, Any]) -> tuple[Settings, dict[str, Any], State]:
     """Return the settings, notes and state. `options` must agree with the saved ones."""
     batch = pa.ipc.open_stream(pa.py_buffer(verified_body(data))).read_next_batch()
-    arrays = {
-        name: columns.raw(column.values, _DTYPES[column.type.value_type])
+    columns = {
+        name: arrays.raw(column.values, _DTYPES[column.type.value_type])
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
     }
-    state = values.decode(arrays.pop("values"))
+    state = values.decode(columns.pop("values"))
     settings = Settings.from_dict(state.pop("settings"), options.get("score"))
     saved = settings.options()
     if unknown := options.keys() - saved.keys():
@@ -111,4 +111,4 @@ def from_bytes(data: Any, options: dict[str, Any]) -> tuple[Settings, dict[str, 
             raise ValueError(
                 f"it was saved with {name}={saved[name]!r}, which contradicts {value!r}"
             )
-    return settings, state.pop("notes"), state | {"columns": arrays}
+    return settings, state.pop("notes"), state | {"columns": columns}

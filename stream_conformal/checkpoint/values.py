@@ -17,7 +17,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..records import Alarm, LabelSet
+from ..results.records import Alarm, LabelSet
 
 _PLAIN = frozenset({str, float, bool, bytes, type(None)})
 _ALARM_FIELDS = [field.name for field in dataclasses.fields(Alarm)]

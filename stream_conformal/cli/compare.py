@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..engine import Engine
-from ..methods import METHODS
-from ..settings import Settings
+from ..engine.engine import Engine
+from ..engine.methods import METHODS
+from ..engine.settings import Settings
 from . import tables
 from .console import notices, progress, tidy_termination
 from .options import LOG, column_options, dialect_options, engine_options, json_option

@@ -7,13 +7,13 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..engine import Engine
+from ..engine.engine import Engine
+from ..engine.settings import Settings
 from ..files.columns import PROBABILITIES, Layout
 from ..files.conversion import Dialect
 from ..files.log import Log, open_log
 from ..files.problems import Problems
-from ..scores import Score
-from ..settings import Settings
+from ..formulas.scores import Score
 from .console import logger, progress
 
 _ANSWERS = ("lower", "upper", "labels", "covered", "state")

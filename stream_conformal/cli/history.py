@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..engine import Engine
+from ..engine.engine import Engine
 from ..files.batches import is_text
 from ..files.columns import KEYS
 from ..files.fingerprints import fingerprints

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from ..methods import METHODS
-from ..settings import ALL_SCORES, RECOVERIES, Settings
-from ..windows import Expanding, Fixed, Sliding, Timed, Window
+from ..engine.methods import METHODS
+from ..engine.settings import ALL_SCORES, RECOVERIES, Settings
+from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
 
 Command = Callable[..., Any]
 

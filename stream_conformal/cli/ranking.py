@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.ndimage import maximum_filter1d
 
-from ..arrow import columns
-from ..settings import Settings
+from ..engine.settings import Settings
+from ..support import arrays
 
 STRETCH = 200
 """The length of the run of rows whose worst coverage is reported."""
@@ -121,4 +121,4 @@ class Contest:
 
 
 def _numbers(column: pa.ChunkedArray) -> np.ndarray:
-    return columns.numbers(columns.whole(column), "")
+    return arrays.numbers(arrays.whole(column), "")

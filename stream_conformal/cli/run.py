@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from ..atomic import replacing
 from ..sample import FLIGHTS
+from ..support.atomic import replacing
 from . import displays
 from .console import notices, progress, tidy_termination
 from .options import FILE, LOG, column_options, dialect_options, engine_options, json_option

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..atomic import remove_leftovers
-from ..engine import Engine
+from ..engine.engine import Engine
+from ..support.atomic import remove_leftovers
 
 
 @contextmanager

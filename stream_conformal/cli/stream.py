@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..engine import Engine
+from ..engine.engine import Engine
 from . import displays
 from .console import as_options, notices
 from .options import FILE, column_options, duration, engine_options

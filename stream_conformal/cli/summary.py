@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..engine import Engine
+from ..engine.engine import Engine
 from ..files.problems import Faults, quote
 from . import tables
 from .console import as_options, printable

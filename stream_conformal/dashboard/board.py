@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Self
 
-from ..atomic import replacing
 from ..display import HOST, PORT, engine_of
+from ..support.atomic import replacing
 from . import report, views
 from .history import History
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import clock
+from ..formulas.planning import observed_range
 from ..kernel.lane import is_covered
-from ..planning import observed_range
-from ..records import Alarm
-from ..status import Status
+from ..results.records import Alarm
+from ..results.status import Status
+from ..text import clock
 from .history import Stretch
 
 ROLLING = 200

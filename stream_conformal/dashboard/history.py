@@ -8,8 +8,8 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..engine import ALL, Engine
-from ..events.keys import split_key
+from ..engine.engine import ALL, Engine
+from ..engine.keys import split_key
 from ..jit import compiled
 from . import bins
 from .bins import LABELS, MOST_BINS, OPEN, SERIES, SHIFT, START, UNCHARTED, WHOLE

@@ -8,7 +8,7 @@ from typing import Any
 import waitress
 from waitress import wasyncore
 
-from .. import checks
+from ..support import checks
 
 
 class Server:

@@ -6,12 +6,12 @@ import time
 from collections.abc import Hashable
 from typing import Any
 
-from .. import clock
 from ..display import ids_of, name_of
-from ..engine import ALL, Engine
-from ..events import summary
-from ..records import Alarm
-from ..status import FAULT_COUNTS, Status
+from ..engine import summary
+from ..engine.engine import ALL, Engine
+from ..results.records import Alarm
+from ..results.status import FAULT_COUNTS, Status
+from ..text import clock
 from . import charts
 from .bins import MOST_BINS
 from .charts import rounded

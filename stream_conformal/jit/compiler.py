@@ -82,7 +82,7 @@ def _read_only(item: Any, dimensions: int = 1, order: str = "C") -> Any:
 @functools.cache
 def _source_digest() -> str:
     package = Path(__file__).parent.parent
-    sources = [package / name for name in ("rank.py", "scores.py", "label_scores.py")]
+    sources = [package / "formulas" / name for name in ("rank.py", "scores.py", "label_scores.py")]
     sources += [*package.glob("jit/*.py"), *package.glob("kernel/**/*.py")]
     content = b"".join(path.read_bytes() for path in sorted(sources))
     return hashlib.sha256(content).hexdigest()[:12]

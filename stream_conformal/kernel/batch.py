@@ -5,10 +5,10 @@ An optional column is passed as an empty array. A missing label or label time is
 
 import numpy as np
 
+from ..formulas.label_scores import choose
+from ..formulas.scores import CQR, Absolute, Inputs, Relative, Scaled, Signed
 from ..jit import entry, inlined
 from ..jit.pointers import Record
-from ..label_scores import choose
-from ..scores import CQR, Absolute, Inputs, Relative, Scaled, Signed
 from . import lane as lanes
 from . import queue
 from .layout import IN_BLOCKS, OK

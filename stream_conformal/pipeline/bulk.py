@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from .. import clock
-from ..arrow import columns
-from ..engine import Engine
+from ..engine.engine import Engine
 from ..jit import compiled
 from ..kernel import batch
 from ..kernel.layout import STATES
+from ..support import arrays
+from ..text import clock
 from .answers import Answer, IntervalAnswer
 from .events import ABSENT, Event, moment, prediction_parts
 
@@ -55,9 +55,9 @@ class Bulk:
         lowers, uppers, states = (answered[name].chunk(0) for name in ("lower", "upper", "state"))
         fields = (
             [event.id for event in events],
-            columns.raw(lowers, np.float64).tolist(),
-            columns.raw(uppers, np.float64).tolist(),
-            _STATES[columns.raw(states.indices, np.int8)].tolist(),
+            arrays.raw(lowers, np.float64).tolist(),
+            arrays.raw(uppers, np.float64).tolist(),
+            _STATES[arrays.raw(states.indices, np.int8)].tolist(),
         )
         return list(map(IntervalAnswer, *fields))
 
@@ -80,7 +80,7 @@ class Bulk:
             values = np.fromiter(field(part), float, len(events))
             if not np.isfinite(values).all():
                 raise ValueError(f"{part} is missing")
-            table[part] = columns.from_numpy(values, pa.float64())
+            table[part] = arrays.from_numpy(values, pa.float64())
         if field("label_time").count(None) < len(events):
             raise ValueError("a label is delayed")
         groups, times = field("group"), field("time")
@@ -101,4 +101,4 @@ class Bulk:
         started = self._engine.roster.clock[0] != clock.NEVER
         if not (started and (np.abs(ticks) < 2**62).all() and (ticks[1:] >= ticks[:-1]).all()):
             raise ValueError("the times are out of order")
-        return columns.from_numpy(ticks.astype(np.int64), pa.timestamp("us"))
+        return arrays.from_numpy(ticks.astype(np.int64), pa.timestamp("us"))

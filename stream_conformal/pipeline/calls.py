@@ -4,11 +4,11 @@ import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .. import clock
-from ..arrow.screening import MAX_QUEUED
-from ..engine import Engine
-from ..events.keys import group_key
-from ..events.spelling import label_of
+from ..engine.engine import Engine
+from ..engine.keys import group_key
+from ..engine.tables.screening import MAX_QUEUED
+from ..text import clock
+from ..text.labels import label_of
 from . import labels
 from .answers import Answer, IntervalAnswer
 from .events import ABSENT, Event, moment, prediction_parts

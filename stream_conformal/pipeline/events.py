@@ -9,8 +9,8 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..scores import Score
-from ..settings import Settings
+from ..engine.settings import Settings
+from ..formulas.scores import Score
 
 MAX_LINE_BYTES = 4 * 2**20
 MAX_NESTING = 100

@@ -4,8 +4,8 @@ import json
 from collections.abc import Hashable
 from typing import Any
 
-from ..events.spelling import label_of_text
-from ..records import LabelSet
+from ..results.records import LabelSet
+from ..text.labels import label_of_text
 from .answers import SetAnswer
 
 

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from .. import clock
-from ..engine import Engine
-from ..settings import Settings
+from ..engine.engine import Engine
+from ..engine.settings import Settings
+from ..text import clock
 from .answers import Answer
 from .bulk import Bulk
 from .calls import Calls

@@ -7,9 +7,10 @@ from typing import Any
 
 from river import base
 
-from .. import checks, clock
-from ..scores import Inputs, Score
-from ..windows import Window
+from ..formulas.scores import Inputs, Score
+from ..formulas.windows import Window
+from ..support import checks
+from ..text import clock
 from .features import Features
 from .wrapper import ConformalWrapper, Grouping
 

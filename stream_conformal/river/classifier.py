@@ -5,10 +5,10 @@ from typing import Any
 
 from river import base
 
-from ..events.pending import Ticket
-from ..label_scores import LabelScore
-from ..records import LabelSet
-from ..windows import Window
+from ..engine.pending import Ticket
+from ..formulas.label_scores import LabelScore
+from ..formulas.windows import Window
+from ..results.records import LabelSet
 from . import frames
 from .features import Features
 from .matching import ANSWER, LEVELS, POINT, PROBABILITIES

@@ -5,9 +5,9 @@ import itertools
 
 from river import base
 
-from .. import checks
-from ..monitor import Monitor
-from ..records import Alarm
+from ..engine.monitor import Monitor
+from ..results.records import Alarm
+from ..support import checks
 
 _HISTORY = 4096
 """The values kept to tell a rise from a fall. The monitor looks back half as far for a change."""

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Hashable
 from typing import Any
 
-from ..engine import ALL, Engine
-from ..events.keys import group_key
-from ..status import Status
+from ..engine.engine import ALL, Engine
+from ..engine.keys import group_key
+from ..results.status import Status
 from .matching import Outstanding
 
 

@@ -7,7 +7,7 @@ from river import base, stream
 from river.base.estimator import unwrap_estimator
 from river.metrics.base import Metrics
 
-from .. import checks
+from ..support import checks
 from .metrics import ConformalMetric, Coverage, IntervalScore, SetSize, Width
 from .supervised import SupervisedWrapper
 

@@ -7,10 +7,11 @@ from typing import Any
 
 from river.time_series.base import Forecaster
 
-from .. import checks, clock
-from ..records import Interval
-from ..scores import Score
-from ..windows import Window
+from ..formulas.scores import Score
+from ..formulas.windows import Window
+from ..results.records import Interval
+from ..support import checks
+from ..text import clock
 from .features import Features
 from .wrapper import ConformalWrapper
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .. import checks
-from ..scores import Inputs, Score
+from ..formulas.scores import Inputs, Score
+from ..support import checks
 from .error_model import ErrorModel, TypicalError
 from .features import Features
 

@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Hashable
 from typing import Any
 
-from .. import clock
-from ..engine import ALL
-from ..events.pending import Ticket
-from ..events.roster import Roster
+from ..engine.engine import ALL
+from ..engine.pending import Ticket
+from ..engine.roster import Roster
+from ..text import clock
 from .features import Features, fingerprint, same
 
 POINT, ANSWER, PROBABILITIES, LEVELS, DISTRIBUTION = 1, 2, 4, 8, 16

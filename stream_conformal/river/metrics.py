@@ -9,8 +9,8 @@ from river import base
 from river.base.estimator import unwrap_estimator
 from river.metrics.base import Metric, Metrics
 
-from .. import checks
-from ..rank import exact_level
+from ..formulas.rank import exact_level
+from ..support import checks
 from .wrapper import ConformalWrapper
 
 

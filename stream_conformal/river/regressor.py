@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from river import base
 
-from .. import checks
-from ..distribution import Distribution
-from ..events.pending import Ticket
-from ..records import Interval
-from ..scores import Score
-from ..windows import Window
+from ..engine.pending import Ticket
+from ..formulas.distribution import Distribution
+from ..formulas.scores import Score
+from ..formulas.windows import Window
+from ..results.records import Interval
+from ..support import checks
 from . import frames
 from .features import Features
 from .inputs import ScoreInputs

@@ -4,8 +4,8 @@ import abc
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ..events.join import check_id
-from ..events.pending import ANSWERED, Ticket
+from ..engine.join import check_id
+from ..engine.pending import ANSWERED, Ticket
 from . import frames
 from .features import Features, fingerprint, snapshot
 from .matching import ANSWER

@@ -5,9 +5,9 @@ from typing import Any, Self
 
 from river import base
 
-from ..engine import Engine
-from ..events.keys import group_key
-from ..rank import exact_level
+from ..engine.engine import Engine
+from ..engine.keys import group_key
+from ..formulas.rank import exact_level
 from .engine import MatchingEngine
 from .features import Features
 

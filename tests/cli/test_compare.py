@@ -4,7 +4,7 @@ import pytest
 
 import stream_conformal as sc
 from stream_conformal.cli.ranking import Contest
-from stream_conformal.methods import METHODS
+from stream_conformal.engine.methods import METHODS
 
 
 @pytest.fixture

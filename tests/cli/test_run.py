@@ -13,8 +13,8 @@ import pytest
 
 import stream_conformal as sc
 from stream_conformal import sample
+from stream_conformal.engine.methods import METHODS
 from stream_conformal.files.writers import write
-from stream_conformal.methods import METHODS
 
 ANSWERS = ["lower", "upper", "covered", "state"]
 

@@ -6,7 +6,7 @@ import stream_conformal as sc
 from stream_conformal.dashboard import charts
 from stream_conformal.dashboard.bins import MOST_BINS
 from stream_conformal.dashboard.history import History
-from stream_conformal.engine import ALL
+from stream_conformal.engine.engine import ALL
 
 
 def assert_sums_up(stretch, answers):

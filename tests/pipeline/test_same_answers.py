@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
-from stream_conformal.methods import METHODS
+from stream_conformal.engine.methods import METHODS
 from stream_conformal.pipeline import bulk, responder
 from stream_conformal.pipeline.events import EventReader
 from stream_conformal.pipeline.ports import Batch

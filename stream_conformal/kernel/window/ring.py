@@ -2,9 +2,9 @@
 
 import math
 
+from ...formulas.rank import rank
 from ...jit import inlined, step
 from ...jit.pointers import Record, move, shifted
-from ...rank import rank
 from ..layout import HARM_SIZES
 from ..memory import floats, resize
 from . import band

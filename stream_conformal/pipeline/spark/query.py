@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from ... import checks
+from ...support import checks
 from .bucket import ERROR, LATE, TIE_BREAK, Bucket, alias, aliased, travels_as_text
 
 if TYPE_CHECKING:

@@ -1,0 +1,141 @@
+"""The one description of an engine, for Python, the command line, checkpoints and Spark."""
+
+import dataclasses
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from ..formulas.label_scores import LABEL_SCORES, LabelScore
+from ..formulas.rank import exact_level
+from ..formulas.scores import SCORES, Absolute, Score
+from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window, as_window
+from ..support import checks
+from ..text import clock
+from .methods import METHODS, Method, Split
+
+RECOVERIES = ("flag", "trim", "reset")
+ALL_SCORES: dict[str, Score | LabelScore] = {**SCORES, **LABEL_SCORES}
+
+
+def check_arl(arl: Any) -> float:
+    if not 1 <= checks.finite(arl, "arl") <= 1e30:
+        raise ValueError(f"arl must be from 1 to 1e30, got {arl!r}")
+    return float(arl)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    """An engine's options, checked, with each name replaced by the object that it stands for."""
+
+    alpha: float = 0.1
+    window: Window = dataclasses.field(default=Sliding(1000))
+    score: Score | LabelScore = dataclasses.field(default=Absolute())
+    method: Method = dataclasses.field(default=Split())
+    monitor: bool | Literal["signed"] = True
+    arl: float = 1_000_000
+    tolerance: float | None = None
+    on_alarm: str = "flag"
+    seed: int = 0
+    max_pending: int = 100_000
+    max_age: clock.Span | None = None
+    max_groups: int = 1_000_000
+    class_conditional: bool = False
+    allow_empty: bool = True
+
+    def __post_init__(self) -> None:
+        numerator, denominator = exact_level(self.alpha)
+        checked = {
+            "alpha": numerator / denominator,
+            "window": as_window(self.window),
+            "score": _named(self.score, "score", ALL_SCORES, (Score, LabelScore)),
+            "method": _named(self.method, "method", METHODS, (Method,)),
+            "monitor": checks.one_of(self.monitor, "monitor", (True, False, "signed")),
+            "arl": check_arl(self.arl),
+            "tolerance": None
+            if self.tolerance is None
+            else checks.finite(self.tolerance, "tolerance"),
+            "on_alarm": checks.one_of(self.on_alarm, "on_alarm", RECOVERIES),
+            "seed": checks.whole(self.seed, "seed", least=0),
+            "max_pending": checks.whole(self.max_pending, "max_pending"),
+            "max_age": None if self.max_age is None else self.max_age_ticks / 1e6,
+            "max_groups": checks.whole(self.max_groups, "max_groups"),
+            "class_conditional": checks.one_of(
+                self.class_conditional, "class_conditional", (True, False)
+            ),
+            "allow_empty": checks.one_of(self.allow_empty, "allow_empty", (True, False)),
+        }
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
+        self._check_together()
+
+    def _check_together(self) -> None:
+        if not 0 <= self.miss_tolerance < 1 - self.alpha:
+            raise ValueError(f"tolerance must be from 0 to below 1 - alpha, got {self.tolerance!r}")
+        if self.monitor == "signed" and not self.score.directed:
+            raise ValueError(f"monitor='signed' needs a sign, which {self.score.name} scores lack")
+        if self.on_alarm != "flag" and not self.monitor:
+            raise ValueError(f"on_alarm={self.on_alarm!r} needs the monitor, which is off")
+        if not self.classifies and (self.class_conditional or not self.allow_empty):
+            raise ValueError(
+                "class_conditional and allow_empty apply to label sets; "
+                f"choose a score from {', '.join(LABEL_SCORES)}"
+            )
+
+    @property
+    def classifies(self) -> bool:
+        return isinstance(self.score, LabelScore)
+
+    @property
+    def miss_tolerance(self) -> float:
+        """How far the miss rate may pass alpha before coverage counts as harmed."""
+        return min(self.alpha, 1 - self.alpha) / 5 if self.tolerance is None else self.tolerance
+
+    @property
+    def max_age_ticks(self) -> float:
+        return math.inf if self.max_age is None else clock.span_ticks(self.max_age, "max_age")
+
+    def options(self) -> dict[str, Any]:
+        """Return the keywords that build an engine with these settings."""
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return plain values, fit for JSON."""
+        window: dict[str, Any] = {"kind": type(self.window).__name__.lower()}
+        if isinstance(self.window, Timed):
+            window |= {"span": self.window.ticks / 1e6}
+        elif not isinstance(self.window, Expanding):
+            window |= {"size": self.window.size}
+        parts = {"window": window, "score": _spell(self.score), "method": _spell(self.method)}
+        return self.options() | parts
+
+    @classmethod
+    def from_dict(cls, saved: Mapping[str, Any], score: Any = None) -> "Settings":
+        """Undo `to_dict`. A score of your own is code, so it has to be passed in."""
+        windows = {kind.__name__.lower(): kind for kind in (Sliding, Fixed, Timed, Expanding)}
+        if "custom" not in saved["score"]:
+            score = _rebuild(saved["score"], {name: type(s) for name, s in ALL_SCORES.items()})
+        elif score is None or _spell(score) != saved["score"]:
+            options = dict(saved["score"])
+            name = options.pop("custom")
+            spelt = ", ".join(f"{key}={value!r}" for key, value in options.items())
+            raise ValueError(f"it was saved with a custom score; pass score={name}({spelt})")
+        method = _rebuild(saved["method"], {name: type(m) for name, m in METHODS.items()})
+        parts = {"window": _rebuild(saved["window"], windows), "score": score, "method": method}
+        return cls(**{**saved, **parts})
+
+
+def _named(value: Any, name: str, known: Mapping[str, Any], kinds: tuple[type, ...]) -> Any:
+    return value if isinstance(value, kinds) else known[checks.one_of(value, name, known)]
+
+
+def _spell(part: Any) -> dict[str, Any]:
+    name = part.name
+    if type(part) is not type(ALL_SCORES.get(name) or METHODS.get(name)):
+        plain = (bool, int, float, str, type(None))
+        options = {k: v for k, v in vars(part).items() if isinstance(v, plain) and k[0] != "_"}
+        return {"custom": type(part).__name__, **options}
+    return {"kind": name, **vars(part)}
+
+
+def _rebuild(spelt: Mapping[str, Any], kinds: Mapping[str, Any]) -> Any:
+    return kinds[spelt["kind"]](**{key: value for key, value in spelt.items() if key != "kind"})

@@ -1,0 +1,1 @@
+"""Ranks, windows, scores and planning: the arithmetic that needs no engine."""

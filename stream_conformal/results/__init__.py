@@ -1,0 +1,1 @@
+"""What an engine gives back: answers, alarms and its status."""

@@ -1,0 +1,1 @@
+"""How ids, groups, labels, times and numbers are spelt, for files and lines alike."""

@@ -1,0 +1,24 @@
+"""Ids and groups that have been through a file or a line, where 7, 7.0 and " 7" are one name."""
+
+import re
+import unicodedata
+from collections.abc import Hashable
+from typing import Any
+
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+
+
+def name_of(value: Any) -> Hashable:
+    """Return the one id or group behind every spelling of it, or None for a blank.
+
+    Text is trimmed and composed. `007` stays text, and `NA` may well be North America.
+
+    >>> [name_of(value) for value in ("7", 7.0, " A ", "007", "", ("1", "b "))]
+    [7, 7, 'A', '007', None, (1, 'b')]
+    """
+    if type(value) is str:
+        text = unicodedata.normalize("NFC", value.strip())
+        return int(text) if _WHOLE_NUMBER.fullmatch(text) else text or None
+    if type(value) is float:
+        return int(value) if value.is_integer() else value if value == value else None
+    return tuple(map(name_of, value)) if type(value) is tuple else value
