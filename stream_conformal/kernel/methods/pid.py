@@ -1,6 +1,8 @@
 """Conformal PID control (Angelopoulos, Candes and Tibshirani, 2023).
 
 The threshold is a forecast of the score, plus a tracked quantile, plus an integral of the misses.
+The paper assumes bounded scores. Here a spike is cut down before it is learnt, and a state that is
+out of all proportion to the trailing scores starts again from them.
 """
 
 import math
@@ -17,6 +19,9 @@ _STEP, _INTEGRATOR, _SCORECASTER = range(3)  # places in `core.parameters`
 _LAGS = 3
 _TRAILING = 100  # the scores whose range sets the gains
 _BURN_IN = 20  # the labels after which the burn-in takes smaller steps
+_FAR = 10.0  # a distance of this many trailing ranges is out of proportion
+_ENOUGH = 10  # the scores that it takes to tell a spike
+_COLLAPSE = 30.0  # a range that shrinks this many times at once held more than one cut-down spike
 _SATURATION = 2 / math.pi * (1 - 1 / math.log(10_000))
 
 _MEMO = record(
@@ -92,7 +97,7 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
     if not memo.bounded:
         _plan(core, state, memo)
     score = clip(feedback.score_of(core, UPPER, residual), HUGE)
-    trailing_range = _remember(state, score)
+    score, trailing_range, earlier_range = _remember(state, score)
     feedback.note_delay(state.feedback, lane.seen - memo.seen)
     pace = 1 / (1 + state.feedback.lag)
     # Predictions from the warm-up are the burn-in. They are judged afresh, so they are not late.
@@ -106,18 +111,82 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
 
     error, first = score - memo.forecast, 1 / state.feedback.labels
     state.usual_range = towards(state.usual_range, trailing_range, first)
-    state.usual_error = towards(state.usual_error, abs(error), max(0.01, first))
     state.mean = towards(state.mean, score, max(0.001, first))
-    ridge.add(state.fit, memo.features, score - memo.mean, error, state.usual_error + TINY, pace)
-    ridge.sweep(state.fit, state.fit.coefficients, 0.0)
+    is_full, far = state.feedback.labels > _TRAILING, _FAR * trailing_range + TINY
+    # A late label may bring a forecast that was made while a spike was still in the state.
+    if not is_full or max(abs(error), _FAR * abs(memo.mean - state.mean)) <= far:
+        state.usual_error = towards(state.usual_error, abs(error), max(0.01, first))
+        unit = state.usual_error + TINY
+        ridge.add(state.fit, memo.features, score - memo.mean, error, unit, pace)
+        ridge.sweep(state.fit, state.fit.coefficients, 0.0)
+    is_adrift = earlier_range > _COLLAPSE * trailing_range or _reach(core, state, score) > far
+    if is_full and is_adrift and not _is_repaying(core, state):
+        _restart(core, state, trailing_range)
     return residual
 
 
 @inlined
-def _remember(state: Record, score: float) -> float:
-    """Add a score to the trailing ones, and return their range."""
+def _remember(state: Record, score: float) -> tuple[float, float, float]:
+    """Add a score to the trailing ones. Return it as kept, and their range after and before."""
     labels = int(state.feedback.labels)
-    state.trailing[labels % _TRAILING] = least = most = score
+    slot = labels % _TRAILING
+    leaving = state.trailing[slot]
+    least = most = state.trailing[(labels - 1) % _TRAILING] if labels else score
+    state.trailing[slot] = least
     for index in range(min(labels, _TRAILING)):
         least, most = min(least, state.trailing[index]), max(most, state.trailing[index])
-    return most - least
+    # Each score that is cut widens the range, so a lasting change is soon believed.
+    room = _FAR * max(most - least, state.usual_range)
+    if labels >= _ENOUGH and room > 0:
+        score = min(max(score, least - room), most + room)
+    state.trailing[slot] = score
+    return score, max(most, score) - min(least, score), max(most, leaving) - min(least, leaving)
+
+
+@inlined
+def _reach(core: Record, state: Record, score: float) -> float:
+    """Return the largest distance that the state holds, to compare with the trailing range."""
+    reach = max(state.usual_range, abs(state.mean - score))
+    origin = 0.0 if core.parameters[_SCORECASTER] else score
+    for side in range(core.tails):
+        reach = max(reach, abs(state.tracked[side] - (1 - 2 * side) * origin))
+    return reach
+
+
+@inlined
+def _is_repaying(core: Record, state: Record) -> bool:
+    """Say whether the integrator owes more misses than a burst explains, and so needs its gain."""
+    debt = max(state.feedback.debts[UPPER], state.feedback.debts[LOWER])
+    excused = 2 * (_BURN_IN + state.feedback.lag) + math.sqrt(state.feedback.labels)
+    return core.parameters[_INTEGRATOR] != 0 and debt > excused
+
+
+@step
+def _restart(core: Record, state: Record, trailing_range: float) -> None:
+    """Set the state from the trailing scores alone. The debts stay, and so the guarantee does."""
+    # Summing differences keeps the mean of equal scores exact.
+    mean = base = state.trailing[0]
+    for index in range(_TRAILING):
+        mean += (state.trailing[index] - base) / _TRAILING
+    state.mean, state.usual_range, state.usual_error = mean, trailing_range, trailing_range / 4
+    forecast = mean if core.parameters[_SCORECASTER] else 0.0
+    for side in range(core.tails):
+        sign = 1.0 - 2 * side
+        state.tracked[side] = _trailing_quantile(core, state, sign) - sign * forecast
+    for row in range(_LAGS):
+        state.fit.moments[row] = state.fit.coefficients[row] = 0.0
+        for column in range(_LAGS):
+            state.fit.gram[row, column] = 0.0
+
+
+@inlined
+def _trailing_quantile(core: Record, state: Record, sign: float) -> float:
+    """Return the least of `sign` times the trailing scores that few enough of them exceed."""
+    quantile = math.inf
+    for index in range(_TRAILING):
+        candidate, above = sign * state.trailing[index], 0
+        for other in range(_TRAILING):
+            above += sign * state.trailing[other] > candidate
+        if above <= feedback.allowance(core) * (_TRAILING - 1):
+            quantile = min(quantile, candidate)
+    return quantile
