@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 _SUFFIX = ".partial"
+_NO_LOCK = (OSError, NotImplementedError)
+"""Raised for a lock that is held, and on a file system that has no locks."""
 
 
 @contextlib.contextmanager
@@ -16,27 +18,49 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a temporary path. If the block succeeds, its file is synced and becomes `path`."""
     path = path.resolve()
     temporary = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}{_SUFFIX}")
+    lock = _lock_of(temporary)
     try:
-        temporary.touch(exist_ok=False)
+        lock.touch(exist_ok=False)
     except OSError as error:
         raise type(error)(error.errno, error.strerror, str(path)) from None
-    try:
+    with contextlib.ExitStack() as stack:
+        stack.callback(lock.unlink, missing_ok=True)
+        with contextlib.suppress(*_NO_LOCK):  # then nobody else can take it either
+            stack.enter_context(_acquire(lock))
+        stack.callback(temporary.unlink, missing_ok=True)
+        temporary.touch(exist_ok=False)
         if path.exists():
             shutil.copymode(path, temporary)
         yield temporary
         _sync(temporary, os.O_RDWR)
         temporary.replace(path)
-        if os.name == "posix":  # elsewhere a folder cannot be opened
-            _sync(path.parent, os.O_RDONLY)
-    finally:
-        temporary.unlink(missing_ok=True)
+    if os.name == "posix":  # elsewhere a folder cannot be opened
+        _sync(path.parent, os.O_RDONLY)
 
 
 def remove_leftovers(path: Path) -> None:
-    """Delete what killed writers of `path` left. Call it only while holding the path's lock."""
+    """Delete what killed writers of `path` left, and nothing that a live one is writing."""
     path = path.resolve()
-    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'?' * 8}{_SUFFIX}"):
-        leftover.unlink(missing_ok=True)
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.{'[0-9a-f]' * 8}{_SUFFIX}"):
+        lock = _lock_of(leftover)
+        with contextlib.suppress(*_NO_LOCK):
+            with _acquire(lock):
+                # The writer may have been replacing the temporary file in its turn.
+                for inner in path.parent.glob(f".{glob.escape(leftover.name)}.*"):
+                    inner.unlink(missing_ok=True)
+                leftover.unlink(missing_ok=True)
+            lock.unlink(missing_ok=True)
+
+
+def _lock_of(temporary: Path) -> Path:
+    """The lock that a writer holds for as long as its temporary file exists."""
+    return temporary.with_suffix(".lock")
+
+
+def _acquire(lock: Path) -> contextlib.AbstractContextManager[object]:
+    from filelock import FileLock  # slow to import
+
+    return FileLock(lock, blocking=False).acquire()
 
 
 def _sync(path: Path, flags: int) -> None:
