@@ -38,7 +38,7 @@ def compare(
     skip: int,
     as_json: bool,
     options: dict[str, Any],
-    names: dict[str, str],
+    names: dict[str, Any],
     dialect: dict[str, str],
 ) -> None:
     """Run every method on a log, and rank them.
@@ -54,7 +54,7 @@ def compare(
     with (
         tidy_termination(),
         notices(alarms=False),
-        reading(path, layout_for(settings, names), dialect) as log,
+        reading(path, layout_for(settings, {"group": (), **names}), dialect) as log,
         progress("Comparing", log.n_rows) as advance,
     ):
         feeders = {

@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import re
 import signal
 import sys
@@ -30,10 +31,19 @@ class Commands(click.Group):
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except Exception as error:
+            _drop_unwritable_output()
             reason = str(error).strip().partition("\n")[0]
             if not isinstance(error, ValueError | OSError):
                 reason = f"{type(error).__name__}: {reason}"
             raise click.ClickException(printable(as_options(reason))) from error
+
+
+def _drop_unwritable_output() -> None:
+    """Python would try it again at exit, and report the failure a second time."""
+    try:
+        print(end="", flush=True)
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def printable(value: object) -> str:

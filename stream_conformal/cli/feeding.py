@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..engine.engine import Engine
 from ..engine.settings import Settings
-from ..files.columns import PROBABILITIES, Layout
+from ..files.columns import PROBABILITIES, Layout, is_group
 from ..files.conversion import Dialect
 from ..files.log import Log, open_log
 from ..files.problems import Problems
@@ -20,8 +20,8 @@ _ANSWERS = ("lower", "upper", "labels", "covered", "state")
 _EARLIEST_LIKELY_EPOCH = 1e8
 
 
-def layout_for(settings: Settings, names: Mapping[str, str], **details: Any) -> Layout:
-    """The columns that an engine with these settings reads."""
+def layout_for(settings: Settings, names: Mapping[str, Any], **details: Any) -> Layout:
+    """The columns that an engine with these settings reads, given the names from the options."""
     score = settings.score
     predictions = [PROBABILITIES]
     if isinstance(score, Score):
@@ -29,7 +29,8 @@ def layout_for(settings: Settings, names: Mapping[str, str], **details: Any) -> 
     for part in {"y_pred", "y_scale", "y_low", "y_high"}.difference(predictions):
         if names.get(part):
             raise ValueError(f"--score {score.name} does not read --{part.replace('_', '-')}")
-    return Layout(predictions, names, **details)
+    single = {part: name for part, name in names.items() if part != "group"}
+    return Layout(predictions, single, names.get("group"), **details)
 
 
 @contextmanager
@@ -50,7 +51,7 @@ class Feeder:
         self.expect: Callable[[int], None] = lambda n_rows: None
         """Told before each batch, for a report."""
         self._engine = engine
-        self._group = "group" if "group" in log.columns else None
+        self._group = list(filter(is_group, log.columns)) or None
         self._empty_columns = [*log.absent_predictions, *_clashing(log.names if mind_names else [])]
         _check_clock(engine.settings, log)
 

@@ -1,13 +1,11 @@
 """What ``run --state`` remembers about earlier logs, in the engine's notes."""
 
-from collections.abc import Mapping
 from pathlib import Path
 
 import pyarrow as pa
 
 from ..engine.engine import Engine
 from ..files.batches import is_text
-from ..files.columns import KEYS
 from ..files.fingerprints import fingerprints
 from ..files.log import Log
 from ..files.problems import quote
@@ -28,17 +26,10 @@ class History:
         """Those of the last log that had any, for a log that brings only labels."""
         return self._notes["classes"]
 
-    def with_group(self, names: Mapping[str, str]) -> dict[str, str]:
-        """``names`` with the saved group column, which they may not contradict."""
-        group = self._notes.setdefault("group", names.get("group", ""))
-        if names.get("group", group).casefold() != group.casefold():
-            saved = f"--group {quote(group)}" if group else "no --group"
-            raise ValueError(f"the state was saved with {saved}; keep that, or start a new state")
-        return {**names, "group": group}
-
     def admit(self, log: Log, path: Path, *, again: bool) -> None:
-        """Record a log, unless it has been learnt before, and match its types to the others'."""
-        self._match_types(log)
+        """Record a log, unless it has been learnt before."""
+        if self._classifies and log.n_rows and "y" in log.columns:
+            self._match_labels(log)
         self._notes["classes"] = [
             part[2:] for part in log.columns if part.startswith("p_")
         ] or self.classes
@@ -58,13 +49,11 @@ class History:
         )
         del earlier[:-LOGS_REMEMBERED]
 
-    def _match_types(self, log: Log) -> None:
-        """The id 17 of yesterday's Parquet file is the id "17" of today's CSV file."""
-        for part in (*KEYS, *(["y"] if self._classifies else [])):
-            kind = log.inputs.schema.field(part).type if part in log.columns else pa.null()
-            if not log.n_rows or not (is_text(kind) or pa.types.is_integer(kind)):
-                continue
+    def _match_labels(self, log: Log) -> None:
+        """The class 17 of yesterday's CSV file is the class "17" of today's Parquet file."""
+        kind = log.inputs.schema.field("y").type
+        if is_text(kind) or pa.types.is_integer(kind):
             name = "string" if is_text(kind) else "int64"
-            saved = self._notes["types"].setdefault(part, name)
+            saved = self._notes["types"].setdefault("y", name)
             if saved != name:
-                log.retype(part, pa.type_for_alias(saved))
+                log.retype("y", pa.type_for_alias(saved))

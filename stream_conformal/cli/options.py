@@ -54,6 +54,13 @@ def _monitor(context: click.Context, option: click.Option, choice: str | None) -
     return {"on": True, "off": False, "signed": "signed", None: None}[choice]
 
 
+def _groups(
+    context: click.Context, option: click.Option, columns: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    """None if the option is left out, which is not the same as ``--group ''``."""
+    return tuple(dict.fromkeys(filter(None, columns))) if columns else None
+
+
 def _option(*names: str, help: str, shown: object = None, **details: Any) -> click.Option:
     """An option whose default is None, so that a saved state can supply what was not given."""
     suffix = "" if shown is None else f"  [default: {shown}]"
@@ -106,7 +113,7 @@ _ENGINE = [
     _option(
         "--max-pending",
         type=int,
-        help="The most predictions kept for a label to come by id.",
+        help="The most predictions kept for a label to come by id. Past it, a fair sample is.",
         shown=_DEFAULT.max_pending,
     ),
     _option("--max-age", type=duration, help="How long such a prediction is kept, such as 30d."),
@@ -117,10 +124,17 @@ _ENGINE = [
     ),
 ]
 
+_GROUP = _option(
+    "--group",
+    metavar="COLUMN",
+    multiple=True,
+    callback=_groups,
+    help="Give each value of this column its own window and monitor. Repeatable.",
+)
+
 _COLUMNS = [
     _option(f"--{part}", metavar="COLUMN", help=meaning)
     for part, meaning in {
-        "group": "Give each value of this column its own window and monitor.",
         "y-pred": "The prediction, if it is not named y_pred.",
         "y": "The label.",
         "id": "What joins a label to an earlier prediction.",
@@ -132,6 +146,11 @@ _COLUMNS = [
     }.items()
 ]
 
+_DATES: dict[str, Any] = {
+    "type": click.Choice(["day-first", "month-first"]),
+    "help": "How to read 01/02/2024, where that is in doubt.",
+}
+
 _DIALECT = [
     _option("--encoding", type=encoding, help="Of a text file.", shown="utf-8"),
     _option(
@@ -140,12 +159,7 @@ _DIALECT = [
         type=click.Choice([".", ","]),
         help="The decimal mark, where the file leaves it in doubt.",
     ),
-    _option(
-        "--dates",
-        "date_order",
-        type=click.Choice(["day-first", "month-first"]),
-        help="How to read 01/02/2024, where the file leaves it in doubt.",
-    ),
+    _option("--dates", "date_order", **_DATES),
 ]
 
 
@@ -171,9 +185,11 @@ def _gathered(
 # These go above @click.command.
 engine_options = _gathered("options", _ENGINE)
 """Gives a command ``options``: keywords for ``Engine``."""
-column_options = _gathered("names", _COLUMNS)
-"""Gives a command ``names``: the user's column for each part of a log."""
+column_options = _gathered("names", [_GROUP, *_COLUMNS])
+"""Gives a command ``names``: the user's column for each part of a log; a tuple for ``group``."""
 dialect_options = _gathered("dialect", _DIALECT)
 """Gives a command ``dialect``: keywords for ``Dialect``."""
 
+dates_option = click.option("--dates", "date_order", **_DATES)
+"""Gives a command ``date_order`` alone, or None."""
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")

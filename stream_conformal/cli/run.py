@@ -7,11 +7,11 @@ from typing import Any
 import click
 
 from ..sample import FLIGHTS
-from ..support.atomic import replacing
+from ..support.atomic import remove_leftovers, replacing
 from . import displays
 from .console import notices, progress, tidy_termination
 from .options import FILE, LOG, column_options, dialect_options, engine_options, json_option
-from .state import open_engine
+from .state import open_engine, with_saved_group
 
 _out_option = click.option(
     "--out",
@@ -28,7 +28,7 @@ _out_option = click.option(
 @_out_option
 @displays.report_option
 @click.option("--state", type=FILE, help="Carry on from this file if it exists, and save to it.")
-@click.option("--again", is_flag=True, help="Learn rows that the state has learnt before.")
+@click.option("--again", is_flag=True, help="Run a log that the state has learnt before.")
 @json_option
 def run(**arguments: Any) -> None:
     """Answer every prediction in a log, and sum up.
@@ -57,14 +57,14 @@ def demo(**arguments: Any) -> None:
         f"The same as: stream-conformal run {FLIGHTS} --group origin\n",
         err=True,
     )
-    run_log(FLIGHTS, names={"group": "origin"}, dialect={}, **arguments)
+    run_log(FLIGHTS, names={"group": ("origin",)}, dialect={}, **arguments)
 
 
 def run_log(
     path: Path,
     *,
     options: dict[str, Any],
-    names: dict[str, str],
+    names: dict[str, Any],
     dialect: dict[str, str],
     out: Path | None,
     report: Path | None,
@@ -86,9 +86,16 @@ def run_log(
         history = History(engine)
         layout = layout_for(
             engine.settings,
-            history.with_group(names),
+            with_saved_group(engine, names, default=()),
             may_be_half=bool(state),
             classes=history.classes,
+        )
+        # The files are put in place last of all, so a failure leaves them as they were. The state
+        # goes after the others: after a crash between them, the same command writes them again.
+        for target in filter(None, (out, report)):
+            remove_leftovers(target)
+        new_state, new_out, new_report = (
+            target and stack.enter_context(replacing(target)) for target in (state, out, report)
         )
         log = stack.enter_context(reading(path, layout, dialect))
         if state:
@@ -97,11 +104,6 @@ def run_log(
         if report:
             dashboard = stack.enter_context(displays.recording(engine, path))
             feeder.expect = dashboard.history.make_room
-
-        # Both files are complete before either is put in place, and the output goes first: after
-        # a crash between the two, the same command writes the same output again.
-        new_state = state and stack.enter_context(replacing(state))
-        new_out = out and stack.enter_context(replacing(out))
         with progress("Calibrating", log.n_rows) as feeder.advance:
             if out and new_out:
                 from ..files.writers import write
@@ -117,10 +119,10 @@ def run_log(
             engine.save(new_state)
         else:
             engine.flush()
-        if report:
-            dashboard.save(report)
+        if new_report:
+            dashboard.save(new_report)
         result = summary.Summary(engine, log.n_rows, faults, out, state)
-    click.echo(result.as_json() if as_json else result.as_text())
+        click.echo(result.as_json() if as_json else result.as_text())
 
 
 def check_targets(log: Path, targets: dict[str, Path | None]) -> None:

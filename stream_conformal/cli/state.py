@@ -1,12 +1,14 @@
-"""Opening the engine behind ``--state``."""
+"""The engine behind ``--state``, and the group columns that it remembers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from ..engine.engine import Engine
 from ..support.atomic import remove_leftovers
+
+_NOTE = "group_columns"
 
 
 @contextmanager
@@ -31,3 +33,43 @@ def open_engine(state: Path | None, options: Mapping[str, Any]) -> Iterator[Engi
     with held:
         remove_leftovers(state)
         yield Engine.load(state, **options) if state.exists() else Engine(**options)
+
+
+def with_saved_group(
+    engine: Engine, names: Mapping[str, Any], default: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """``names`` with the state's group columns, which they may not contradict.
+
+    A new state takes the columns given, or else ``default``. None stands for the field named
+    ``group`` wherever there is one, and then the result has no ``group``.
+    """
+    given = names.get("group")
+    if _NOTE not in engine.notes:
+        first = _in_older_notes(engine.notes, otherwise=default if given is None else given)
+        engine.notes[_NOTE] = None if first is None else list(first)
+    saved = engine.notes[_NOTE]
+    if given is None:
+        return dict(names) if saved is None else {**names, "group": tuple(saved)}
+    expected = ["group"] if saved is None else saved
+    if list(map(str.casefold, given)) != list(map(str.casefold, expected)):
+        options = " ".join(f"--group {name!r}" for name in saved or ()) or "no --group"
+        remark = ", and reads the field 'group'" if saved is None else ""
+        raise ValueError(
+            f"the state was saved with {options}{remark}; keep that, or start a new state"
+        )
+    if saved is not None:
+        engine.notes[_NOTE] = list(given)  # Letter case matters to a field in JSON.
+    return dict(names)
+
+
+def _in_older_notes(
+    notes: Mapping[str, Any], otherwise: Sequence[str] | None
+) -> Sequence[str] | None:
+    """In the states of version 0.1, ``run`` and ``stream`` each noted one column of their own."""
+    of_run = notes.get("run", {}).get("group")
+    of_stream = notes.get("stream", {}).get("names", {}).get("group")
+    if name := of_stream or of_run:
+        return [name]
+    if "stream" in notes and of_stream is None:
+        return None
+    return [] if "" in (of_run, of_stream) else otherwise

@@ -1,48 +1,23 @@
 """Turning the text in a log's known columns into numbers, times and labels."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
-from functools import cached_property
-from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import spellings
+from ..text.readings import Reading
 from .batches import batch_rows, decoded
-from .database import connect, query
-from .problems import (
-    EXAMPLES_KEPT,
-    FileError,
-    Problems,
-    is_systematic,
-    quote,
-)
-from .readings import Reading
+from .problems import EXAMPLES_KEPT, FileError, Problems, is_systematic, quote
 from .sources import Source
 
 
-class Cells(ExitStack):
+class Cells:
     """The text cells of a source. It records each that would not convert."""
 
-    def __init__(self, source: Source, scratch: Path) -> None:
-        super().__init__()
+    def __init__(self, source: Source) -> None:
         self.unreadable: dict[str, Problems] = {}
         self._source = source
-        self._scratch = scratch
         self._n_filled: dict[str, int] = {}
-
-    @cached_property
-    def _database(self) -> Any:
-        return self.enter_context(connect(self._scratch))
-
-    def _read(self, reading: Reading, cells: pa.ChunkedArray) -> pa.Table:
-        sql = f"""
-            SELECT value, value IS NULL AND NOT {spellings.is_blank("cell")} AS failed
-            FROM (SELECT cell, {reading.sql("cell")} AS value
-                FROM (SELECT {spellings.trimmed("c0")} AS cell FROM batch))"""
-        return query(self._database, sql, [cells])
 
     def _batches(self, columns: Sequence[str]) -> Iterator[pa.ChunkedArray]:
         """The cells of the columns, one column after another in each batch."""
@@ -68,7 +43,7 @@ class Cells(ExitStack):
             is_clear = pc.any(pc.match_substring_regex(cells, clear)).as_py()
             if is_clear and rivals[0].tidy(cells) is not None:
                 return 0, None
-            first, second = (self._read(reading, cells)["value"] for reading in rivals)
+            first, second = (reading.read(cells)["value"] for reading in rivals)
             if first.null_count != second.null_count:
                 return int(second.null_count < first.null_count), None
             if disputed is None and first.type == second.type:
@@ -89,7 +64,7 @@ class Cells(ExitStack):
         """Read one batch of a column. A cell that will not convert is recorded and left empty."""
         values, failures = reading.tidy(cells), []
         if values is None:
-            result = self._read(reading, cells)
+            result = reading.read(cells)
             values = result["value"]
             failures = pc.indices_nonzero(result["failed"].combine_chunks()).to_pylist()
         self._n_filled[column] = self._n_filled.get(column, 0) + len(values) - values.null_count

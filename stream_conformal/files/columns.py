@@ -3,20 +3,29 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from .problems import FileError, quote
 
 PROBABILITIES = "p_<label>"
 """Stands for all of a classifier's columns among the predictions that a log must have."""
 
-KEYS = ("id", "group")
 TIMES = ("time", "label_time")
 _NAMES_LISTED = 30
 _PROBABILITY = re.compile(r"\s*p[_ ]\s*(\S.*?)\s*", re.IGNORECASE)
 
 
+def is_group(part: str) -> bool:
+    """The group columns play the parts ``group``, ``group 2``..."""
+    return part.partition(" ")[0] == "group"
+
+
+def is_key(part: str) -> bool:
+    return part == "id" or is_group(part)
+
+
 def option_for(part: str) -> str:
-    return "--" + part.replace("_", "-")
+    return "--group" if is_group(part) else "--" + part.replace("_", "-")
 
 
 def _plain(name: str) -> str:
@@ -32,6 +41,8 @@ class Layout:
     """The parts that the score reads."""
     names: Mapping[str, str] = field(default_factory=dict)
     """The user's name for a part, or "" for a part that the log does not have."""
+    groups: Sequence[str] | None = ()
+    """The group columns. None stands for the column named ``group``, if there is one."""
     may_be_half: bool = False
     """Whether predictions may come without labels, and labels without predictions."""
     classes: Sequence[str] = ()
@@ -49,15 +60,16 @@ class Layout:
             f"p_{name}" for name in self.classes
         ]
 
+    @cached_property
+    def _named(self) -> dict[str, str]:
+        """Each part that the user has named."""
+        groups = enumerate(self.groups or (), start=1)
+        return {**self.names, **{f"group {n}" if n > 1 else "group": name for n, name in groups}}
+
     def _wanted(self) -> dict[str, str]:
-        parts = [
-            *self.predictions,
-            "y",
-            "id",
-            *TIMES,
-            *(["group"] if "group" in self.names else []),
-        ]
-        wanted = {part: self.names.get(part, part) for part in parts if part != PROBABILITIES}
+        groups = ["group"] if self.groups is None else filter(is_group, self._named)
+        parts = [*self.predictions, "y", "id", *TIMES, *groups]
+        wanted = {part: self._named.get(part, part) for part in parts if part != PROBABILITIES}
         return {part: name for part, name in wanted.items() if name}
 
     def recognise(self, cells: Sequence[str]) -> int:
@@ -81,15 +93,15 @@ class Layout:
                     f"{quote(alike[0])} and {quote(alike[1])} could both be the column {name}: "
                     f"choose with {option_for(part)}"
                 )
-            elif part in self.names:
+            elif part in self._named:
                 raise self._missing(part, columns)
         # With --y time, or --group id, a column is not also what its name suggests.
         # But a time may well serve as an id.
-        claimed = {(found[part], part in KEYS) for part in self.names if part in found}
+        claimed = {(found[part], is_key(part)) for part in self._named if part in found}
         found = {
             part: column
             for part, column in found.items()
-            if part in self.names or (column, part in KEYS) not in claimed
+            if part in self._named or (column, is_key(part)) not in claimed
         }
         classes = self._classes([column for column in columns if column not in found.values()])
         for part, column in classes:
@@ -124,5 +136,5 @@ class Layout:
             cure += ", or pass --score lac for a classifier's p_<label> columns"
         elif part in ("y", "y_pred") and self.may_be_half:
             cure += f", or pass {option_for(part)} '' if these come in another file"
-        name = quote(self.names.get(part) or part)
+        name = quote(self._named.get(part) or part)
         return FileError(f"there is no column {name} among {listed}{remark}. {cure}")

@@ -1,18 +1,17 @@
 """From a log's known columns as they were saved to the types that the engine takes."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
 
-from . import spellings
+from ..text import spellings
+from ..text.readings import UTC, Reading, as_name, label, number, time
 from .batches import batch_rows, decoded, is_text
 from .cells import Cells
-from .columns import KEYS, TIMES, Layout
+from .columns import TIMES, Layout, is_key
 from .problems import FileError, Problems, quote
-from .readings import KEY, UTC, Reading, label, number, time
 from .sources import Source, spool
 
 _NOT_THOUSANDS = r"^-?0\.|\.(\d\d?|\d{4,})$"
@@ -36,8 +35,11 @@ def convert(
     scratch: Path,
 ) -> tuple[Source, dict[str, Problems]]:
     """The known columns, named by their parts, and each column's cells that would not convert."""
-    # In a typed file, a text id, group or label is exactly what its writer meant.
-    verbatim = () if is_text_file else (*KEYS, *(["y"] if layout.is_classifier else []))
+    # The engine spells ids and groups. In a typed file, a text label is what its writer meant.
+    verbatim = {
+        *filter(is_key, columns),
+        *(["y"] if layout.is_classifier and not is_text_file else []),
+    }
     text = {
         part: column
         for part, column in columns.items()
@@ -46,20 +48,22 @@ def convert(
     if not text:
         return _selected(source, columns), {}
 
-    with Cells(source, scratch) as cells:
-        readings = {part: KEY for part in KEYS if part in text}
-        if layout.is_classifier and "y" in text:
-            columns = _spelt_as_labels(columns, cells.first_filled(text["y"]).to_pylist())
-            readings["y"] = label([part[2:] for part in layout.prediction_parts(columns)])
-            text = {part: column for part, column in columns.items() if column in text.values()}
-        numbers = {p: column for p, column in text.items() if p not in (*readings, *TIMES)}
-        times = {part: column for part, column in text.items() if part in TIMES}
-        decimal_mark = dialect.decimal_mark or _decimal_mark(cells, numbers, source.separator)
-        readings |= dict.fromkeys(numbers, number(decimal_mark))
-        readings |= _times(cells, times, dialect.date_order, number(decimal_mark))
-        converted = spool(_converted(_selected(source, columns), columns, readings, cells), scratch)
-        cells.check()
-        return converted, cells.unreadable
+    cells = Cells(source)
+    readings = {}
+    if layout.is_classifier and "y" in text:
+        columns = _spelt_as_labels(columns, cells.first_filled(text["y"]).to_pylist())
+        readings["y"] = label([part[2:] for part in layout.prediction_parts(columns)])
+        text = {
+            p: column for p, column in columns.items() if column in text.values() and not is_key(p)
+        }
+    numbers = {p: column for p, column in text.items() if p not in (*readings, *TIMES)}
+    times = {part: column for part, column in text.items() if part in TIMES}
+    decimal_mark = dialect.decimal_mark or _decimal_mark(cells, numbers, source.separator)
+    readings |= dict.fromkeys(numbers, number(decimal_mark))
+    readings |= _times(cells, times, dialect.date_order, number(decimal_mark))
+    converted = spool(_converted(_selected(source, columns), columns, readings, cells), scratch)
+    cells.check()
+    return converted, cells.unreadable
 
 
 def _selected(source: Source, columns: dict[str, str]) -> Source:
@@ -126,16 +130,16 @@ def _times(
                 "settles it: pass --dates day-first or --dates month-first"
             )
         date_order = spellings.DATE_ORDERS[winner]
-    return {part: epoch if is_epoch[part] else time(str(date_order)) for part in times}
+    return {part: epoch if is_epoch[part] else time(date_order) for part in times}
 
 
 def _spelt_as_labels(columns: dict[str, str], labels: list[str]) -> dict[str, str]:
     """Rename the class of a header such as ``P_CAT`` to the ``cat`` that the labels use."""
 
     def plain(name: str) -> str:
-        return unicodedata.normalize("NFC", name).strip().replace("_", " ").casefold()
+        return (as_name(name) or "").replace("_", " ").casefold()
 
-    seen = dict.fromkeys(unicodedata.normalize("NFC", name).strip() for name in labels)
+    seen = dict.fromkeys(filter(None, map(as_name, labels)))
     unmatched = {plain(name): f"p_{name}" for name in seen if f"p_{name}" not in columns}
     renamed = {}
     for part, column in columns.items():

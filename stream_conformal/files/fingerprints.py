@@ -4,8 +4,11 @@ import hashlib
 from collections.abc import Collection
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
+from ..text.readings import as_name, respelt
+from .columns import is_key
 from .log import Log
 from .writers import printable
 
@@ -30,12 +33,15 @@ def fingerprints(log: Log, lengths: Collection[int]) -> dict[int, str]:
 
 
 def _as_text(batch: pa.Table) -> pa.Buffer:
-    """The same bytes for 7, 7.0 and "7", and for a time at any resolution."""
+    """The same bytes for 7, 7.0 and " 7", and for a time at any resolution."""
     names = sorted(batch.column_names)
-    texts = [
-        printable(column).cast(pa.string())
-        for column in map(_in_microseconds, batch.select(names).columns)
-    ]
+    texts = []
+    for name in names:
+        text = printable(_in_microseconds(batch[name])).cast(pa.string())
+        # Respelling is slow, and changes nothing in ASCII with no spaces.
+        if is_key(name) and pc.any(pc.match_substring_regex(text, "[^!-~]")).as_py():
+            text = respelt(text, as_name)
+        texts.append(text)
     sink = pa.BufferOutputStream()
     options = pyarrow.csv.WriteOptions(include_header=False)
     pyarrow.csv.write_csv(pa.Table.from_arrays(texts, names=names), sink, options)

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ..text.database import connect, literal
 from .batches import batch_rows
-from .database import connect, literal
 from .problems import EXAMPLES_KEPT, FileError, quote
 from .sources import Source, spool
 from .text import (

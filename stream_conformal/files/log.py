@@ -9,14 +9,14 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from . import database
 from .batches import batch_rows, is_text, rebatch
-from .columns import KEYS, TIMES, Layout
+from .columns import TIMES, Layout, is_key
 from .conversion import Dialect, convert
 from .delimited import check_no_totals, read_csv
 from .formats import Format, format_of
 from .json_lines import read_json_lines
 from .problems import EXAMPLES_KEPT, Faults, FileError, Problems, quote
+from .sorting import sort
 from .sources import Source, read_arrow, read_parquet, read_parquet_folder, spool
 
 _ROW = "row"
@@ -83,7 +83,7 @@ class Log:
         """Batches of inputs with their row numbers. Rows of equal time keep the file's order."""
         batches = self._numbered()
         if not self.is_in_order:
-            batches = database.sort(batches, ["time", _ROW], self._scratch)
+            batches = sort(batches, ["time", _ROW], self._scratch)
         return ((batch.drop_columns(_ROW), batch[_ROW]) for batch in batches)
 
     def _numbered(self) -> Iterator[pa.Table]:
@@ -100,9 +100,7 @@ class Log:
         if not self.is_in_order:
             # By way of the disk, so that the first sort has given up its memory before the second.
             kept = spool(answers, self._scratch)
-            answers = database.sort(
-                kept.batches(batch_rows(len(kept.schema))), [_ROW], self._scratch
-            )
+            answers = sort(kept.batches(batch_rows(len(kept.schema))), [_ROW], self._scratch)
         size = batch_rows(len(self.names))
         for rows, added in zip(
             self._rows(size, times_as_text), rebatch(answers, size), strict=True
@@ -116,7 +114,7 @@ class Log:
         """The file's rows, with numbers and times in place of their text where none is lost."""
 
         def is_converted(part: str, column: str) -> bool:
-            if part in KEYS:
+            if is_key(part):
                 return False
             was, now = self._source.schema.field(column).type, self.inputs.schema.field(part).type
             if part in TIMES and (times_as_text or not pa.types.is_timestamp(now)):

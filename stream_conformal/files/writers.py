@@ -1,7 +1,6 @@
 """Writing batches of rows as Parquet, Arrow IPC, CSV or JSON Lines."""
 
 import re
-import tempfile
 from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
@@ -11,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from ..text.database import literal, query
 from .batches import decoded, is_text
-from .database import connect, literal, query
 from .formats import Format, compression_of, extension_of, format_of
 
 _FORMULA = r"^([\t\r]|\s*[-+=@])"
@@ -94,5 +93,4 @@ def _json_lines(batch: pa.Table) -> bytes:
 
 
 def _select(expression: str, columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
-    with tempfile.TemporaryDirectory() as scratch, connect(Path(scratch)) as database:
-        return query(database, f"SELECT {expression} FROM batch", columns).column(0)
+    return query(f"SELECT {expression} FROM batch", columns).column(0)

@@ -88,5 +88,7 @@ def test_rows_of_too_many_groups_are_counted(capped):
 
 def test_too_many_outstanding_predictions_expire(capped):
     rows = "".join(f"{n},1,\n" for n in range(150_000))
-    summary = json.loads(capped("log.csv", "id,y_pred,y\n" + rows, "--json").stdout)
+    summary = json.loads(
+        capped("log.csv", "id,y_pred,y\n" + rows, "--max-pending=100000", "--json").stdout
+    )
     assert (summary["pending"], summary["expired"]) == (100_000, 50_000)

@@ -1,6 +1,7 @@
 """Carrying on from one day's file to the next."""
 
 import errno
+import signal
 from pathlib import Path
 
 import pyarrow.csv
@@ -11,6 +12,7 @@ import stream_conformal as sc
 from stream_conformal.cli.state import open_engine
 
 STATE = ("--state", "state")
+ALL_FILES = (*STATE, "--out", "out.csv", "--report", "report.html")
 
 
 @pytest.fixture
@@ -55,11 +57,23 @@ def test_rows_are_not_learnt_twice(second_day, command, log):
             "run", path, *STATE
         )
     assert Path("state").read_bytes() == before
-    assert command.json("run", "1.parquet", *STATE, "--again")["out_of_order"] > 0
+
+
+def test_rows_with_no_ids_are_learnt_again_on_request(command):
+    path = command.save({"y_pred": [1, 2], "y": [2, 4]})
+    command("run", path, *STATE)
+    assert "learnt already" in command.refuses("run", path, *STATE)
+    assert command.json("run", path, *STATE, "--again")["labels"] == 4
+
+
+def test_rows_that_overlap_by_id_are_learnt_once(command, log):
+    log = log.drop_columns("label_time").drop_null()
+    command("run", command.save(log[:400]), *STATE)
+    assert command.json("run", command.save(log[300:]), *STATE)["labels"] == len(log)
 
 
 def test_an_overlap_is_reported(second_day, command, log):
-    text = command("run", command.save(log[300:]), *STATE).stdout
+    text = command("run", command.save(log[300:].drop_columns("id")), *STATE).stdout
     assert "Rows timed before others that the state had already seen" in text
 
 
@@ -72,9 +86,10 @@ def test_contradicting_options_are_refused(option, cause, second_day, command):
     command("run", second_day, *STATE, "--alpha=0.1", "--window=50", "--group=shop")
 
 
-def test_groups_that_no_longer_fit_are_refused(second_day, command):
-    Path("2.csv").write_text("shop,y_pred,y\n01,1,2\n")
-    assert "shop held whole numbers before" in command.refuses("run", "2.csv", *STATE)
+def test_classes_that_no_longer_fit_are_refused(command):
+    command("run", command.save({"p_1": [1.0], "y": [1]}), *STATE, "--score", "lac")
+    Path("2.csv").write_text("p_cat,y\n1,cat\n")
+    assert "y held whole numbers before" in command.refuses("run", "2.csv", *STATE)
 
 
 def test_a_damaged_state_is_kept(second_day, command):
@@ -101,6 +116,30 @@ def test_a_full_disk_changes_neither_output_nor_state(failing, second_day, comma
     monkeypatch.setattr(*failing, fail)
     assert "No space left" in command.refuses("run", second_day, *STATE, "--out", "out.parquet")
     assert command.files() == before
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+def test_a_summary_that_cannot_be_printed_changes_no_file(second_day, command, monkeypatch):
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
+    before = command.files()
+    full = "import os; os.dup2(os.open('/dev/full', os.O_WRONLY), 1)"
+    result = command.apart("run", second_day, *ALL_FILES, before=full)
+    assert command.files() == before
+    assert result.returncode == 1
+    assert result.stderr.splitlines()[-1] == "Error: [Errno 28] No space left on device"
+
+
+def test_the_next_run_clears_up_after_a_killed_one(
+    second_day, command, monkeypatch, tmp_path_factory
+):
+    monkeypatch.setenv("TMPDIR", str(tmp_path_factory.mktemp("scratch")))
+    before = set(command.files())
+    kill = "import os, signal; os.fsync = lambda _: signal.raise_signal(signal.SIGKILL)"
+    assert command.apart("run", second_day, *ALL_FILES, before=kill).returncode == -signal.SIGKILL
+    left = {path.name.lstrip(".").partition(".")[0] for path in Path().glob("*.partial")}
+    assert left == {"state", "out", "report"}
+    command("run", second_day, *ALL_FILES)
+    assert set(command.files()) == before | {"out.csv", "report.html"}
 
 
 def test_termination_leaves_nothing_behind(second_day, command, monkeypatch):

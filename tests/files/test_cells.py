@@ -118,6 +118,18 @@ def test_whole_number_classes(save, read):
     assert columns["y"] == [1, 0, None]
 
 
+def test_a_label_that_is_no_whole_number_is_reported(save, read):
+    text = "p_0;p_1;y\n" + "".join(f"0,2;0,8;{y}\n" for y in ("1,0", " 0 ", "True", "0,5", "cat"))
+    columns, faults = read(save(text), CLASSIFIER)
+    assert columns["y"] == [1, 0, 1, None, None]
+    assert faults[0] == "line 5: y is '0,5', not a whole number, as the classes are"
+
+
+def test_an_accent_in_a_class_is_the_same_however_it_is_stored(save, read):
+    columns, _ = read(save("p_cafe\u0301,y\n1,caf\u00e9\n1,cafe\u0301\n"), CLASSIFIER)
+    assert columns == {"y": ["caf\u00e9"] * 2, "p_caf\u00e9": [1, 1]}
+
+
 def test_a_p_value_is_not_one_of_the_whole_number_classes(save, read):
     assert read(save("p_0,p_1,p_value,y\n0.2,0.8,0.5,1\n"), CLASSIFIER)[0]["y"] == [1]
 

@@ -8,7 +8,7 @@ def test_an_exact_name_beats_a_similar_one():
 
 
 def test_a_renamed_column_loses_its_usual_part():
-    layout = Layout(names={"y": "time", "group": "id"})
+    layout = Layout(names={"y": "time"}, groups=["id"])
     assert layout.match(["id", "time", "y_pred"]) == {
         "y_pred": "y_pred",
         "y": "time",
@@ -29,7 +29,8 @@ def test_an_empty_name_ignores_a_column():
     ("layout", "columns", "message"),
     [
         (Layout(), ["forecast", "y"], "no column 'y_pred' among 'forecast', 'y'.*--y-pred COLUMN"),
-        (Layout(names={"group": "shop"}), ["y_pred", "y"], "no column 'shop'.*--group"),
+        (Layout(groups=["shop"]), ["y_pred", "y"], "no column 'shop'.*--group COLUMN"),
+        (Layout(groups=["a", "b"]), ["a", "y_pred", "y"], "no column 'b'.*--group COLUMN"),
         (Layout(["y_pred", "y_scale"]), ["y_pred", "y"], "--y-scale"),
         (Layout(), ["p_a", "p_b", "y"], "--score lac"),
         (Layout([PROBABILITIES]), ["y_pred", "y"], "probabilities for each class"),

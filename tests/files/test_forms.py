@@ -28,7 +28,7 @@ EXPECTED = {
     "y": [-2.25, None, 4.0],
 }
 COLUMNS = {("shop" if part == "group" else part): values for part, values in EXPECTED.items()}
-BY_SHOP = Layout(names={"group": "shop"})
+BY_SHOP = Layout(groups=["shop"])
 HEADER, *ROWS = CLEAN.splitlines()
 EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
 
@@ -51,7 +51,6 @@ FORMS = {
     "byte-order mark and CRLF": "\N{BOM}" + CLEAN.replace("\n", "\r\n"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 1).replace("25\n", "25\r").rstrip(),
     "header case and spaces": lines("ID, Time ,SHOP,Y Pred,Y ", *ROWS),
-    "spaces after separators": CLEAN.replace(",", ", "),
     "quoted": lines(*('"' + row.replace(",", '","') + '"' for row in (HEADER, *ROWS))),
     "empty rows": lines(HEADER, "", ROWS[0], "   ", ROWS[1], ",,,,", ROWS[2], "", ",,"),
     "title": "Forecasts, by time\n\n" + CLEAN,
@@ -87,9 +86,9 @@ def test_other_encodings_must_be_named(encoding, save, read):
     assert read(path, encoding=encoding)[0]["id"] == ["café"]
 
 
-def test_an_accent_is_the_same_however_it_is_stored(save, read):
-    path = save("shop,y_pred,y\ncaf\u00e9,1,2\ncafe\u0301,1,2\n")
-    assert read(path, BY_SHOP)[0]["group"] == ["café", "café"]
+def test_spaces_after_separators_stay_only_in_ids_and_groups(save, read):
+    expected = EXPECTED | {"group": [" 01", " 1", " NA"]}
+    assert read(save(CLEAN.replace(",", ", ")), BY_SHOP) == (expected, [])
 
 
 def test_json_lines(save, read):

@@ -112,6 +112,7 @@ def test_a_fingerprint_survives_saving_again_and_growing(save):
     original = fingerprint({"y": ten, "y_pred": [1] * 10, "id": ten, "time": ten})
     assert list(original) == [3, 10]
     assert fingerprint(rows(reversed(range(25)))) == original
+    assert fingerprint(rows(ten).replace("\n", "\n ")) == original
     changed = fingerprint(rows([*range(9), 10]))
     assert (changed[3] == original[3], changed[10] == original[10]) == (True, False)
 

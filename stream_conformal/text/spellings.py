@@ -12,13 +12,17 @@ BLANKS = ("", "-", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\
 
 DECIMAL_MARKS = (".", ",")
 DATE_ORDERS = ("day-first", "month-first")
+IN_EITHER_ORDER = r"\d+(/\d+/\d\d|-\d+-\d{4})"
+"""How the dates start that some people write day first and others month first."""
 
 _SPACES = " \t\n\N{NO-BREAK SPACE}"
 _THOUSANDS = " '\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{RIGHT SINGLE QUOTATION MARK}"
 
 # Two-digit years come first, because %Y would read 24 as the year 24.
+_DOTTED_DATES = ["%d.%m.%y", "%d.%m.%Y"]
 _NUMERIC_DATES = {
-    "day-first": ["%d/%m/%y", "%d/%m/%Y", "%d.%m.%y", "%d.%m.%Y", "%d-%m-%Y"],
+    None: _DOTTED_DATES,
+    "day-first": ["%d/%m/%y", "%d/%m/%Y", *_DOTTED_DATES, "%d-%m-%Y"],
     "month-first": ["%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y"],
 }
 _CLEAR_DATES = [
@@ -33,6 +37,7 @@ _ISO = (
     r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
     r"(Z|[+-]\d\d(:?\d\d)?| UTC| [A-Z]\w+/[\w/+-]+)?)?"
 )
+_ISO_HOUR = r"^(\d{4}-\d\d-\d\d[T ]\d\d)(Z|[+-]\d\d(:?\d\d)?)?$"
 
 
 def trimmed(cell: str) -> str:
@@ -43,11 +48,6 @@ def trimmed(cell: str) -> str:
 
 def is_blank(cell: str) -> str:
     return f"coalesce(lower({cell}) IN ({', '.join(map(literal, BLANKS))}), true)"
-
-
-def key(cell: str) -> str:
-    """An id or a group. ``007`` stays ``007``, and ``NA`` may well be North America."""
-    return f"nullif(nfc_normalize({cell}), '')"
 
 
 def number(cell: str, decimal_mark: str) -> str:
@@ -62,12 +62,7 @@ def number(cell: str, decimal_mark: str) -> str:
         try_cast(if(regexp_full_match({cell}, {literal(pattern)}), {plain}, NULL) AS DOUBLE))"""
 
 
-def whole_number(cell: str) -> str:
-    is_whole = rf"regexp_full_match({cell}, '-?\d+([.,]0*)?')"
-    return f"try_cast(if({is_whole}, replace({cell}, ',', '.'), NULL) AS BIGINT)"
-
-
-def time(cell: str, date_order: str) -> str:
+def time(cell: str, date_order: str | None) -> str:
     """A date, perhaps with a time of day and a zone, as a timestamp in UTC."""
     bare = rf"replace(regexp_replace({cell}, '(\d)T(\d)', '\1 \2'), ',', '')"
     bare = f"regexp_replace({bare}, ' ?(Z|UTC|GMT)$', '')"
@@ -79,6 +74,8 @@ def time(cell: str, date_order: str) -> str:
     by_numbers = parsed(_NUMERIC_DATES[date_order])
     return rf"""CASE
         WHEN regexp_full_match({cell}, '{_ISO}') THEN try_cast({cell} AS TIMESTAMPTZ)
+        WHEN regexp_matches({cell}, '{_ISO_HOUR}')
+            THEN try_cast(regexp_replace({cell}, '{_ISO_HOUR}', '\1:00\2') AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '^(\d{{4}}[-/.]|\d{{8}}[T ])') THEN {parsed(_YEAR_FIRST_DATES)}
-        WHEN regexp_matches({cell}, '^\d+([/.]\d+[/.]\d\d|-\d+-\d{{4}})') THEN {by_numbers}
+        WHEN regexp_matches({cell}, '^({IN_EITHER_ORDER}|\d+\.\d+\.\d\d)') THEN {by_numbers}
         WHEN regexp_matches({cell}, '\pL{{3}}.* ?\d') THEN {parsed(_CLEAR_DATES)} END"""

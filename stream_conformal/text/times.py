@@ -1,0 +1,87 @@
+"""Times that come as text one event at a time, read as a file's time column is."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..support import arrays
+from . import readings, spellings
+
+_TIDY = re.compile(
+    r"(?P<epoch>\d+(\.\d+)?)|\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?P<zoned>Z|[-+][\d:]+)?)?", re.ASCII
+)
+_NEEDS_ORDER = re.compile(rf"\s*{spellings.IN_EITHER_ORDER}")
+
+
+def read_times(texts: Sequence[str], date_order: str | None) -> list[float | str]:
+    """Return each text's time in microseconds since 1970, or the reason that it has none.
+
+    A blank, such as `NA`, gives NaN. No text affects another's result, so without a `date_order`
+    even 31/01/2024 is refused: to take only the days above 12 would bias a stream.
+
+    >>> read_times(["1970-01-01T00:00:01Z", "1970/01/01 00:00:02", "3", "NA", "soon"], None)
+    [1000000.0, 2000000.0, 3000000.0, nan, "'soon' is not a date or time"]
+    """
+    if not texts:
+        return []
+    if (tidy := _read_tidy(texts)) is not None:
+        return tidy
+    # Arrow casts only texts that are all written one way, so try each way apart.
+    results: dict[str, float | str] = {}
+    by_shape, untidy = defaultdict(list), []
+    for text in dict.fromkeys(texts):
+        if match := _TIDY.fullmatch(text):
+            by_shape[match.lastgroup].append(text)
+        elif text.lower() in spellings.BLANKS:
+            results[text] = math.nan
+        else:
+            untidy.append(text)
+    for alike in by_shape.values():
+        if (tidy := _read_tidy(alike)) is None:
+            untidy += alike
+        else:
+            results.update(zip(alike, tidy, strict=True))
+    results |= _read_untidy(untidy, date_order)
+    return [results[text] for text in texts]
+
+
+def _read_tidy(texts: Sequence[str]) -> list[float | str] | None:
+    reading = readings.time(None) if texts[0][4:5] == "-" else readings.number(".")
+    try:
+        values = reading.tidy(arrays.from_strings(texts))
+    except UnicodeEncodeError:
+        return None
+    if values is None:
+        return None
+    ticks = arrays.ticks(values, "time")[0]
+    is_finite = values.type == readings.UTC or np.isfinite(ticks).all()
+    return ticks.tolist() if is_finite else None
+
+
+def _read_untidy(texts: list[str], date_order: str | None) -> dict[str, float | str]:
+    results: dict[str, float | str] = {}
+    for reading in (readings.time(date_order), readings.number(".")):
+        if not texts:
+            break
+        cells = arrays.from_strings([text.encode(errors="replace").decode() for text in texts])
+        read = reading.read(cells)
+        ticks = arrays.ticks(arrays.whole(read["value"]), "time")[0].tolist()
+        for text, tick, failed in zip(texts, ticks, read["failed"].to_pylist(), strict=True):
+            if not (failed or math.isinf(tick)):
+                results[text] = tick
+        texts = [text for text in texts if text not in results]
+    return results | {text: _reason(text, date_order) for text in texts}
+
+
+def _reason(text: str, date_order: str | None) -> str:
+    if not _NEEDS_ORDER.match(text):
+        return f"{text!r:.60} is not a date or time"
+    if date_order:
+        return f"{text!r:.60} is not a {date_order} date or time"
+    return (
+        f"dates such as {text!r:.60} may have the day or the month first: "
+        "pass --dates day-first or --dates month-first"
+    )
