@@ -1,9 +1,6 @@
 """Exact conformal intervals and label sets for streams, with an exchangeability flag."""
 
-from .engine.engine import Engine
-from .engine.methods import ACI, PID, Adaptive, DtACI, Split, Weighted
-from .engine.monitor import Monitor
-from .engine.settings import Settings
+from .engine import ACI, PID, Adaptive, DtACI, Engine, Monitor, Settings, Split, Weighted
 from .formulas.calibrator import Calibrator
 from .formulas.distribution import Distribution
 from .formulas.label_scores import APS, LAC, RAPS, LabelScore

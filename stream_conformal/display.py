@@ -3,8 +3,7 @@
 from collections.abc import Hashable
 from typing import Any
 
-from .engine.engine import Engine
-from .engine.keys import salts
+from .engine import Engine, salts
 
 HOST, PORT = "127.0.0.1", 8642
 """Where the dashboard listens unless it is told otherwise."""

@@ -1,6 +1,5 @@
 """Prometheus metrics, read from the engines at each scrape."""
 
-import itertools
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -8,8 +7,7 @@ from prometheus_client import registry
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from .display import engine_of, ids_of, name_of
-from .engine import summary
-from .engine.engine import Engine
+from .engine import Engine, view_of
 from .results.status import FAULT_COUNTS, Status
 from .support import checks
 
@@ -47,6 +45,7 @@ _OF_ENGINE = (
     _Figure("groups", "Groups, with or without series of their own.", lambda s: s.groups),
     _Figure("groups_broken", "Groups whose flag is up.", lambda s: s.broken_groups),
     _Figure("groups_harmed", "Groups whose coverage is below target.", lambda s: s.harmed_groups),
+    _Figure("labels_used_ratio", "The share of labels being learnt.", lambda s: s.share_used),
     _Figure("waiting_labels", "Labels waiting for their prediction.", lambda s: s.waiting_labels),
 )
 
@@ -86,11 +85,12 @@ class Collector(registry.Collector):
         return _families(wholes, groups)
 
     def _named_groups(self, engine: Engine) -> dict[str, Status]:
-        groups = list(itertools.islice(engine.roster.groups.copy(), self._max_groups))
+        view = view_of(engine)
+        groups = view.groups(self._max_groups)
         if groups == [None]:
             return {}
         named: dict[str, Status] = {}
-        for status, id in zip(summary.of_keys(engine.roster, groups), ids_of(groups), strict=True):
+        for status, id in zip(view.statuses(groups), ids_of(groups), strict=True):
             name = name_of(status.group)
             # The groups 1 and "1" read alike, and Prometheus drops a series that is given twice.
             named[f"{name} #{id}" if name in named else name] = status

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
-from stream_conformal.engine.lane import Lane
+from stream_conformal.engine.bands import Bands
 
 COUNT = 30_000
 RAMP = np.linspace(0, 1, COUNT)
@@ -51,7 +51,7 @@ def test_an_interrupt_before_the_sorted_list_is_updated_does_no_harm(monkeypatch
         engine.predict(0.0)
         with monkeypatch.context() as patch:
             if index % 7 == 6:
-                patch.setattr(Lane, "_read_mail", interrupt)
+                patch.setattr(Bands, "read_mail", interrupt)
             try:
                 engine.step(0.0, y)
             except KeyboardInterrupt:

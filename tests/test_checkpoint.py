@@ -13,8 +13,8 @@ import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
-from stream_conformal import checkpoint
-from stream_conformal.engine import state
+from stream_conformal.checkpoint.format import to_pieces
+from stream_conformal.engine import intake_of, saving
 
 KEYS = [1, "1", 2.5, b"1", (1, ("a", None)), frozenset({1, 2}), 10**30, False, uuid.UUID(int=7)]
 KEYS += [dt.datetime(2024, 1, 1, tzinfo=dt.UTC), dt.date(2024, 1, 1), decimal.Decimal("0.10")]
@@ -83,7 +83,7 @@ def flipped(data, position):
         (lambda data: data[:-1], "truncated"),
         (lambda data: data + b"\n", "altered"),
         (lambda data: flipped(data, len(data) // 2), "altered"),
-        (lambda data: flipped(data, 8), "version 3 is newer"),
+        (lambda data: flipped(data, 9), "version 514 is newer"),
         (lambda data: pickle.dumps({}), "not a stream_conformal checkpoint"),
     ],
 )
@@ -105,10 +105,10 @@ def test_no_single_altered_byte_goes_unnoticed(engine):
 
 @pytest.mark.parametrize("column", ["lane.ring.count", "lane.ring.values.sizes", "lane.watch.kept"])
 def test_counts_that_overrun_their_buffers_are_refused_despite_a_good_checksum(engine, column):
-    saved = state.capture(engine.roster)
-    saved["columns"][column][-1] = 10**6
+    saved = saving.capture(intake_of(engine), {})
+    saved.columns[column][-1] = 10**6
     with pytest.raises(ValueError, match=r"inconsistent|do not add up"):
-        sc.Engine.from_bytes(checkpoint.to_bytes(engine.settings, {}, saved))
+        sc.Engine.from_bytes(b"".join(to_pieces(saved)))
 
 
 @pytest.mark.parametrize(

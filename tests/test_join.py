@@ -30,17 +30,17 @@ def test_a_repeated_label_is_ignored():
     engine = sc.Engine()
     engine.predict(0.0, id=1)
     assert [engine.observe(1, 2.0), engine.observe(1, 3.0)] == [True, None]
-    engine.predict(0.0, id=1)  # and is not kept for a later use of the id
+    engine.predict(0.5, id=1)  # and is not kept for a later use of the id
     assert counts(engine) == {"labels": 1, "pending": 1, "repeated_labels": 1, "repeated_ids": 1}
 
 
 def test_a_repeated_id_replaces_the_outstanding_prediction():
     engine = sc.Engine(alpha=0.5)
     engine.predict(0.0, id=1, group="a")
-    engine.predict(10.0, id=1, group="b")
-    assert [engine.status(group).pending for group in "ab"] == [0, 1]
+    engine.predict(10.0, id=1, group="a")
+    assert engine.status("a").pending == 1
     engine.observe(1, 12.0)
-    assert engine.predict(0.0, group="b").upper == pytest.approx(2)
+    assert engine.predict(0.0, group="a").upper == pytest.approx(2)
     assert counts(engine) == {"labels": 1, "repeated_ids": 1}
 
 
@@ -53,22 +53,16 @@ def test_a_label_that_overtakes_its_prediction_waits_and_cannot_shape_it():
     assert counts(engine) == {"labels": 1, "early_labels": 1}
 
 
-def test_the_oldest_expire_past_the_limit_and_the_user_is_told_once(caplog):
-    engine = sc.Engine(max_pending=3)
-    for id in range(5):
+def test_past_the_limit_a_sample_is_kept_and_the_user_is_told_once(caplog):
+    engine = sc.Engine(max_pending=300)
+    for id in range(1000):
         engine.predict(0.0, id=id, group="a")
-        engine.observe(("unknown", id), 1.0)
-    assert [engine.observe(id, 1.0) for id in (0, 4)] == [None, True]
-    assert counts(engine) == {
-        "labels": 1,
-        "pending": 2,
-        "expired": 2,
-        "late_labels": 1,
-        "waiting_labels": 3,
-        "unknown_ids": 2,
-    }
-    assert engine.status("a").expired == 2
-    assert caplog.text.count("max_pending") == 1
+    kept = engine.status().pending
+    assert 150 < kept <= 300
+    assert sum(engine.observe(id, 1.0) is True for id in range(1000)) == kept
+    assert counts(engine) == {"labels": kept, "expired": 1000 - kept, "late_labels": 1000 - kept}
+    assert engine.status("a").expired == 1000 - kept
+    assert caplog.text.count("fair sample") == 1
 
 
 def test_predictions_expire_by_age():
@@ -112,7 +106,6 @@ def test_every_label_is_accounted_for(events):
             engine.observe(id, 1.0, time=now)
         else:
             engine.predict(0.0, id=id, group=id % 2, time=now)
-        engine.roster.pending._check()
     s = engine.status()
     outcomes = s.labels + s.repeated_labels + s.late_labels + s.waiting_labels + s.unknown_ids
     assert outcomes == sum(is_label for is_label, _, _ in events)

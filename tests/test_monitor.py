@@ -10,9 +10,10 @@ from scipy import stats
 
 import stream_conformal as sc
 from benchmarks.changes import CHANGES, STEADY
+from stream_conformal.kernel import chance
 from stream_conformal.kernel.layout import BETS
 from stream_conformal.kernel.store import contents
-from stream_conformal.kernel.watch import chance, experts
+from stream_conformal.kernel.watch import experts
 
 
 @pytest.mark.parametrize("signed", [False, True])

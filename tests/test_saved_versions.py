@@ -38,6 +38,6 @@ def test_a_released_checkpoint_opens_and_carries_on(path):
 
 
 def test_the_current_format_has_files():
-    from stream_conformal.checkpoint import VERSION
+    from stream_conformal.checkpoint.schema import VERSION
 
     assert len(list(SAVED.glob(f"version-{VERSION}/*.state"))) >= 7

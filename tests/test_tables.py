@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
-from stream_conformal.engine.tables import screening
+from stream_conformal.engine import intake_of
 from tests import oracle
 
 LOG = pa.table({"g": list("abab"), "y_pred": [0.0] * 4, "y": [1.0, 2.0, 3.0, None]})
@@ -125,17 +125,13 @@ def test_a_row_sees_only_labels_timed_strictly_before_it(unit):
     assert engine.predict(0).upper == pytest.approx(5)
 
 
-def test_queued_labels_are_limited_by_age_and_number(monkeypatch):
+def test_queued_labels_are_limited_by_age():
     table = pa.table(
         {"y_pred": [0] * 3, "y": [1] * 3, "time": [0, 1, 2], "label_time": [10, 12, 12]}
     )
     engine = sc.Engine(max_age=10)
     engine.process(table)
     assert (engine.status().pending, engine.status().expired) == (2, 1)
-    monkeypatch.setattr(screening, "MAX_QUEUED", 4)
-    with pytest.raises(ValueError, match="more than 4 labels"):
-        engine.process(table)
-    assert engine.status().pending == 2
 
 
 def test_predictions_from_a_table_wait_for_labels_by_id():
@@ -166,12 +162,12 @@ def test_small_tables_between_single_events_leave_the_sorted_list_alone():
     engine = sc.Engine(window=20_000)
     engine.process(pa.table({"y_pred": np.zeros(20_000), "y": np.arange(20_000.0)}))
     engine.step(0.0, 1.0)
-    lane = engine.roster.lanes[None]
-    engine.process(LOG)
-    assert engine.roster.lanes[None] is lane
-    for _ in range(20):
+    lists = intake_of(engine).state.bands.lists
+    [before] = lists.values()
+    for _ in range(5):
         engine.process(LOG)
-    assert not engine.roster.lanes
+        engine.step(0.0, 1.0)
+    assert [each is before for each in lists.values()] == [True]
 
 
 def test_the_trace_keeps_the_latest_labels_in_order_across_its_wrap():

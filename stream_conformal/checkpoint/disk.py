@@ -5,10 +5,8 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..engine.settings import Settings
-from ..engine.state import State
 from ..support.atomic import replacing
-from .format import refusing, to_pieces, verified_body
+from .format import refusing, verified_body
 
 
 def read(path: str | os.PathLike[str]) -> Any:
@@ -18,14 +16,11 @@ def read(path: str | os.PathLike[str]) -> Any:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
 
 
-def save(
-    path: str | os.PathLike[str], settings: Settings, notes: dict[str, Any], state: State
-) -> None:
+def write(path: str | os.PathLike[str], pieces: list[Any]) -> None:
     target = Path(path)
     if target.exists() and target.stat().st_size:
         # A damaged or newer file may be all that is left of someone's state.
         with refusing(f"{target}, and will not overwrite it"):
             verified_body(read(target))
-    pieces = to_pieces(settings, notes, state)
     with replacing(target) as temporary, temporary.open("wb") as file:
         file.writelines(pieces)

@@ -1,7 +1,6 @@
 """The bytes of a checkpoint: a header, then an Arrow IPC stream of one row."""
 
 import contextlib
-import dataclasses
 import struct
 from collections.abc import Iterator
 from typing import Any
@@ -11,16 +10,15 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from ..engine.settings import Settings
-from ..engine.state import State
 from ..support import arrays
-from . import values
+from . import schema, values
+from .schema import VERSION, Saved
+from .upgrades import UPGRADES
 
-VERSION = 1
 MAGIC = b"SCONFORM"
 HEADER = struct.Struct("<8sQQQ")  # magic, version, the body's checksum, the body's length
 
-_TYPES = {np.dtype(kind): pa.from_numpy_dtype(kind) for kind in (np.int64, np.float64, np.uint8)}
+_TYPES = {np.dtype(kind): pa.from_numpy_dtype(kind) for kind in ("i8", "i4", "i1", "u1", "f8")}
 _DTYPES = {kind: dtype for dtype, kind in _TYPES.items()}
 
 
@@ -51,11 +49,9 @@ class _Pieces:
         self.write = self.pieces.append
 
 
-def to_pieces(settings: Settings, notes: dict[str, Any], state: State) -> list[Any]:
+def to_pieces(saved: Saved) -> list[Any]:
     """Return the runs of bytes that make up a checkpoint."""
-    plain = {name: value for name, value in state.items() if name != "columns"}
-    packed = values.encode({"settings": settings.to_dict(), "notes": notes, **plain})
-    columns = {"values": np.frombuffer(packed, np.uint8), **state["columns"]}
+    columns = {"values": np.frombuffer(values.encode(saved.values), np.uint8), **saved.columns}
     row = {}
     for name, array in columns.items():
         ends = arrays.from_numpy(np.array([0, len(array)]), pa.int64())
@@ -70,10 +66,6 @@ def to_pieces(settings: Settings, notes: dict[str, Any], state: State) -> list[A
         checksum.update(piece)
     length = sum(map(len, sink.pieces))
     return [HEADER.pack(MAGIC, VERSION, checksum.intdigest(), length), *sink.pieces]
-
-
-def to_bytes(settings: Settings, notes: dict[str, Any], state: State) -> bytes:
-    return b"".join(to_pieces(settings, notes, state))
 
 
 def verified_body(data: Any) -> memoryview:
@@ -94,21 +86,16 @@ def verified_body(data: Any) -> memoryview:
     return body
 
 
-def from_bytes(data: Any, options: dict[str, Any]) -> tuple[Settings, dict[str, Any], State]:
-    """Return the settings, notes and state. `options` must agree with the saved ones."""
+def from_bytes(data: Any) -> Saved:
+    """Return a checkpoint of any version, upgraded to the present one."""
     batch = pa.ipc.open_stream(pa.py_buffer(verified_body(data))).read_next_batch()
     columns = {
         name: arrays.raw(column.values, _DTYPES[column.type.value_type])
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
     }
-    state = values.decode(columns.pop("values"))
-    settings = Settings.from_dict(state.pop("settings"), options.get("score"))
-    saved = settings.options()
-    if unknown := options.keys() - saved.keys():
-        raise ValueError(f"{min(unknown)} is not an option")
-    for name, value in dataclasses.replace(settings, **options).options().items():
-        if value != saved[name]:
-            raise ValueError(
-                f"it was saved with {name}={saved[name]!r}, which contradicts {value!r}"
-            )
-    return settings, state.pop("notes"), state | {"columns": columns}
+    saved = Saved(values.decode(columns.pop("values")), columns)
+    for version in range(HEADER.unpack_from(data)[1], VERSION):
+        schema.check(saved, version)
+        saved = UPGRADES[version](saved)
+    schema.check(saved, VERSION)
+    return saved

@@ -1,4 +1,4 @@
-"""Python values as MessagePack, keeping the types of ids, groups and labels.
+"""Python values as MessagePack, keeping the types of groups, labels and notes.
 
 A value that is not plain becomes a tag and a *run* of its parts, so that a tuple, a set and a
 mapping stay apart. Runs of plain values and of like tuples are packed whole, with no Python loop.
@@ -17,7 +17,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ..results.records import Alarm, LabelSet
+from ..results.records import Alarm, Interval, LabelSet
 
 _PLAIN = frozenset({str, float, bool, bytes, type(None)})
 _ALARM_FIELDS = [field.name for field in dataclasses.fields(Alarm)]
@@ -41,6 +41,7 @@ _KINDS: dict[str, tuple[type, Callable[[Any], Any], Callable[[list[Any]], Any]]]
         lambda labels: (frozenset(labels), labels.open, labels.excluded, labels.state),
         lambda parts: LabelSet(*parts),
     ),
+    "interval": (Interval, msgspec.structs.astuple, lambda parts: Interval(*parts)),
     "frozenset": (frozenset, lambda items: sorted(items, key=repr), frozenset),
     "alarm": (
         Alarm,
@@ -91,7 +92,7 @@ def _tag(value: Any) -> Any:
         if isinstance(value, base) and (simple := simplify(value)) == value:
             return _tag(simple)
     raise ValueError(
-        f"a checkpoint cannot hold {value!r}: ids, groups, labels and notes must be text, numbers, "
+        f"a checkpoint cannot hold {value!r}: groups, labels and notes must be text, numbers, "
         "bytes, times, UUIDs or tuples of them. Pickle the engine to keep other types"
     )
 

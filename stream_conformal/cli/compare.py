@@ -9,9 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..engine.engine import Engine
-from ..engine.methods import METHODS
-from ..engine.settings import Settings
+from ..engine import METHODS, Engine, Settings
 from . import tables
 from .console import notices, progress, tidy_termination
 from .options import LOG, column_options, dialect_options, engine_options, json_option

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..display import HOST, PORT
-from ..engine.engine import Engine
+from ..engine import Engine
 from .console import as_options, notices, printable, tidy_termination
 from .options import FILE, Command
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..engine.engine import Engine
-from ..engine.settings import Settings
+from ..engine import Engine, Settings, process_file_rows
 from ..files.columns import PROBABILITIES, Layout, is_group
 from ..files.conversion import Dialect
 from ..files.log import Log, open_log
@@ -51,7 +50,7 @@ class Feeder:
         self.expect: Callable[[int], None] = lambda n_rows: None
         """Told before each batch, for a report."""
         self._engine = engine
-        self._group = list(filter(is_group, log.columns)) or None
+        self._group = list(filter(is_group, log.columns))
         self._empty_columns = [*log.absent_predictions, *_clashing(log.names if mind_names else [])]
         _check_clock(engine.settings, log)
 
@@ -60,7 +59,8 @@ class Feeder:
         for name in self._empty_columns:
             inputs = inputs.append_column(name, pa.nulls(len(inputs)))
         self.expect(len(inputs))
-        answered = self._engine.process(
+        answered = process_file_rows(
+            self._engine,
             inputs,
             group=self._group,
             on_bad_row=lambda index, reason: self.bad_rows.add(rows[index].as_py(), reason),

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from ..engine.engine import Engine
+from ..engine import Engine
 from ..files.batches import is_text
 from ..files.fingerprints import fingerprints
 from ..files.log import Log

@@ -9,8 +9,7 @@ from typing import Any
 
 import click
 
-from ..engine.methods import METHODS
-from ..engine.settings import ALL_SCORES, RECOVERIES, Settings
+from ..engine import ALL_SCORES, METHODS, RECOVERIES, Settings
 from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
 
 Command = Callable[..., Any]

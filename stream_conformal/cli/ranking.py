@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.ndimage import maximum_filter1d
 
-from ..engine.settings import Settings
+from ..engine import Settings
 from ..support import arrays
 
 STRETCH = 200

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from ..engine.engine import Engine
+from ..engine import Engine, view_of
 from ..support.atomic import remove_leftovers
 
 _NOTE = "group_columns"
@@ -44,6 +44,8 @@ def with_saved_group(
     ``group`` wherever there is one, and then the result has no ``group``.
     """
     given = names.get("group")
+    if _NOTE in engine.notes and given is not None and not view_of(engine).n_groups:
+        engine.notes[_NOTE] = list(given)  # Nothing has been learnt under the saved ones.
     if _NOTE not in engine.notes:
         first = _in_older_notes(engine.notes, otherwise=default if given is None else given)
         engine.notes[_NOTE] = None if first is None else list(first)

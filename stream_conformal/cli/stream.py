@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from ..engine.engine import Engine
+from ..engine import Engine
 from . import displays
 from .console import as_options, notices
-from .options import FILE, column_options, duration, engine_options
-from .state import open_engine
+from .options import FILE, column_options, dates_option, duration, engine_options
+from .state import open_engine, with_saved_group
 from .tables import counted
 
 if TYPE_CHECKING:
@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     help="A file of such settings, one a line. Keep secrets here.",
 )
 @click.option("--until-end", is_flag=True, help="Stop once the topics have no more events.")
+@dates_option
 @displays.dashboard_options
 def stream(
     state: Path | None,
@@ -56,7 +57,8 @@ def stream(
     expire_idle: float | None,
     stamp: bool,
     options: dict[str, Any],
-    names: dict[str, str],
+    names: dict[str, Any],
+    date_order: str | None,
     **transport: Any,
 ) -> None:
     """Answer events as they come, on standard input or from Kafka.
@@ -76,7 +78,8 @@ def stream(
     with ExitStack() as stack:
         stack.enter_context(notices(alarms=True))
         engine = stack.enter_context(open_engine(state, options))
-        responder = Responder(engine, names, idle=expire_idle, stamp=stamp)
+        names = with_saved_group(engine, names)
+        responder = Responder(engine, names, idle=expire_idle, stamp=stamp, date_order=date_order)
         stack.enter_context(displays.serving(engine, address))
         source, sink = _connect(stack, engine, **transport)
         gc.freeze()  # or each full collection would pause the stream to visit numba's objects

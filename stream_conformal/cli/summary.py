@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ..engine.engine import Engine
+from ..engine import Engine
 from ..files.problems import Faults, quote
 from . import tables
 from .console import as_options, printable
@@ -22,8 +22,8 @@ _ODDITIES = {
     "unknown_ids": "Labels whose prediction never came",
     "late_labels": "Labels that came after their prediction expired",
     "early_labels": "Labels timed before their own prediction",
-    "repeated_ids": "Repeated ids",
-    "repeated_labels": "Repeated labels",
+    "duplicates": "Duplicates, learnt once",
+    "stray_times": "Events set aside for a time far ahead of the rest",
     "out_of_order": "Rows timed before others that the state had already seen",
 }
 
@@ -84,7 +84,7 @@ class Summary:
             ["group", "labels", "coverage", "recent", size, "alarms", "state"],
             (
                 [
-                    "(blank)" if status.group is None else status.group,
+                    _shown(status.group),
                     f"{status.labels:,}",
                     percent(status.coverage),
                     percent(status.recent_coverage),
@@ -110,7 +110,12 @@ class Summary:
         for name, meaning in _ODDITIES.items():
             if count := getattr(self._status, name):
                 yield f"{meaning}: {count:,}"
-        if twins := _lookalikes(status.group for status in self._groups):
+        status = self._status
+        if others := status.repeated_ids + status.repeated_labels - status.duplicates:
+            yield f"Ids that came again with another prediction or label: {others:,}"
+        if status.share_used < 1:
+            yield f"Labels being learnt, a fair sample (see --max-pending): {status.share_used:.1%}"
+        if twins := _lookalikes(_shown(status.group) for status in self._groups):
             yield "Groups spelt alike, and kept apart: {} and {}".format(*map(quote, twins))
         yield from describe_faults(self._faults)
 
@@ -124,10 +129,16 @@ class Summary:
             yield f"Saved {printable(self._state)}"
 
 
-def _lookalikes(groups: Iterable[object]) -> tuple[str, str] | None:
+def _shown(group: object) -> str:
+    if isinstance(group, tuple):
+        return ", ".join(map(_shown, group))
+    return "(blank)" if group is None else str(group)
+
+
+def _lookalikes(groups: Iterable[str]) -> tuple[str, str] | None:
     """Two names that differ only as typing slips do."""
     seen: dict[str, str] = {}
-    for name in (group for group in groups if isinstance(group, str)):
+    for name in groups:
         other = seen.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)
         if other != name:
             return other, name

@@ -9,7 +9,7 @@ import flask
 from prometheus_client import CollectorRegistry
 from prometheus_client.exposition import choose_encoder
 
-from ..engine.engine import ALL, Engine
+from ..engine import ALL, Engine
 from ..prometheus import Collector
 from . import page, views
 from .history import History

@@ -8,8 +8,8 @@ import math
 
 import numpy as np
 
+from ..formulas.scores import is_covered
 from ..jit import entry, inlined
-from ..kernel.lane import is_covered
 
 # The fields, by how two bins merge. `high` and `low` are measured from the interval's middle.
 _FIRST = ("series", "start")

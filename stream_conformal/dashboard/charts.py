@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..formulas.planning import observed_range
-from ..kernel.lane import is_covered
+from ..formulas.scores import is_covered
 from ..results.records import Alarm
 from ..results.status import Status
 from ..text import clock

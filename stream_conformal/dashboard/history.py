@@ -8,8 +8,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..engine.engine import ALL, Engine
-from ..engine.keys import split_key
+from ..engine import ALL, Engine, split_key, view_of
 from ..jit import compiled
 from . import bins
 from .bins import LABELS, MOST_BINS, OPEN, SERIES, SHIFT, START, UNCHARTED, WHOLE
@@ -36,12 +35,12 @@ class Stretch:
 
 
 class History:
-    """Follows an engine's trace. Any thread may call it, and it never blocks the engine's."""
+    """Follows an engine's trace. Any thread may call it."""
 
     def __init__(self, engine: Engine, capacity: int, pool: int = POOL) -> None:
-        self._engine, self._roster = engine, engine.roster
+        self._engine, self._view = engine, view_of(engine)
         self._trace, self._capacity = engine.trace(capacity), capacity
-        self._seen_before = self._roster.store.lanes["seen"].copy()
+        self._seen_before = self._view.labels_by_lane()
         self._bins, self._used = np.empty((pool, len(bins.FIELDS))), 0
         self._latest = np.empty((LATEST, len(bins.FIELDS)))
         self._latest_from = 0
@@ -52,7 +51,7 @@ class History:
         self._before = {WHOLE: engine.status().labels}
         self._vacant = list(range(len(self._table) - 1, WHOLE, -1))
         self._most = MOST_BINS
-        self._idle_groups = self._roster.counts["idle_groups"]
+        self._idle_groups = self._view.count("idle_groups")
         self._add_points, self._merge = compiled(bins.add), compiled(bins.merge)
         self._lock = threading.RLock()
         self.lost = 0
@@ -77,7 +76,7 @@ class History:
         """Collect, and get ready for so many labels and all those queued. Call between batches."""
         with self._lock:
             self.collect()
-            needed = labels + int(self._roster.store.core["queue"]["count"])
+            needed = labels + self._view.n_queued
             if needed > self._capacity:
                 self._capacity = needed * 5 // 4
                 self._trace = self._engine.trace(self._capacity)
@@ -132,7 +131,7 @@ class History:
             return UNCHARTED
         if group not in self._series and self._vacant:
             number = self._series[group] = self._vacant.pop()
-            lanes = [own for own in self._roster.family(group) if own < len(self._seen_before)]
+            lanes = [own for own in self._view.lanes_of(group) if own < len(self._seen_before)]
             self._before[number] = sum(self._seen_before.item(own) for own in lanes)
         return self._series.get(group, UNCHARTED)
 
@@ -147,14 +146,14 @@ class History:
         self._used = self._merge(self._bins[: self._used], self._table)
 
     def _forget_idle_groups(self) -> None:
-        if self._idle_groups == (count := self._roster.counts["idle_groups"]):
+        if self._idle_groups == (count := self._view.count("idle_groups")):
             return
         self._idle_groups = count
         self._series_by_lane[:] = UNCHARTED
-        gone = self._series.keys() - self._roster.groups.copy().keys() - {ALL}
+        gone = self._series.keys() - self._view.groups() - {ALL}
         numbers = [self._series.pop(group) for group in gone]
         self._vacant += numbers
         self._table[numbers] = 0
         self._latest[np.isin(self._latest[:, SERIES], numbers), SERIES] = WHOLE
-        self._seen_before[self._roster.store.lanes["seen"][: len(self._seen_before)] == 0] = 0
+        self._seen_before[self._view.labels_by_lane()[: len(self._seen_before)] == 0] = 0
         self._coarsen()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
-from ..engine.engine import Engine
+from ..engine import Engine
 from . import page, views
 from .bins import MOST_BINS
 from .history import History

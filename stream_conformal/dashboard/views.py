@@ -7,8 +7,7 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..display import ids_of, name_of
-from ..engine import summary
-from ..engine.engine import ALL, Engine
+from ..engine import ALL, Engine, severity, view_of
 from ..results.records import Alarm
 from ..results.status import FAULT_COUNTS, Status
 from ..text import clock
@@ -32,7 +31,7 @@ def view(
     """Return all that the page shows above the table. With fewer bins, it has no latest labels."""
     status = engine.status(group)
     history.collect()
-    alone = len(engine.roster.groups) <= 1
+    alone = view_of(engine).n_groups <= 1
     series = ALL if alone else group
     numbered = not engine.settings.class_conditional and (
         alone or (group is not ALL and not history.lost)
@@ -55,7 +54,7 @@ def view(
         "threshold": status.arl,
         "classifies": engine.settings.classifies,
         "pooled": group is ALL and not alone,
-        "zone": " UTC" if engine.roster.time_style != clock.NAIVE else "",
+        "zone": " UTC" if view_of(engine).time_style != clock.NAIVE else "",
         "dated": _is_dated(engine),
         "alarms": [_alarm(alarm) for alarm in reversed(alarms)],
         "unlisted": status.n_alarms - len(status.alarms[-MOST_ALARMS:]),
@@ -69,20 +68,20 @@ def view(
 
 def worst_groups(engine: Engine) -> dict[str, Status]:
     """Return the worst groups by id, worst first, or none if the engine has no named group."""
-    groups = list(engine.roster.groups)
+    groups = view_of(engine).groups()
     if groups == [None]:
         return {}
     statuses = itertools.chain.from_iterable(
-        summary.of_keys(engine.roster, groups[start : start + _STATUSES_AT_ONCE])
+        view_of(engine).statuses(groups[start : start + _STATUSES_AT_ONCE])
         for start in range(0, len(groups), _STATUSES_AT_ONCE)
     )
-    worst = heapq.nsmallest(min(MOST_ROWS, len(groups)), statuses, key=summary.severity)
+    worst = heapq.nsmallest(min(MOST_ROWS, len(groups)), statuses, key=severity)
     return dict(zip(ids_of([status.group for status in worst]), worst, strict=True))
 
 
 def table(engine: Engine, groups: dict[str, Status]) -> dict[str, Any]:
     rows = [[id, *_row(status)] for id, status in groups.items()]
-    return {"columns": COLUMNS, "rows": rows, "total": len(engine.roster.groups)}
+    return {"columns": COLUMNS, "rows": rows, "total": view_of(engine).n_groups}
 
 
 def _row(status: Status) -> list[Any]:
@@ -116,5 +115,5 @@ def _moment(label: int, when: Any) -> dict[str, float]:
 
 def _is_dated(engine: Engine) -> bool:
     """Whether times are dates. Small numbers are more likely steps than days of 1970."""
-    roster = engine.roster
-    return roster.time_style != clock.NUMBER or 1e14 <= roster.clock[0] < 1e17
+    known = view_of(engine)
+    return known.time_style != clock.NUMBER or 1e14 <= known.clock < 1e17

@@ -1,1 +1,48 @@
-"""The engine and its state."""
+"""The engine and its state. Adapters use only the names that are listed here."""
+
+from ..kernel.ids import check_id
+from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
+from .batches import Events, take_events, warm_up_batches
+from .engine import ALL, Engine, intake_of, process_file_rows, view_of
+from .groups import group_key, salts, split_key
+from .intake import NO_INPUTS, UNSCORED, Intake
+from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
+from .monitor import Monitor
+from .settings import ALL_SCORES, RECOVERIES, Settings
+from .summary import severity
+from .tickets import IntervalTicket
+
+__all__ = [
+    "ACI",
+    "ALL",
+    "ALL_SCORES",
+    "LABELS",
+    "METHODS",
+    "NO_INPUTS",
+    "PID",
+    "PREDICTS",
+    "PRIVATE",
+    "RECOVERIES",
+    "REVISES",
+    "UNSCORED",
+    "Adaptive",
+    "DtACI",
+    "Engine",
+    "Events",
+    "Intake",
+    "IntervalTicket",
+    "Monitor",
+    "Settings",
+    "Split",
+    "Weighted",
+    "check_id",
+    "group_key",
+    "intake_of",
+    "process_file_rows",
+    "salts",
+    "severity",
+    "split_key",
+    "take_events",
+    "view_of",
+    "warm_up_batches",
+]

@@ -4,9 +4,10 @@ import functools
 
 from ..formulas.planning import coverage_quantile
 from ..formulas.rank import exact_level, scores_needed
+from ..formulas.scores import SCORES
 from ..kernel import methods
-from ..kernel.batch import FORMULAS
-from ..kernel.layout import HARM_SIZES
+from ..kernel.layout import HARM_SIZES, MAX_MEMO
+from ..kernel.scoring import FORMULAS, IN_PYTHON
 from ..kernel.store import Store
 from ..kernel.watch import experts, harm
 from .settings import RECOVERIES, Settings
@@ -16,19 +17,23 @@ def new_store(settings: Settings) -> Store:
     store = Store()
     core, window, score, method = store.core, settings.window, settings.score, settings.method
     core["size"], core["span"], core["freezes"] = window.size, window.ticks, window.freezes
-    core["max_age"] = settings.max_age_ticks
+    core["max_pending"], core["max_age"] = settings.max_pending, settings.max_age_ticks
 
     tails = method.tails(score)
     numerator, denominator = exact_level(settings.alpha)
     core["alpha"], core["tails"] = settings.alpha, tails
     core["numerator"], core["denominator"] = numerator, denominator * tails
     core["scores_needed"] = scores_needed(numerator, denominator * tails)
-    core["formula"] = FORMULAS.get(type(score), -1)
+    if type(score) in map(type, SCORES.values()) and type(score) not in FORMULAS:
+        raise NotImplementedError(f"the {score.name} score has no branch in kernel/scoring.py")
+    core["formula"] = FORMULAS.get(type(score), IN_PYTHON)
     core["directed"], core["folded"] = score.directed, score.directed and tails == 1
     core["classifies"] = settings.classifies
 
     parameters = method.parameters(settings.alpha / tails)
     core["parameters"][: len(parameters)] = parameters
+    if method.memo_size > MAX_MEMO:
+        raise NotImplementedError(f"the memo of {method.name} passes MAX_MEMO, {MAX_MEMO} floats")
     core["memo_size"], core["places"] = method.memo_size, method.places
     for name, address in methods.link(method.steps).items():
         core["hooks"][name] = address

@@ -1,26 +1,37 @@
 """The engine: intervals or label sets for any model's predictions."""
 
+import math
 import os
-from collections.abc import Callable, Hashable
-from typing import TYPE_CHECKING, Any, Literal
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
+from ..formulas.distribution import Distribution
 from ..formulas.label_scores import LabelScore
 from ..formulas.scores import Score
 from ..formulas.windows import Window
+from ..kernel.intake.event import LABELS, PREDICTS
+from ..results.records import Interval, LabelSet
 from ..results.status import Status
 from ..support import checks
 from ..text import clock
-from . import state, summary
-from .alarms import Callback
-from .idle import expire_groups
-from .keys import ClassKey, group_key
+from . import saving, summary, upkeep
+from .groups import ClassKey, group_key
+from .intake import Intake
 from .methods import Method
-from .router import Router
+from .notices import Callback
 from .settings import Settings
+from .state import REARRANGING, State
 from .trace import Trace
+from .view import View
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+Probabilities = Mapping[Any, float]
+Path = str | os.PathLike[str]
+
+CALLBACKS = ("alarm_callback", "harm_callback")
+_STEP = PREDICTS | LABELS
 
 
 class _All:
@@ -31,13 +42,51 @@ class _All:
 ALL: Hashable = _All()
 
 
-class Engine(Router):
+class Engine:
     """Puts a conformal interval or label set around predictions, and learns from their labels.
 
     If a group's window and its next case are exchangeable, which takes a frozen model and label
     delays unrelated to the errors, that case is covered with probability at least 1 - `alpha`.
-    One thread may feed an engine while others read its status. docs/reference.md has the options.
+    Any thread may call any method. Bad input raises a `ValueError` and changes nothing.
 
+    Parameters
+    ----------
+    alpha
+        The share of labels that may be missed.
+    window
+        The scores to calibrate on: the last so many, or `Fixed`, `Timed` or `Expanding`.
+    score
+        How an error is measured: `absolute`, `signed`, `scaled`, `relative` or `cqr` for intervals;
+        `lac`, `aps` or `raps` for label sets; or a `Score` or `LabelScore` of your own.
+    method
+        How the threshold is set: `split`, which is exact, or for streams that drift `adaptive`,
+        `aci`, `dtaci`, `pid` or `weighted`.
+    monitor
+        Whether to test for a change in the errors and for harm to coverage. `"signed"` also looks
+        for bias.
+    arl
+        The least mean number of labels between false alarms.
+    tolerance
+        How far the miss rate may pass `alpha` without harm. By default a fifth of `alpha`.
+    on_alarm
+        What an alarm does to the window: `flag` (nothing), `trim` or `reset`.
+    seed
+        For the monitor's random draws.
+    max_pending
+        The most predictions that may wait for a label. Past it, a fair sample of them does.
+    max_age
+        How long one may wait, as a timedelta or in seconds of event time.
+    max_groups
+        The most groups. An event for a further one is refused.
+    class_conditional
+        Whether each class has a window, and so a guarantee, of its own.
+    allow_empty
+        Whether a label set may be empty. If not, it gets the likeliest label.
+    alarm_callback, harm_callback
+        Called with the `Alarm` that opens an incident, or that signals harm.
+
+    Examples
+    --------
     >>> engine = Engine(alpha=0.2)
     >>> for y in (0.05, 0.12, 0.19, 0.27, 0.31, 0.45, 0.53, 0.62, 0.74, 0.88):
     ...     _ = engine.step(0.0, y)
@@ -59,7 +108,7 @@ class Engine(Router):
         tolerance: float | None = None,
         on_alarm: str = "flag",
         seed: int = 0,
-        max_pending: int = 100_000,
+        max_pending: int = 1_000_000,
         max_age: clock.Span | None = None,
         max_groups: int = 1_000_000,
         class_conditional: bool = False,
@@ -68,28 +117,134 @@ class Engine(Router):
         harm_callback: Callback | None = None,
     ) -> None:
         given = locals()
-        super().__init__(Settings(**{name: given[name] for name in Settings.__dataclass_fields__}))
-        for name in ("alarm_callback", "harm_callback"):
-            if given[name] is not None and not callable(given[name]):
-                raise ValueError(f"{name} must be callable, got {given[name]!r}")
-            setattr(self.roster.alarms, name, given[name])
+        self.settings = Settings(**{name: given[name] for name in Settings.__dataclass_fields__})
         self.notes: dict[str, Any] = {}
         """Plain values of your own, such as a position in the input, saved with the engine."""
+        self._state = State(self.settings)
+        self._intake = Intake(self._state)
+        self._saver = saving.Saver(self._intake)
+        for name in CALLBACKS:
+            if given[name] is not None and not callable(given[name]):
+                raise ValueError(f"{name} must be callable, got {given[name]!r}")
+            self._state.notices.callbacks[name] = given[name]
+
+    @overload
+    def predict(
+        self,
+        y_pred: float | None = None,
+        *,
+        id: Hashable = None,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+        **inputs: float,
+    ) -> Interval: ...
+
+    @overload
+    def predict(
+        self,
+        y_pred: Probabilities,
+        *,
+        id: Hashable = None,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+    ) -> LabelSet: ...
+
+    def predict(
+        self,
+        y_pred: Probabilities | float | None = None,
+        *,
+        id: Hashable = None,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+        **inputs: float,
+    ) -> Interval | LabelSet:
+        """Return the answer for a prediction. With `id`, keep it until `observe` brings its label.
+
+        Without `id` nothing is kept, though a `time` moves the engine's clock. `inputs` are what
+        the score reads beside `y_pred`: `y_scale`, or `y_low` and `y_high`. O(1), amortised.
+
+        >>> Engine(score="lac").predict({"cat": 0.8, "dog": 0.2}, id=17, group=("Oslo", 3))
+        LabelSet({'cat', 'dog', ...})
+        """
+        now = math.nan if time is None else self._intake.ticks(time)
+        return self._intake.predict(PREDICTS, y_pred, None, id, group, now, inputs)
+
+    @overload
+    def step(
+        self,
+        y_pred: float | None = None,
+        y: float | None = None,
+        *,
+        id: Hashable = None,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+        **inputs: float,
+    ) -> Interval: ...
+
+    @overload
+    def step(
+        self,
+        y_pred: Probabilities,
+        y: Hashable = None,
+        *,
+        id: Hashable = None,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+    ) -> LabelSet: ...
+
+    def step(
+        self,
+        y_pred: Probabilities | float | None = None,
+        y: Any = None,
+        *,
+        id: Hashable = None,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+        **inputs: float,
+    ) -> Interval | LabelSet:
+        """Issue the answer for a prediction, then learn its label. O(log m), amortised.
+
+        With `id`, a step that is sent again is learnt once.
+
+        >>> engine = Engine()
+        >>> for _ in range(2):
+        ...     _ = engine.step(5.0, 5.5, id="a17")
+        >>> engine.status().labels, engine.status().duplicates
+        (1, 1)
+        """
+        now = math.nan if time is None else self._intake.ticks(time)
+        return self._intake.predict(_STEP, y_pred, y, id, group, now, inputs)
+
+    def observe(self, id: Hashable, y: Any, *, time: clock.Time | None = None) -> bool | None:
+        """Learn the label of the predictions kept under `id`, and return whether all covered it.
+
+        Returns None, and adds to a count in `status`, if the label is missing, repeated, too late,
+        or ahead of its prediction. O(log m) for each prediction, amortised.
+
+        >>> engine = Engine()
+        >>> for model, y_pred in {"champion": 5.0, "challenger": 5.2}.items():
+        ...     _ = engine.predict(y_pred, id="a17", group=model)
+        >>> engine.observe("a17", 5.5), engine.status().labels
+        (True, 2)
+        """
+        return self._intake.observe(id, y, math.nan if time is None else self._intake.ticks(time))
 
     def process(
         self,
         table: Any,
         *,
-        group: str | list[str] | None = None,
+        group: str | Sequence[str] | None = None,
         strict: bool = False,
         on_bad_row: Callable[[int, str], object] | None = None,
         **columns: str | None,
     ) -> "pa.Table":
         """Answer and learn a whole log, and return its rows with the answers beside them.
 
-        `table` is anything with the Arrow stream interface. `columns` rename what is read, as in
-        `y_pred="forecast"`; `time=None` ignores a column. A bad row gets null answers and goes to
-        `on_bad_row(position, reason)`, or to the log; with `strict` it raises and nothing changes.
+        `table` is anything with the Arrow stream interface. `group` names one column or several.
+        `columns` rename what is read, as in `y_pred="forecast"`; `time=None` ignores a column. A
+        bad row gets null answers and goes to `on_bad_row(position, reason)`, or to the log; with
+        `strict` it raises and nothing changes. Ctrl-C stops it between two rows, and the
+        exception's `rows_done` says which.
 
         >>> import pyarrow as pa
         >>> table = pa.table({"y_pred": [0.0, 0.0, 0.0], "y": [2.0, 1.0, 3.0]})
@@ -98,86 +253,162 @@ class Engine(Router):
         """
         from .tables import process
 
-        return process(self, table, {"group": group, **columns}, strict, on_bad_row)
+        return process(self._intake, table, group, columns, strict, on_bad_row, from_text=False)
+
+    def flush(self) -> None:
+        """Learn the labels that tables have queued for a later `label_time`, as at a log's end."""
+        self._intake.flush()
+
+    @overload
+    def predict_levels(
+        self,
+        y_pred: float | None = None,
+        *,
+        alphas: Iterable[float],
+        group: Hashable = None,
+        **inputs: float,
+    ) -> dict[float, Interval]: ...
+
+    @overload
+    def predict_levels(
+        self, y_pred: Probabilities, *, alphas: Iterable[float], group: Hashable = None
+    ) -> dict[float, LabelSet]: ...
+
+    def predict_levels(
+        self,
+        y_pred: Probabilities | float | None = None,
+        *,
+        alphas: Iterable[float],
+        group: Hashable = None,
+        **inputs: float,
+    ) -> dict[float, Interval] | dict[float, LabelSet]:
+        """Return nested answers for several levels from one window. O(log m) each, amortised.
+
+        Each is the window's own quantile: a method's steering of its level does not apply.
+        """
+        scorer, alphas = self._intake.scorer, list(alphas)
+        prediction = scorer.check(y_pred, inputs)
+        answers = self._state.change(scorer.levels, prediction, alphas, group_key(group))
+        return dict(zip(alphas, answers, strict=True))
+
+    def p_value(
+        self,
+        y_pred: Probabilities | float | None = None,
+        y: Any = None,
+        *,
+        group: Hashable = None,
+        **inputs: float,
+    ) -> float:
+        """Return the conformal p-value of a label, without learning it. O(log m), amortised."""
+        scorer = self._intake.scorer
+        return self._state.change(scorer.p_value, scorer.check(y_pred, inputs), y, group_key(group))
+
+    def p_values(self, y_pred: Probabilities, *, group: Hashable = None) -> dict[Hashable, float]:
+        """Return the p-value of each label of a classifier. The set is those above alpha."""
+        if not self.settings.classifies:
+            raise ValueError("p_values is for label sets; for a number, use p_value(y_pred, y)")
+        scorer = self._intake.scorer
+        return self._state.change(
+            scorer.p_values, scorer.check(y_pred, {}), y_pred, group_key(group)
+        )
+
+    def distribution(
+        self, y_pred: float, *, group: Hashable = None, **inputs: float
+    ) -> Distribution:
+        """Return the conformal predictive distribution. O(m log m) if the window has changed."""
+        scorer, score = self._intake.scorer, self.settings.score
+        if self.settings.classifies:
+            raise ValueError("a distribution is for numbers; for labels, use p_values")
+        if not score.directed:
+            raise ValueError(f"a distribution needs a sign, which {score.name} scores lack")
+        return self._state.change(
+            scorer.distribution, scorer.check(y_pred, inputs), group_key(group)
+        )
 
     def status(self, group: Hashable = ALL, *, label: Hashable = None) -> Status:
         """Sum up the whole engine, one group, or one class that has its own window."""
-        if label is not None:
-            if not self.settings.class_conditional:
-                raise ValueError("status by label needs class_conditional=True")
-            key = ClassKey(None if group is ALL else group_key(group), label)
-            return summary.of_keys(self.roster, [key])[0]
-        if group is ALL:
-            return summary.of_engine(self.roster)
-        return summary.of_keys(self.roster, [group_key(group)])[0]
+        if label is not None and not self.settings.class_conditional:
+            raise ValueError("status by label needs class_conditional=True")
+        with self._state.reading():
+            if group is ALL and label is None:
+                return summary.of_engine(self._state)
+            key = None if group is ALL else group_key(group)
+            return summary.of_keys(self._state, [key if label is None else ClassKey(key, label)])[0]
 
     def statuses(self) -> list[Status]:
         """Return the status of every group, worst first."""
-        return sorted(summary.of_keys(self.roster, list(self.roster.groups)), key=summary.severity)
+        with self._state.reading():
+            statuses = summary.of_keys(self._state, list(self._state.groups.numbers))
+        return sorted(statuses, key=summary.severity)
 
     def recalibrate(self, group: Hashable = ALL) -> None:
-        """Empty the window, restart the tests and clear `broken`, for every group or for one."""
-        roster = self.roster
-        roster.recalibrate(list(roster.keys) if group is ALL else roster.family(group_key(group)))
+        """Empty the window, restart the tests and clear `broken`, for every group or for one.
+
+        Labels for earlier predictions then count in the figures, but are not learnt.
+        """
+        if group is ALL:
+            self._state.change(upkeep.recalibrate_all, self._state)
+        else:
+            self._state.change(upkeep.recalibrate_group, self._state, group_key(group))
 
     def expire_groups(self, idle: clock.Span) -> int:
         """Drop the groups with nothing pending and no label for `idle` of event time.
 
         Returns how many went. Their figures stay in the engine's totals. O(groups).
         """
-        return expire_groups(self.roster, clock.span_ticks(idle, "idle"))
+        span = clock.span_ticks(idle, "idle")
+        return self._state.change(upkeep.expire_groups, self._state, span, doing=REARRANGING)
 
     def trace(self, capacity: int = 65_536) -> Trace:
         """Start noting each label beside its interval, for a display to read."""
-        return Trace(self.roster, checks.whole(capacity, "capacity", most=10**8))
+        return Trace(self._state, checks.whole(capacity, "capacity", most=10**8))
 
     def to_bytes(self) -> bytes:
         """Return a checkpoint: everything but callbacks and the code of a custom score."""
-        from .. import checkpoint
+        return saving.to_bytes(self._intake, self.notes)
 
-        return checkpoint.to_bytes(self.settings, self.notes, state.capture(self.roster))
+    def save(self, path: Path) -> None:
+        """Write a checkpoint atomically. It replaces only a sound checkpoint, or nothing.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a checkpoint atomically. It replaces only a sound checkpoint, or nothing."""
-        from .. import checkpoint
-
-        checkpoint.save(path, self.settings, self.notes, state.capture(self.roster))
+        Other threads wait only while the state is copied, and not while it is written.
+        """
+        self._saver.save(self.notes, path)
 
     @classmethod
-    def from_bytes(cls, data: bytes, **options: Any) -> "Engine":
-        """Restore `to_bytes`. `options` supply callbacks or a custom score; others must agree."""
+    def from_bytes(cls, data: bytes, **options: Any) -> Self:
+        """Restore `to_bytes`, with `options` as for `load`."""
         return cls._restore(data, "the checkpoint", options)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], **options: Any) -> "Engine":
-        """Restore `save`, with `options` as for `from_bytes`."""
-        from .. import checkpoint
+    def load(cls, path: Path, **options: Any) -> Self:
+        """Restore `save`. `options` supply callbacks, a custom score or another `max_pending`.
 
-        return cls._restore(checkpoint.read(path), os.fspath(path), options)
+        Any other option must agree with the saved one.
+        """
+        from ..checkpoint import disk
+
+        return cls._restore(disk.read(path), os.fspath(path), options)
 
     @classmethod
-    def _restore(cls, data: Any, name: str, options: dict[str, Any]) -> "Engine":
-        from .. import checkpoint
+    def _restore(cls, data: Any, name: str, options: dict[str, Any]) -> Self:
+        from ..checkpoint.format import from_bytes, refusing
 
-        callbacks = {key: options.pop(key, None) for key in ("alarm_callback", "harm_callback")}
-        with checkpoint.refusing(name):
-            settings, notes, saved = checkpoint.from_bytes(data, options)
+        callbacks = {key: options.pop(key, None) for key in CALLBACKS}
+        with refusing(name):
+            saved = from_bytes(data)
+            settings = saving.settings_of(saved, options)
         engine = cls(**settings.options(), **callbacks)
-        with checkpoint.refusing(name):
-            state.restore(engine.roster, saved)
-        engine.notes = notes
+        with refusing(name):
+            engine.notes = saving.restore(engine._intake, saved)
         return engine
 
     def __getstate__(self) -> dict[str, Any]:
-        alarms = self.roster.alarms
-        callbacks = {"alarm_callback": alarms.alarm_callback, "harm_callback": alarms.harm_callback}
-        options = self.settings.options() | callbacks
-        return {"options": options, "notes": self.notes, "state": state.capture(self.roster)}
+        options = self.settings.options() | self._state.notices.callbacks
+        return {"options": options, "saved": saving.capture(self._intake, self.notes)}
 
-    def __setstate__(self, saved: dict[str, Any]) -> None:
-        Engine.__init__(self, **saved["options"])
-        self.notes = saved["notes"]
-        state.restore(self.roster, saved["state"])
+    def __setstate__(self, pickled: dict[str, Any]) -> None:
+        Engine.__init__(self, **pickled["options"])
+        self.notes = saving.restore(self._intake, pickled["saved"])
 
     def __repr__(self) -> str:
         defaults = Settings().options()
@@ -187,3 +418,25 @@ class Engine(Router):
 
     def _repr_html_(self) -> str:
         return self.status()._repr_html_()
+
+
+def intake_of(engine: Engine) -> Intake:
+    """Return the way in, for an adapter."""
+    return engine._intake
+
+
+def view_of(engine: Engine) -> View:
+    """Return what a display may read."""
+    return View(engine._state)
+
+
+def process_file_rows(
+    engine: Engine,
+    table: "pa.Table",
+    group: Sequence[str],
+    on_bad_row: Callable[[int, str], object],
+) -> "pa.Table":
+    """Call `process` on rows from a file, whose ids and groups are as `text.names` spells them."""
+    from .tables import process
+
+    return process(engine._intake, table, group, {}, False, on_bad_row, from_text=True)

@@ -1,126 +1,121 @@
-"""Issuing and judging intervals, one event at a time."""
+"""What Python works out for intervals: checks, other levels, and all of a custom score."""
 
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
+from ..formulas.calibrator import Calibrator
 from ..formulas.distribution import Distribution
 from ..formulas.rank import exact_level
 from ..formulas.scores import Inputs, Score
-from ..kernel.batch import FORMULAS
+from ..jit import compiled
+from ..kernel import single
 from ..kernel.lane import widen
+from ..kernel.scoring import FORMULAS
 from ..results.records import Interval
 from ..support import checks
 from .custom import Guarded
-from .keys import group_key
-from .lane import Lane
-from .pending import Ticket
-from .roster import Roster
+from .state import State
+from .tickets import IntervalTicket, Outcome
+
+Prediction = tuple[float, Inputs]
+
+
+def unscored() -> Interval:
+    """Return the answer for a prediction that has no score, as 0 has none under `relative`."""
+    return Interval(-math.inf, math.inf, "warming_up")
 
 
 class Intervals:
-    """A ticket is (group, y_pred, inputs, lower, upper, memo, state)."""
+    def __init__(self, state: State, score: Score) -> None:
+        self._state, self.score = state, score
+        self.compiles = type(score) in FORMULAS
+        self._formula = score if self.compiles else Guarded(score)
+        self._tails = state.settings.method.tails(score)
 
-    def __init__(self, roster: Roster, score: Score) -> None:
-        self.roster, self.score = roster, score
-        self._lanes = roster.lanes
-        self._residual, self._bounds = score.residual, score.bounds
-        self._plain = not (score.inputs or score.positive) and type(score).check is Score.check
-        # A score of the user's own may not be defined at every label, such as 0.
-        self._custom = type(score) not in FORMULAS
-        if self._custom:
-            guarded = Guarded(score)
-            self._residual, self._bounds = guarded.residual, guarded.bounds
-        linear = score.directed and not self._custom
-        self._zero = score.residual if linear else lambda y, y_pred, inputs: math.nan
-        self._tails = roster.settings.method.tails(score)
-        self._steady = (
-            not roster.settings.method.steers and roster.settings.window.ticks == math.inf
-        )
-        """Whether a lane's limits change only when it learns."""
+    def check(self, y_pred: Any, given: Mapping[str, Any]) -> Prediction:
+        return self.score.check(y_pred, given)
 
-    def issue(
-        self,
-        y_pred: Any,
-        group: Any,
-        given: Mapping[str, Any],
-        now: float | None = None,
-        y: Any = None,
-    ) -> Ticket:
-        """Check a prediction and issue its interval. With `now`, check `y` and move the clock."""
-        inputs: Inputs = ()
-        if given or not self._plain:
-            y_pred, inputs = self.score.check(y_pred, given)
-        elif type(y_pred) is not float or y_pred - y_pred != 0.0:
-            y_pred = checks.finite(y_pred, "y_pred")
-        if now is not None:
-            group = group_key(group)
-            if y is not None:
-                self.check_label(y, (group, y_pred, inputs))
-            self.roster.advance(now)
-        try:
-            lane = self._lanes[group]
-        except (KeyError, TypeError):
-            group = group_key(group)
-            lane = self.roster.peek(group)
-        if self._steady:
-            bounds = self._bounds
-            lower, upper = bounds(lane.low, lane.high, y_pred, inputs)
-            return group, y_pred, inputs, lower, upper, b"", lane.state
-        low, high, memo = lane.limits(self._zero(0.0, y_pred, inputs))
-        lower, upper = self._bounds(low, high, y_pred, inputs)
-        return group, y_pred, inputs, lower, upper, memo, lane.state
-
-    @staticmethod
-    def answer(ticket: Ticket) -> Interval:
-        return Interval(ticket[3], ticket[4], ticket[6])
-
-    def check_label(self, y: Any, ticket: Ticket | None = None) -> float | None:
+    def check_label(self, y: Any, prediction: Prediction | None = None) -> float | None:
         """Return the label as a float, or None if it is missing."""
         if type(y) is not float or y - y != 0.0:
             if (not isinstance(y, float) or y != y) and checks.is_missing(y):
                 return None
             y = checks.finite(y, "y")
-        if self._custom and ticket and math.isnan(self._residual(y, ticket[1], ticket[2])):
+        # A score of the user's own may not be defined at every label, such as 0.
+        is_custom = prediction and not self.compiles and prediction[0] == prediction[0]
+        if is_custom and prediction and math.isnan(self._formula.residual(y, *prediction)):
             raise ValueError(f"the {self.score.name} score is not defined for y={y!r}")
         return y
 
-    def learn(self, ticket: Ticket, y: Any, due: float | None = None) -> bool | None:
-        """Learn a label, now or once the clock passes `due`, and return whether it was covered."""
-        group, y_pred, inputs, lower, upper, memo, _ = ticket
-        if (type(y) is not float or y - y != 0.0) and (y := self.check_label(y)) is None:
-            self.roster.count("skipped", group)
-            return None
-        residual_of = self._residual
-        residual = residual_of(y, y_pred, inputs)
-        if residual != residual:
-            self.check_label(y, ticket)
-        try:
-            lane = self._lanes[group]
-        except KeyError:
-            lane = self.roster.open(group)
-        if due is not None:
-            self.roster.schedule(lane, (residual, y, lower, upper), memo, due)
-        elif not self._steady:
-            lane.learn(residual, y, lower, upper, memo)
-        else:  # all that `Lane.learn` would do, without a call that costs a twentieth of an event
-            channel = lane.channel
-            learn = channel.learn
-            try:
-                if reply := learn(channel.address, lane.number, residual, y, lower, upper, 0):
-                    lane.receive(reply)
-            except BaseException:
-                channel.on_fault()
-                raise
-        return lower <= y <= upper
+    def suspects(self, parts: Mapping[str, np.ndarray]) -> np.ndarray:
+        """Flag the rows of some columns that `check`, or a custom score, may refuse."""
+        first, *others = parts.values()
+        flagged = ~np.isfinite(first) if self.compiles else np.ones(len(first), bool)
+        for values in others:
+            flagged |= ~np.isfinite(values)
+        for name in self.score.positive:
+            flagged |= parts[name] <= 0
+        return flagged
+
+    def as_numbers(self, prediction: Prediction) -> tuple[float, float]:
+        """Return a prediction as the kernel takes it. Under a custom score it is only compared."""
+        y_pred, inputs = prediction
+        if not self.compiles:
+            return y_pred, float(hash(inputs) >> 12)
+        if not self.score.reads_y_pred:
+            return inputs[0], inputs[1]
+        return y_pred, inputs[0] if inputs else 0.0
+
+    def from_numbers(self, first: float, second: float) -> Prediction:
+        if not self.score.reads_y_pred:
+            return 0.0, (first, second)
+        return first, (second,) if self.score.inputs else ()
+
+    @staticmethod
+    def label_as_number(y: float) -> float:
+        return y
+
+    def _zero(self, prediction: Prediction) -> float:
+        is_linear = self.compiles and self.score.directed
+        return self.score.residual(0.0, *prediction) if is_linear else math.nan
+
+    def issue(self, prediction: Prediction, group: Hashable) -> IntervalTicket:
+        _, low, high, state = self._state.limits(group, self._zero(prediction))
+        answer = unscored()
+        if prediction[0] == prediction[0]:
+            answer = Interval(*self._formula.bounds(low, high, *prediction), state)
+        return IntervalTicket(group, *prediction, answer, self._state.memo.tobytes())
+
+    def judge(self, ticket: IntervalTicket, y: float) -> Outcome:
+        self.check_label(y, (ticket.y_pred, ticket.inputs))
+        residual, answer = self._formula.residual(y, ticket.y_pred, ticket.inputs), ticket.answer
+        lane = self._state.groups.numbers[ticket.group]
+        return Outcome(lane, residual, y, answer.lower, answer.upper, ticket.memo)
+
+    def _frame(self, prediction: Prediction, group: Hashable) -> tuple[int, str, Any]:
+        """Return the group's lane and state, and how its method places values around a residual."""
+        zero = self._zero(prediction)
+        lane, _, _, state = self._state.limits(group, zero)
+        return lane, state, compiled(single.frame)(self._state.store.address, lane, zero)
+
+    def _calibrators(self, lane: int) -> tuple[Calibrator, Calibrator | None]:
+        """Return the windows that bound a value from above and, negated, from below."""
+        windows = self._state.windows
+        if self._tails == 2:
+            return windows.calibrator(lane, 1), windows.calibrator(lane, -1)
+        if not self.score.directed:
+            return windows.calibrator(lane, 1), None
+        sizes = windows.calibrator(lane, 0)
+        return sizes, sizes
 
     def levels(
-        self, y_pred: Any, alphas: Iterable[float], group: Hashable, given: Mapping[str, Any]
+        self, prediction: Prediction, alphas: Iterable[float], group: Hashable
     ) -> list[Interval]:
-        y_pred, inputs = self.score.check(y_pred, given)
-        lane = self.roster.peek(group)
+        lane, state, (centre, unit_below, unit_above) = self._frame(prediction, group)
         above, below = self._calibrators(lane)
-        centre, unit_below, unit_above = lane.frame(self._zero(0.0, y_pred, inputs))
         intervals = []
         for alpha in alphas:
             numerator, denominator = exact_level(alpha)
@@ -130,37 +125,24 @@ class Intervals:
                 above.threshold(share),
             )
             low, high = (centre + end * (unit_above if end > 0 else unit_below) for end in ends)
-            bounds = self._bounds(*widen(min(low, high), max(low, high)), y_pred, inputs)
-            intervals.append(Interval(*bounds, lane.state))
+            bounds = self._formula.bounds(*widen(min(low, high), max(low, high)), *prediction)
+            intervals.append(Interval(*bounds, state))
         return intervals
 
-    def p_value(self, y_pred: Any, y: Any, group: Hashable, given: Mapping[str, Any]) -> float:
-        y_pred, inputs = self.score.check(y_pred, given)
-        lane = self.roster.peek(group)
+    def p_value(self, prediction: Prediction, y: Any, group: Hashable) -> float:
+        lane, _, (centre, unit_below, unit_above) = self._frame(prediction, group)
         above, below = self._calibrators(lane)
-        centre, unit_below, unit_above = lane.frame(self._zero(0.0, y_pred, inputs))
-        offset = self._residual(checks.finite(y, "y"), y_pred, inputs) - centre
+        offset = self._formula.residual(checks.finite(y, "y"), *prediction) - centre
         value = offset / (unit_above if offset > 0 else unit_below)
         tail = min(above.p_value(value), 1.0 if below is None else below.p_value(-value))
         return min(1.0, self._tails * tail)
 
-    def _calibrators(self, lane: Lane) -> tuple[Any, Any]:
-        """Return the windows that bound a value from above and, negated, from below."""
-        if lane.channel.folded:
-            sizes = lane.calibrator(0)
-            return sizes, sizes
-        return lane.calibrator(1), lane.calibrator(-1) if self._tails == 2 else None
-
-    def distribution(self, y_pred: Any, group: Hashable, given: Mapping[str, Any]) -> Distribution:
-        if not self.score.directed:
-            raise ValueError(f"a distribution needs a sign, which {self.score.name} scores lack")
-        y_pred, inputs = self.score.check(y_pred, given)
-        lane = self.roster.peek(group)
-        values = lane.sorted_window()
-        centre, unit_below, unit_above = lane.frame(self._zero(0.0, y_pred, inputs))
+    def distribution(self, prediction: Prediction, group: Hashable) -> Distribution:
+        lane, _, (centre, unit_below, unit_above) = self._frame(prediction, group)
+        bounds = self.score.bounds
 
         def label_at(value: float) -> float:
             residual = centre + value * (unit_above if value > 0 else unit_below)
-            return self.score.bounds(residual, residual, y_pred, inputs)[1]
+            return bounds(residual, residual, *prediction)[1]
 
-        return Distribution(values, label_at)
+        return Distribution(self._state.windows.sorted(lane), label_at)

@@ -1,53 +1,47 @@
-"""The names of lanes, and the random salts that follow from them."""
+"""Many ids at once as the join's keys, with `NO_ID` for a missing one."""
 
-import dataclasses
-import hashlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..support import checks
+from ..jit import compiled
+from ..kernel.ids import key_of
+from ..kernel.join import keys
+from ..kernel.join.keys import NO_ID, SPELT
+from ..text.names import may_change, name_of
 
 
-@dataclasses.dataclass(frozen=True, slots=True)
-class ClassKey:
-    """Names the lane of one class in one group. A group's own lane is named by the group."""
-
-    group: Hashable
-    label: Hashable
+def key_of_name(name: Hashable) -> int:
+    return NO_ID if name is None else key_of(name)
 
 
-def split_key(key: Hashable) -> tuple[Hashable, Hashable]:
-    """Return the group, and the class or None."""
-    return (key.group, key.label) if isinstance(key, ClassKey) else (key, None)
+def keys_of_numbers(numbers: np.ndarray) -> np.ndarray:
+    result = np.empty(len(numbers), np.int64)
+    compiled(keys.of_numbers)(numbers, result)
+    return result
 
 
-def group_key(group: Any) -> Hashable:
-    """Check a group's name. Every spelling of a missing one is the default group, None."""
-    if group is None or type(group) is str or type(group) is int or type(group) is ClassKey:
-        return group
-    checks.hashable(group, "group")
-    return None if checks.is_missing(group) else group
+def keys_of_texts(data: np.ndarray, ends: np.ndarray, from_text: bool) -> np.ndarray:
+    """Return the keys of texts that lie end to end as UTF-8, spelt by `name_of` if `from_text`."""
+    result = np.empty(len(ends) - 1, np.int64)
+    compiled(keys.of_texts)(data, ends, result)
+    if from_text:
+        result &= ~SPELT
+        for row in np.flatnonzero(may_change(data, ends)).tolist():
+            text = data[ends[row] : ends[row + 1]].tobytes().decode(errors="surrogatepass")
+            result[row] = key_of_name(name_of(text))
+    return result
 
 
-def _canonical(key: Any) -> str:
-    # Keys that are equal share a lane, so 1, 1.0, True and numpy's 1 must share a salt too.
-    if isinstance(key, np.generic):
-        key = key.item()
-    if isinstance(key, ClassKey):
-        return f"{_canonical(key.group)}/{_canonical(key.label)}"
-    if isinstance(key, tuple):
-        return f"({','.join(map(_canonical, key))})"
-    if isinstance(key, frozenset):
-        return f"{{{','.join(sorted(map(_canonical, key)))}}}"
-    if isinstance(key, int) or (isinstance(key, float) and key.is_integer()):
-        return str(int(key))
-    return repr(key) if isinstance(key, str) else str(key)
-
-
-def salts(seed: int, keys: Iterable[Hashable]) -> np.ndarray:
-    """Return a number for each key that is the same in every process."""
-    texts = (f"{seed}:{_canonical(key)}".encode(errors="backslashreplace") for key in keys)
-    digests = (hashlib.blake2b(text, digest_size=8).digest() for text in texts)
-    return np.frombuffer(b"".join(digests), "<i8")
+def keys_of_names(ids: Sequence[Any]) -> np.ndarray:
+    """Return the keys of ids that came as text."""
+    kinds = set(map(type, ids))
+    if kinds == {type(None)}:
+        return np.full(len(ids), NO_ID)
+    if kinds == {int} and -(2**63) <= min(ids) <= max(ids) < 2**63:
+        return keys_of_numbers(np.array(ids, np.int64))
+    if kinds == {str} and (text := "".join(ids)).isascii():
+        ends = np.cumsum([0, *map(len, ids)], dtype=np.int64)
+        return keys_of_texts(np.frombuffer(text.encode(), np.uint8), ends, from_text=True)
+    return np.array([key_of_name(name_of(id)) for id in ids], np.int64)

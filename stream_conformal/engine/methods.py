@@ -5,10 +5,14 @@ import math
 from types import ModuleType
 from typing import ClassVar
 
+import numpy as np
+
 from ..formulas.label_scores import LabelScore
 from ..formulas.scores import Score
 from ..kernel.methods import aci, adaptive, dtaci, pid, weighted
 from ..support import checks
+
+_NOTHING = np.dtype([])
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,16 +21,21 @@ class Method:
 
     steps: ClassVar[ModuleType | None] = None
     """The module that holds its hooks."""
-    memo_size: ClassVar[int] = 0
-    """The floats that it keeps with each prediction until the label arrives."""
     places: ClassVar[bool] = False
     """Whether it needs each new score's place in the window."""
-    steers: ClassVar[bool] = True
-    """Whether its limits can move when the window's order statistics have not."""
 
     @property
     def name(self) -> str:
         return type(self).__name__.lower()
+
+    def layout(self, part: str) -> np.dtype:
+        """Return the record of a lane's `STATE`, the `SHARED` state or a prediction's `MEMO`."""
+        return getattr(self.steps, part, _NOTHING)
+
+    @property
+    def memo_size(self) -> int:
+        """The floats that it keeps with each prediction until the label arrives."""
+        return self.layout("MEMO").itemsize // 8
 
     def tails(self, score: Score | LabelScore) -> int:
         """Return 2 if it ranks signed values and calibrates each end apart, or else 1."""
@@ -40,8 +49,6 @@ class Method:
 @dataclasses.dataclass(frozen=True)
 class Split(Method):
     """The k-th smallest score of the window: exact on an exchangeable stream."""
-
-    steers = False
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,7 +67,6 @@ class Adaptive(Method):
     """
 
     steps: ClassVar[ModuleType] = adaptive
-    memo_size = adaptive.MEMO_SIZE
 
     def tails(self, score: Score | LabelScore) -> int:
         return 2 if score.directed else 1
@@ -76,7 +82,6 @@ class ACI(Method):
     step: float = 0.005
 
     steps: ClassVar[ModuleType] = aci
-    memo_size = aci.MEMO_SIZE
 
     def __post_init__(self) -> None:
         _keep_within(self, "step", 1e-9, 1.0)
@@ -90,7 +95,6 @@ class DtACI(Method):
     """Eight ACIs, with steps from 0.001 to 0.128, weighted by their record (Gibbs and Candes)."""
 
     steps: ClassVar[ModuleType] = dtaci
-    memo_size = dtaci.MEMO_SIZE
     places = True
 
     def parameters(self, level: float) -> tuple[float, ...]:
@@ -110,7 +114,6 @@ class PID(Method):
     scorecaster: bool = True
 
     steps: ClassVar[ModuleType] = pid
-    memo_size = pid.MEMO_SIZE
 
     def __post_init__(self) -> None:
         _keep_within(self, "step", 1e-9, 1.0)

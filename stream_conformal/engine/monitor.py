@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
+from ..checkpoint import snapshot
 from ..jit import compiled
-from ..kernel import single, snapshot
 from ..kernel.store import Store
+from ..kernel.watch import alone
 from ..kernel.watch.bag import WARM_UP
 from ..results.records import Alarm
 from ..support import checks
-from .alarms import read_notice
 from .configure import start_watching
-from .keys import salts
+from .groups import salts
+from .notices import read_notice
 from .settings import check_arl
 
 
@@ -40,22 +41,20 @@ class Monitor:
         """Take one score, and return an alarm if it raises one. O(1), amortised."""
         if type(score) is not float or score != score:
             score = checks.number(score, "score")
-        if compiled(single.watch_one)(self._store.address, self._lane, score):
+        if compiled(alone.watch_one)(self._store.address, self._lane, score):
             return self._alarms()[0]
         return None
 
     def extend(self, scores: Iterable[float]) -> list[Alarm]:
         """Take many scores, or none if one is bad, and return the alarms that `update` would."""
         checked = checks.numbers_of(scores, "score")
-        compiled(single.watch_many)(self._store.address, self._lane, checked)
+        compiled(alone.watch_many)(self._store.address, self._lane, checked)
         return self._alarms()
 
     def _alarms(self) -> list[Alarm]:
+        notices, self._store.core["notice_count"] = self._store.notices(), 0
         # With no window to heal, each alarm stands alone.
-        return [
-            read_notice(notice, incident=0, opens_incident=True)
-            for notice in self._store.take_notices()
-        ]
+        return [read_notice(notice, incident=0, opens_incident=True) for notice in notices]
 
     @property
     def evidence(self) -> float:
@@ -70,8 +69,8 @@ class Monitor:
 
     def __getstate__(self) -> dict[str, Any]:
         options = {"arl": self.arl, "seed": self.seed, "signed": self.signed}
-        return {"options": options, "columns": snapshot.capture(self._store)}
+        return {"options": options, "columns": snapshot.capture(self._store, {})}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         Monitor.__init__(self, **state["options"])
-        snapshot.restore(self._store, state["columns"])
+        snapshot.restore(self._store, {}, state["columns"])

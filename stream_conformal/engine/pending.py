@@ -1,97 +1,110 @@
-"""The join on id between predictions and their labels, which may come in any order."""
+"""Python's view of what is waiting in the compiled join."""
 
-import collections
-import itertools
-from collections.abc import Callable, Hashable
-from typing import Any
+import functools
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
-Ticket = tuple[Any, ...]
-"""What was issued for one prediction. Its first item is the group."""
+from ..jit import compiled
+from ..kernel import backlog
+from ..kernel.join.entries import EARLY, ECHO, FREE, LENT, NONE, REPLACED, WAITING
+from ..kernel.layout import STATES
+from ..results.records import Interval
+from .intervals import Intervals
+from .sets import Sets
+from .state import State
+from .tickets import IntervalTicket
 
-ANSWERED, EXPIRED = "repeated_labels", "late_labels"
-"""Why an id was closed, named by the count that a further label for it adds to."""
+
+class Entry(NamedTuple):
+    """The fields of `kernel.layout.ENTRY` that `backlog.read` gives."""
+
+    next: int
+    kind: int
+    serial: int
+    lane: int
+    state: int
+    first: float
+    second: float
+    lower: float
+    upper: float
 
 
 class Pending:
-    """Predictions waiting for labels and labels waiting for predictions, each O(1) and bounded.
+    """Finds tickets and early labels. The join itself decides what becomes of them."""
 
-    It also remembers between `limit` and twice as many closed ids. That is how it tells a repeated
-    label, which must be ignored, from one that has overtaken its prediction.
-    """
+    def __init__(self, state: State, scorer: Intervals | Sets) -> None:
+        self._state, self._scorer, self._address = state, scorer, state.store.address
+        self._serial: Any = state.store.view("join", "serial")
+        self._slots: Any = state.store.view("join", "slots")
 
-    def __init__(
-        self,
-        limit: int,
-        max_age: float,
-        counts: collections.Counter[str],
-        on_expiry: Callable[[Hashable], None],
-    ) -> None:
-        self.limit, self.max_age, self.counts, self._on_expiry = limit, max_age, counts, on_expiry
-        self.tickets: collections.OrderedDict[Hashable, tuple[float, Ticket]] = (
-            collections.OrderedDict()
-        )
-        self.early: collections.OrderedDict[Hashable, tuple[float, Any]] = collections.OrderedDict()
-        self.closed: dict[Hashable, str] = {}
-        self.closed_before: dict[Hashable, str] = {}
-        self.by_group: collections.defaultdict[Hashable, int] = collections.defaultdict(int)
+    @functools.cached_property
+    def _newest(self) -> Any:
+        return compiled(backlog.newest)
 
-    def hold(self, id: Hashable, ticket: Ticket, now: float) -> None:
-        """Keep a prediction. It replaces an outstanding one with the same id."""
-        tickets = self.tickets
-        if id in tickets:
-            self.counts["repeated_ids"] += 1
-            self.by_group[tickets.pop(id)[1][0]] -= 1
-        elif id in self.closed or id in self.closed_before:
-            self.counts["repeated_ids"] += 1
-        tickets[id] = now, ticket
-        self.by_group[ticket[0]] += 1
-        if len(tickets) > self.limit:
-            self._expire_oldest()
+    @property
+    def next_serial(self) -> int:
+        return self._serial[0]
 
-    def close(self, id: Hashable, reason: str | None = ANSWERED) -> None:
-        """Drop an outstanding prediction, and remember why unless `reason` is None."""
-        self.by_group[self.tickets.pop(id)[1][0]] -= 1
-        if reason is not None:
-            self.remember(id, reason)
+    def newest(self, does: int, id: int) -> int:
+        """Return the slot of the newest entry that an event would meet, or `NONE`."""
+        return self._newest(self._address, does, id)
 
-    def remember(self, id: Hashable, reason: str) -> None:
-        self.closed[id] = reason
-        if len(self.closed) >= self.limit:
-            self.closed, self.closed_before = {}, self.closed
+    def _read(self, slot: int) -> Entry:
+        return Entry(*compiled(backlog.read)(self._address, slot))
 
-    def receive_unmatched(self, id: Hashable, y: Any, now: float) -> None:
-        """Take a label that has no outstanding prediction."""
-        reason = self.closed.get(id) or self.closed_before.get(id)
-        if reason or id in self.early:
-            self.counts[reason or ANSWERED] += 1
+    def _ticket(self, entry: Entry) -> Any:
+        """Return the ticket of the entry that has just been read."""
+        state, scorer = self._state, self._scorer
+        if not (isinstance(scorer, Intervals) and scorer.compiles):
+            return state.details[entry.serial]
+        y_pred, inputs = scorer.from_numbers(entry.first, entry.second)
+        answer = Interval(entry.lower, entry.upper, STATES[entry.state])
+        y_pred = state.details.get(entry.serial, y_pred)
+        group = state.groups.keys[entry.lane]
+        return IntervalTicket(group, y_pred, inputs, answer, state.memo.tobytes())
+
+    def tickets(self, newest: int) -> Iterator[tuple[int, Any]]:
+        """Yield the serial number and ticket of each prediction that a label may answer."""
+        if newest == NONE:
             return
-        self.early[id] = now, y
-        if len(self.early) > self.limit:
-            self._give_up_oldest()
+        slot, last = NONE, self._read(newest)
+        entry, is_dormant = last, last.kind == REPLACED
+        while slot != newest:
+            slot = entry.next
+            entry = self._read(slot)
+            if entry.kind in (WAITING, ECHO) or is_dormant:
+                yield entry.serial, self._ticket(entry)
+                if is_dormant:
+                    return
 
-    def expire(self, now: float) -> None:
-        """Drop whatever has waited longer than `max_age`."""
-        for waiting, drop in (
-            (self.tickets, self._expire_oldest),
-            (self.early, self._give_up_oldest),
-        ):
-            while waiting and now - next(iter(waiting.values()))[0] > self.max_age:
-                drop()
+    def ticket_of_group(self, newest: int, lane: int) -> list[tuple[int, Any]]:
+        """Return the same for one group's outstanding prediction, if it has one."""
+        slot = compiled(backlog.entry_of_group)(self._address, newest, lane)
+        if slot == NONE:
+            return []
+        entry = self._read(slot)
+        return [(entry.serial, self._ticket(entry))]
 
-    def _expire_oldest(self) -> None:
-        id, (_, ticket) = next(iter(self.tickets.items()))
-        self.close(id, EXPIRED)
-        self._on_expiry(ticket[0])
+    def early_label(self, newest: int) -> Any:
+        """Return the label that is waiting in this slot, or None."""
+        entry = self._read(newest)
+        return self._state.details[entry.serial] if entry.kind in (EARLY, LENT) else None
 
-    def _give_up_oldest(self) -> None:
-        self.early.popitem(last=False)
-        self.counts["unknown_ids"] += 1
+    def withdraw(self, slot: int, expired: bool) -> None:
+        compiled(backlog.withdraw)(self._address, slot, expired)
 
-    def _check(self) -> None:
-        """Assert the invariants."""
-        assert max(len(self.tickets), len(self.early), len(self.closed) + 1) <= self.limit
-        assert not self.tickets.keys() & self.early.keys()
-        groups = collections.Counter(ticket[0] for _, ticket in self.tickets.values())
-        assert groups == collections.Counter(self.by_group)
-        for waiting in (self.tickets, self.early):
-            assert all(a[0] <= b[0] for a, b in itertools.pairwise(waiting.values()))
+    def attach(self, detail: Any) -> None:
+        """Keep something with the next event, for as long as that waits."""
+        details = self._state.details
+        if len(details) > 2 * self._slots[0] + 64:
+            self._state.details = details = self.live_details()
+        details[self._serial[0]] = detail
+
+    def live_details(self) -> dict[int, Any]:
+        details = self._state.details
+        if not details:
+            return {}
+        entries = self._state.store.entries()[0]
+        waits = (entries["kind"] > FREE) & (entries["kind"] <= WAITING)
+        serials = sorted(entries["serial"][waits].tolist())
+        return {serial: details[serial] for serial in serials if serial in details}

@@ -5,34 +5,49 @@ from typing import Any
 
 import numpy as np
 
+from ..formulas.calibrator import Calibrator
 from ..formulas.label_scores import MAX_CLASSES, PROBABILITY_SLACK, LabelScore, choose
+from ..kernel import ids
 from ..kernel.lane import as_outcome
 from ..kernel.layout import STATES
 from ..results.records import LabelSet
 from ..support import checks
 from ..text.labels import label_of
-from .keys import ClassKey, group_key
-from .lane import Lane
-from .pending import Ticket
-from .roster import Roster
+from .groups import ClassKey
+from .state import State
+from .tickets import Outcome, SetTicket
 
 OTHER = None
 """Stands for every label that the model left out. No real label is None."""
 
+ByLabel = dict[Hashable, float]
+Prediction = tuple[ByLabel, ByLabel]
+"""The probabilities, and the scores that follow from them."""
+
 _STRANGERS_IN_A_ROW = 50
 
 
+def _class_of(y: Hashable, classes: Mapping[Hashable, float]) -> Hashable:
+    """Return the class that `y` spells, as "1" spells 1, or `y` if the model left it out."""
+    if y in classes:
+        return y
+    for label in classes:
+        if isinstance(label, str) != isinstance(y, str) and label_of(label) == label_of(y):
+            return label
+    return y
+
+
 class Sets:
-    """A ticket is (group, score by label, the set, memo by label)."""
+    compiles = False
 
-    def __init__(self, roster: Roster, score: LabelScore) -> None:
-        self.roster, self.score = roster, score
-        self._by_class = roster.settings.class_conditional
+    def __init__(self, state: State, score: LabelScore) -> None:
+        self._state, self.score = state, score
+        self._by_class = state.settings.class_conditional
+        self._allow_empty = state.settings.allow_empty
         self._strangers = 0
-        self._allow_empty = roster.settings.allow_empty
 
-    def check(self, probabilities: Any, given: Mapping[str, Any]) -> dict[Hashable, float]:
-        """Return the probabilities as floats, or say which is wrong."""
+    def check(self, probabilities: Any, given: Mapping[str, Any]) -> Prediction:
+        """Return the probabilities as floats, and their scores, or say which is wrong."""
         if given:
             raise ValueError(f"the {self.score.name} score does not read {next(iter(given))}")
         if not isinstance(probabilities, (dict, Mapping)):
@@ -52,31 +67,40 @@ class Sets:
             checked[label] = probability
         if OTHER in checked:
             raise ValueError("y_pred has a probability for None, which marks a missing label")
-        return checked
+        scores = self.score.checked_scores(np.array([[*checked.values(), 0.0]]))
+        return checked, dict(zip([*checked, OTHER], scores[0].tolist(), strict=True))
 
-    def _scores(self, probabilities: dict[Hashable, float]) -> dict[Hashable, float]:
-        scores = self.score.checked_scores(np.array([[*probabilities.values(), 0.0]]))
-        return dict(zip([*probabilities, OTHER], scores[0].tolist(), strict=True))
+    def check_label(self, y: Any, prediction: Prediction | None = None) -> Hashable:
+        """Return the label, or None if it is missing."""
+        checks.hashable(y, "y")
+        return None if checks.is_missing(y) else y
 
-    def _lanes(self, group: Hashable, labels: Iterable[Hashable]) -> dict[Hashable, Lane]:
-        """Return the lane for `OTHER`, and for each label that has a window of its own."""
+    @staticmethod
+    def as_numbers(prediction: Prediction) -> tuple[float, float]:
+        """Return what the kernel compares in place of a prediction."""
+        probabilities = prediction[0]
+        return ids.content_of([*probabilities], np.array([[*probabilities.values()]])).item(), 0.0
+
+    @staticmethod
+    def label_as_number(y: Hashable) -> float:
+        return float(ids.number_of_label(y))
+
+    def _lane_keys(self, group: Hashable, labels: Iterable[Hashable]) -> dict[Hashable, Hashable]:
+        """Name the lane for `OTHER`, and for each label that has a window of its own."""
         if not self._by_class:
-            return {OTHER: self.roster.peek(group)}
-        named = [*labels, *self.roster.classes.get(group, ()), OTHER]
-        return {label: self.roster.peek(ClassKey(group, label)) for label in dict.fromkeys(named)}
+            return {OTHER: group}
+        named = [*labels, *self._state.groups.classes.get(group, ()), OTHER]
+        return {label: ClassKey(group, label) for label in named}
 
     def _gather(
-        self,
-        probabilities: dict[Hashable, float],
-        scores: dict[Hashable, float],
-        thresholds: dict[Hashable, float],
-        lanes: dict[Hashable, Lane],
+        self, prediction: Prediction, thresholds: ByLabel, states: dict[Hashable, str]
     ) -> LabelSet:
+        probabilities, scores = prediction
         other, count = thresholds[OTHER], len(probabilities)
-        limits, state, chosen = [other] * count, lanes[OTHER].state, [0] * count
+        limits, state, chosen = [other] * count, states[OTHER], [0] * count
         if self._by_class and count:
             limits = [thresholds[label] for label in probabilities]
-            state = max((lanes[label].state for label in probabilities), key=STATES.index)
+            state = max((states[label] for label in probabilities), key=STATES.index)
         given, labels = [*probabilities.values()], [*probabilities]
         size = choose(given, [*scores.values()], limits, self._allow_empty, chosen)
         members = [labels[column] for column in chosen[:size]]
@@ -89,101 +113,60 @@ class Sets:
         }
         return LabelSet(members, True, excluded.difference(members), state)
 
-    def issue(
-        self,
-        y_pred: Any,
-        group: Any,
-        given: Mapping[str, Any],
-        now: float | None = None,
-        y: Any = None,
-    ) -> Ticket:
-        """Check a prediction and issue its set. With `now`, check `y` and move the clock."""
-        probabilities, group = self.check(y_pred, given), group_key(group)
-        scores = self._scores(probabilities)
-        if now is not None:
-            self.check_label(y)
-            self.roster.advance(now)
-        lanes = self._lanes(group, probabilities)
-        thresholds, memos = {}, {}
-        for label, lane in lanes.items():
-            _, thresholds[label], memo = lane.limits(0.0)
-            if memo:
-                memos[label] = memo
-        return group, scores, self._gather(probabilities, scores, thresholds, lanes), memos
+    def issue(self, prediction: Prediction, group: Hashable) -> SetTicket:
+        state, thresholds, states, memos = self._state, {}, {}, {}
+        for label, key in self._lane_keys(group, prediction[0]).items():
+            _, _, thresholds[label], states[label] = state.limits(key, 0.0)
+            if state.memo:
+                memos[label] = state.memo.tobytes()
+        return SetTicket(group, prediction[1], self._gather(prediction, thresholds, states), memos)
 
-    @staticmethod
-    def answer(ticket: Ticket) -> LabelSet:
-        return ticket[2]
-
-    def check_label(self, y: Any, ticket: Ticket | None = None) -> Hashable:
-        """Return the label, or None if it is missing."""
-        checks.hashable(y, "y")
-        return None if checks.is_missing(y) else y
-
-    def learn(self, ticket: Ticket, y: Any, due: float | None = None) -> bool | None:
-        """Learn a label, now or once the clock passes `due`, and return whether it was covered."""
+    def judge(self, ticket: SetTicket, y: Hashable) -> Outcome:
         group, scores, labels, memos = ticket
-        if self.check_label(y) is None:
-            self.roster.count("skipped", group)
-            return None
-        if y in scores:
-            self._strangers = 0
-        else:
-            y = self._recognise(y, scores)
-        key = ClassKey(group, y) if self._by_class else group
-        lane = self.roster.lanes.get(key) or self.roster.open(key)
-        covered = y in labels
-        outcome = scores.get(y, scores[OTHER]), *as_outcome(covered, len(labels))
-        memo = memos.get(y, memos[OTHER]) if memos else b""
-        if due is None:
-            lane.learn(*outcome, memo)
-        else:
-            self.roster.schedule(lane, outcome, memo, due)
-        return covered
-
-    def _recognise(self, y: Hashable, scores: dict[Hashable, float]) -> Hashable:
-        """Return the class that `y` spells, as "1" spells 1, or `y` if the model left it out."""
-        for label in scores:
-            if isinstance(label, str) != isinstance(y, str) and label_of(label) == label_of(y):
-                return label
-        self._strangers += len(scores) > 1
+        y = _class_of(y, scores)
+        self._strangers = 0 if y in scores else self._strangers + (len(scores) > 1)
         if self._strangers == _STRANGERS_IN_A_ROW:
-            self.roster.warn_once(
+            self._state.notices.warn_once(
                 f"Label after label, such as {y!r}, is none of the predicted classes, such as "
                 f"{next(iter(scores))!r}, so the sets can exclude nothing. Check their spelling."
             )
-        return y
+        groups = self._state.groups
+        lane = groups.open_classes(group, [y])[0] if self._by_class else groups.numbers[group]
+        memo = memos.get(y, memos[OTHER]) if memos else b""
+        score = scores.get(y, scores[OTHER])
+        return Outcome(lane, score, *as_outcome(y in labels, len(labels)), memo)
+
+    def _windows(
+        self, group: Hashable, labels: Iterable[Hashable]
+    ) -> tuple[dict[Hashable, Calibrator], dict[Hashable, str]]:
+        windows, states = {}, {}
+        for label, key in self._lane_keys(group, labels).items():
+            lane, _, _, states[label] = self._state.limits(key, 0.0)
+            windows[label] = self._state.windows.calibrator(lane, 1)
+        return windows, states
 
     def levels(
-        self, y_pred: Any, alphas: Iterable[float], group: Hashable, given: Mapping[str, Any]
+        self, prediction: Prediction, alphas: Iterable[float], group: Hashable
     ) -> list[LabelSet]:
-        probabilities = self.check(y_pred, given)
-        scores, lanes = self._scores(probabilities), self._lanes(group, probabilities)
-        windows = {label: lane.calibrator(1) for label, lane in lanes.items()}
-        return [
-            self._gather(
-                probabilities,
-                scores,
-                {label: window.threshold(alpha) for label, window in windows.items()},
-                lanes,
-            )
+        windows, states = self._windows(group, prediction[0])
+        thresholds = (
+            {label: window.threshold(alpha) for label, window in windows.items()}
             for alpha in alphas
-        ]
+        )
+        return [self._gather(prediction, each, states) for each in thresholds]
 
     def p_values(
-        self, y_pred: Any, labels: Iterable[Hashable], group: Hashable
-    ) -> dict[Hashable, float]:
-        scores = self._scores(self.check(y_pred, {}))
-        labels = list(labels)
-        lanes = self._lanes(group, labels)
-        windows = {label: lane.calibrator(1) for label, lane in lanes.items()}
+        self, prediction: Prediction, labels: Iterable[Hashable], group: Hashable
+    ) -> ByLabel:
+        scores, labels = prediction[1], list(labels)
+        windows, _ = self._windows(group, labels)
         return {
             label: windows.get(label, windows[OTHER]).p_value(scores.get(label, scores[OTHER]))
             for label in labels
         }
 
-    def p_value(self, y_pred: Any, y: Any, group: Hashable, given: Mapping[str, Any]) -> float:
-        self.check(y_pred, given)
+    def p_value(self, prediction: Prediction, y: Any, group: Hashable) -> float:
         if self.check_label(y) is None:
             raise ValueError(f"y must be a label, got {y!r}")
-        return self.p_values(y_pred, [y], group)[y]
+        y = _class_of(y, prediction[0])
+        return self.p_values(prediction, [y], group)[y]

@@ -13,6 +13,7 @@ from ..support import checks
 from ..text import clock
 from .methods import METHODS, Method, Split
 
+MOST_PENDING = 250_000_000
 RECOVERIES = ("flag", "trim", "reset")
 ALL_SCORES: dict[str, Score | LabelScore] = {**SCORES, **LABEL_SCORES}
 
@@ -36,7 +37,7 @@ class Settings:
     tolerance: float | None = None
     on_alarm: str = "flag"
     seed: int = 0
-    max_pending: int = 100_000
+    max_pending: int = 1_000_000
     max_age: clock.Span | None = None
     max_groups: int = 1_000_000
     class_conditional: bool = False
@@ -56,7 +57,7 @@ class Settings:
             else checks.finite(self.tolerance, "tolerance"),
             "on_alarm": checks.one_of(self.on_alarm, "on_alarm", RECOVERIES),
             "seed": checks.whole(self.seed, "seed", least=0),
-            "max_pending": checks.whole(self.max_pending, "max_pending"),
+            "max_pending": checks.whole(self.max_pending, "max_pending", most=MOST_PENDING),
             "max_age": None if self.max_age is None else self.max_age_ticks / 1e6,
             "max_groups": checks.whole(self.max_groups, "max_groups"),
             "class_conditional": checks.one_of(

@@ -1,4 +1,4 @@
-"""Sums lanes up into `Status` records. It only reads, so another thread may call it."""
+"""Sums lanes up into `Status` records."""
 
 import collections
 import math
@@ -9,15 +9,17 @@ import numpy as np
 
 from ..formulas.planning import observed_range
 from ..jit import compiled
-from ..kernel import single
+from ..kernel import survey
+from ..kernel.join import sample
+from ..kernel.join.entries import EARLY
 from ..kernel.layout import BROKEN, OK, STATES, WARMING_UP
 from ..kernel.store import BLANK
 from ..kernel.watch.bag import WARM_UP
 from ..results.records import Alarm
 from ..results.status import Status
 from ..text import clock
-from .keys import ClassKey, split_key
-from .roster import Roster
+from .groups import ClassKey, split_key
+from .state import State
 
 Figures = dict[str, Any]
 
@@ -34,34 +36,24 @@ CUMULATIVE = (
 )
 """The figures that stay in the engine's totals when an idle group is dropped."""
 
-_ENGINE_COUNTS = (
-    "idle_groups",
-    "repeated_ids",
-    "repeated_labels",
-    "late_labels",
-    "early_labels",
-    "unknown_ids",
-    "bad_rows",
-    "unmatched",
-)
 
-
-def measure(roster: Roster, families: list[list[int]]) -> Figures:
+def measure(known: State, families: list[list[int]]) -> Figures:
     """Return arrays of figures with an item for each family, a non-empty list of lane numbers."""
-    store, core = roster.store, roster.store.core
+    store, core = known.store, known.store.core
     numbers = np.array([number for family in families for number in family], np.int64)
     starts = np.cumsum([0, *map(len, families)])[:-1]
     # Ordered by salt, so that sums round alike whichever lane happened to open first.
     family_of = np.repeat(np.arange(len(families)), list(map(len, families)))
     numbers = numbers[np.lexsort((store.lanes["salt"][numbers], family_of))]
-    lanes = store.copy_lanes(numbers)
+    lanes = store.lanes[numbers]
     sizes, states = np.empty_like(numbers), np.empty_like(numbers)
-    compiled(single.survey)(store.address, numbers, sizes, states)
+    compiled(survey.windows)(store.address, numbers, sizes, states)
     figures, watch, incident = lanes["figures"], lanes["watch"], lanes["incident"]
 
     unwatched = np.where(watch["kept"] > 0, 0, WARM_UP - watch["fresh"]) * core["watching"]
     summed = {
-        "labels": lanes["seen"],
+        "labels": lanes["seen"] + figures["outdated"],
+        "pending": lanes["pending"],
         "n_scores": sizes,
         "n_alarms": incident["alarms"],
         "incidents": incident["incidents"],
@@ -81,8 +73,8 @@ def measure(roster: Roster, families: list[list[int]]) -> Figures:
     }
 
 
-def _ongoing(roster: Roster, numbers: list[int], alarms: dict[Hashable, Alarm]) -> list[Alarm]:
-    keys = (roster.keys[number] for number in numbers if number in roster.keys)
+def _ongoing(known: State, numbers: list[int], alarms: dict[Hashable, Alarm]) -> list[Alarm]:
+    keys = (known.groups.keys[number] for number in numbers if number in known.groups.keys)
     return [alarm for key in keys if (alarm := alarms.get(key))]
 
 
@@ -109,9 +101,9 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 def _status(
-    roster: Roster, row: Figures, alarms: list[Alarm], openers: list[Alarm], harms: list[Alarm]
+    known: State, row: Figures, alarms: list[Alarm], openers: list[Alarm], harms: list[Alarm]
 ) -> Figures:
-    settings = roster.settings
+    settings = known.settings
     state = BROKEN if row["broken"] else OK if row["ok"] else WARMING_UP
     listed = set(alarms) if openers else set()
     copied = ("n_scores", "labels", "covered", "evidence", "n_alarms", "incidents", "expired")
@@ -125,53 +117,53 @@ def _status(
         "recent_coverage": _ratio(row["recent_covered"], row["recent_weight"]),
         "expected_coverage": (row["low"], row["high"]) if row["expected"] else None,
         "width": _ratio(row["total_width"], row["bounded"]),
-        "last_used": clock.spell(row["used_at"], roster.time_style or clock.AWARE),
+        "last_used": clock.spell(row["used_at"], known.time_style),
         "arl": settings.arl if settings.monitor else None,
         "alarms": [alarm for alarm in openers if alarm not in listed] + alarms,
         "incident": _oldest(openers),
         "harm": _oldest(harms),
-        "pending": row["queued"],
+        "pending": row["pending"],
         "skipped": row["skipped"],
     }
 
 
-def of_engine(roster: Roster) -> Status:
-    figures = measure(roster, [[BLANK, *list(roster.keys)]])
-    openers = _ongoing(roster, figures["broken_lanes"], roster.alarms.openers)
-    harms = _ongoing(roster, figures["harmed_lanes"], roster.alarms.harms)
-    for name, total in list(roster.retired.items()):
+def of_engine(known: State) -> Status:
+    figures = measure(known, [[BLANK, *list(known.groups.keys)]])
+    openers = _ongoing(known, figures["broken_lanes"], known.notices.openers)
+    harms = _ongoing(known, figures["harmed_lanes"], known.notices.harms)
+    for name, total in list(known.groups.retired.items()):
         figures[name] += total
     [row] = _rows(figures)
-    row["queued"] += len(roster.pending.tickets)
-    row["skipped"] += roster.counts["skipped"]
-    fields = _status(roster, row, list(roster.alarms.recent), openers, harms)
-    fields.update({name: roster.counts[name] for name in _ENGINE_COUNTS})
+    core = known.store.core
+    counts = dict(zip(core["counts"].dtype.names, core["counts"].item(), strict=True))
+    row["skipped"] += counts.pop("skipped")
+    fields = _status(known, row, list(known.notices.recent), openers, harms) | counts
     return Status(
         group=None,
-        groups=len(roster.groups),
+        groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),
-        waiting_labels=len(roster.pending.early),
-        out_of_order=int(roster.store.core["out_of_order"]),
+        waiting_labels=int(core["join"]["counts"][EARLY]),
+        share_used=sample.share_used(core["sample"], core["join"]["serial"]),
         **fields,
     )
 
 
-def of_keys(roster: Roster, keys: list[Hashable]) -> list[Status]:
+def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     """Return the status of each group or `ClassKey`. An unknown one is warming up."""
     if not keys:
         return []
     families = [
-        [roster.number_of(key) or BLANK]
+        [known.groups.number_of(key)]
         if isinstance(key, ClassKey)
-        else roster.family(key) or [BLANK]
+        else known.groups.family(key) or [BLANK]
         for key in keys
     ]
-    figures = measure(roster, families)
+    figures = measure(known, families)
     lists = (
-        list(roster.alarms.recent),
-        _ongoing(roster, figures["broken_lanes"], roster.alarms.openers),
-        _ongoing(roster, figures["harmed_lanes"], roster.alarms.harms),
+        list(known.notices.recent),
+        _ongoing(known, figures["broken_lanes"], known.notices.openers),
+        _ongoing(known, figures["harmed_lanes"], known.notices.harms),
     )
     by_key: dict[Hashable, tuple[list[Alarm], ...]] = collections.defaultdict(lambda: ([], [], []))
     for index, alarms in enumerate(lists):
@@ -180,9 +172,8 @@ def of_keys(roster: Roster, keys: list[Hashable]) -> list[Status]:
             by_key[ClassKey(alarm.group, alarm.label)][index].append(alarm)
     statuses = []
     for key, row in zip(keys, _rows(figures), strict=True):
-        row["queued"] += roster.pending.by_group.get(key, 0)
         group, label = split_key(key)
-        statuses.append(Status(group=group, label=label, **_status(roster, row, *by_key[key])))
+        statuses.append(Status(group=group, label=label, **_status(known, row, *by_key[key])))
     return statuses
 
 

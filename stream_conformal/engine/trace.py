@@ -5,9 +5,9 @@ from collections.abc import Hashable
 import numpy as np
 
 from ..jit import compiled
-from ..kernel import single
+from ..kernel import survey
 from ..kernel.layout import TRACE
-from .roster import Roster
+from .state import State
 
 
 class Trace:
@@ -18,21 +18,22 @@ class Trace:
     was covered and -1 if not. Another thread may read while the engine learns.
     """
 
-    def __init__(self, roster: Roster, capacity: int) -> None:
-        self._roster, self._capacity = roster, capacity
-        self._cursor = compiled(single.start_trace)(roster.store.address, capacity)
+    def __init__(self, state: State, capacity: int) -> None:
+        self._state, self._capacity = state, capacity
+        with state.lock:
+            self._cursor = compiled(survey.start_trace)(state.store.address, capacity)
         self.lost = 0
         """The points that were overwritten before they were read."""
 
     def read(self) -> np.ndarray:
         """Return the points since the last call, oldest first."""
         points = np.empty(self._capacity, TRACE)
-        address = self._roster.store.address
-        count, end = compiled(single.read_trace)(address, self._cursor, points.view(float))
+        address = self._state.store.address
+        count, end = compiled(survey.read_trace)(address, self._cursor, points.view(float))
         self.lost += end - self._cursor - count
         self._cursor = end
         return points[:count]
 
     def key(self, lane: int) -> Hashable:
         """Return the group or `ClassKey` of a lane. `KeyError` if it has been dropped as idle."""
-        return self._roster.keys[lane]
+        return self._state.groups.keys[lane]

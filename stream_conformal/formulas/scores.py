@@ -11,6 +11,11 @@ from ..support import checks
 Inputs = tuple[float, ...]
 
 
+@inlined
+def is_covered(y: float, lower: float, upper: float) -> bool:
+    return (lower <= y) & (y <= upper)
+
+
 class Score(abc.ABC):
     """How far a label lies from a prediction. Subclass it to add a score of your own.
 

@@ -1,4 +1,4 @@
-"""The one module that imports numba: it lowers the pointer operations, compiles and caches."""
+"""Compiles marked functions with numba, and caches the result."""
 
 import contextlib
 import functools
@@ -10,16 +10,14 @@ from pathlib import Path
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils, event
-from numba.extending import lower_builtin, register_jitable, type_callable
+from numba.core import event
 
-from . import pointers
+from . import lowering, steps
 from .marks import LOCATORS, PROTOTYPES, STEPS
+from .pointers import CHECKED
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_BYTES = ir.IntType(8).as_pointer()
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "boundscheck": CHECKED}
 _registered: set[Callable[..., Any]] = set()
 _linked: list[Any] = []  # keeps the code behind each address alive
 _lock = threading.Lock()
@@ -53,13 +51,13 @@ def _compile(function: Callable[..., Any], signature: Any, nogil: bool = False) 
     """Compile `function`, or load it from numba's cache."""
     with _lock:
         for step in STEPS.keys() - _registered:
-            register_jitable(no_cpython_wrapper=True, **_OPTIONS, **STEPS[step])(step)
+            steps.register(step, STEPS[step])
             _registered.add(step)
         for locator in LOCATORS.keys() - _registered:
-            _register_locator(locator, numba.from_dtype(LOCATORS[locator]))
+            steps.register(locator, {"forceinline": True}, numba.from_dtype(LOCATORS[locator]))
             _registered.add(locator)
         for prototype in PROTOTYPES.keys() - _registered:
-            _register_prototype(prototype)
+            lowering.register_prototype(prototype, _parse(*PROTOTYPES[prototype]))
             _registered.add(prototype)
         # numba notices edits to the entry's own file only, so the name carries all the others.
         function.__qualname__ = f"{function.__name__}_{_source_digest()}"
@@ -85,7 +83,7 @@ def _source_digest() -> str:
     sources = [package / "formulas" / name for name in ("rank.py", "scores.py", "label_scores.py")]
     sources += [*package.glob("jit/*.py"), *package.glob("kernel/**/*.py")]
     content = b"".join(path.read_bytes() for path in sorted(sources))
-    return hashlib.sha256(content).hexdigest()[:12]
+    return hashlib.sha256(content).hexdigest()[:12] + "_checked" * CHECKED
 
 
 class _Announcer(event.Listener):
@@ -101,70 +99,3 @@ class _Announcer(event.Listener):
 @functools.cache
 def _announce() -> None:
     logger.warning("Compiling stream_conformal's numeric code. This happens once, and is cached.")
-
-
-def _lowers(function: Callable[..., Any], result: Callable[..., Any]) -> Callable[..., Any]:
-    """Register the decorated code generator for `function`; `result` gives its return type."""
-    type_callable(function)(lambda context: result)
-    return lower_builtin(function, types.VarArg(types.Any))
-
-
-@_lowers(pointers.pointer_at, lambda address, kind: types.CPointer(kind.instance_type))
-@_lowers(pointers.record_at, lambda address, layout: layout.dtype)
-def _view(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.inttoptr(arguments[0], context.get_value_type(signature.return_type))
-
-
-def _register_locator(locator: Callable[..., int], record: Any) -> None:
-    @_lowers(locator, functools.wraps(locator)(lambda *_: record))
-    def locate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = context.compile_internal(
-            builder, locator, types.int64(*signature.args), arguments
-        )
-        return _view(context, builder, signature, [address])
-
-
-def _register_prototype(prototype: Callable[..., Any]) -> None:
-    callee = _parse(*PROTOTYPES[prototype])
-
-    @_lowers(prototype, functools.wraps(prototype)(lambda *_: callee.return_type))
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        given = zip(arguments[1:], signature.args[1:], callee.args, strict=True)
-        values = [context.cast(builder, *argument) for argument in given]
-        kinds = callee.return_type, callee.args
-        code = builder.inttoptr(
-            arguments[0], context.call_conv.get_function_type(*kinds).as_pointer()
-        )
-        status, result = context.call_conv.call_function(builder, code, *kinds, values)
-        with cgutils.if_unlikely(builder, status.is_error):
-            context.call_conv.return_status_propagate(builder, status)
-        return result
-
-
-@_lowers(pointers.shifted, lambda pointer, items: pointer)
-def _shifted(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    return builder.gep(arguments[0], [arguments[1]])
-
-
-@_lowers(pointers.move, lambda target, source, items: types.none)
-def _move(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    cgutils.raw_memmove(builder, *arguments, signature.args[0].dtype.bitwidth // 8)
-    return context.get_dummy_value()
-
-
-def _call(builder: Any, name: str, result: Any, arguments: list[Any]) -> Any:
-    kind = ir.FunctionType(result, [argument.type for argument in arguments])
-    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
-
-
-@_lowers(pointers.reallocate, lambda address, size: types.int64)
-def _reallocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    address, size = arguments
-    moved = _call(builder, "PyMem_RawRealloc", _BYTES, [builder.inttoptr(address, _BYTES), size])
-    return builder.ptrtoint(moved, address.type)
-
-
-@_lowers(pointers.deallocate, lambda address: types.none)
-def _deallocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    _call(builder, "PyMem_RawFree", ir.VoidType(), [builder.inttoptr(arguments[0], _BYTES)])
-    return context.get_dummy_value()

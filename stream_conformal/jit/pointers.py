@@ -1,9 +1,10 @@
-"""The few operations on raw memory that compiled steps use. `compiler` supplies their bodies.
+"""The few operations on raw memory that compiled steps use. `lowering` supplies their bodies.
 
 numba counts references to arrays with atomic instructions, which would cost more than a whole
 event. So steps pass records and pointers, and memory comes from Python's raw allocator.
 """
 
+import os
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,12 @@ import numpy as np
 Pointer = Any
 Record = Any
 
+CHECKED = os.environ.get("STREAM_CONFORMAL_CHECKED") == "1"
+"""Whether to compile with every access checked, so that one out of bounds is an `IndexError`."""
 
-def pointer_at(address: int, kind: type) -> Pointer:
-    """View an address as a pointer to numbers of the numpy type `kind`."""
+
+def pointer_at(address: int, kind: type, size: int) -> Pointer:
+    """View the `size` bytes at an address as numbers of the numpy type `kind`."""
     raise TypeError("only compiled code can call this")
 
 
@@ -29,6 +33,21 @@ def shifted(pointer: Pointer, items: int) -> Pointer:
 
 def move(target: Pointer, source: Pointer, items: int) -> None:
     """Copy `items` numbers between ranges that may overlap."""
+    raise TypeError("only compiled code can call this")
+
+
+def word_at(text: Pointer, offset: int) -> int:
+    """Read eight bytes as one integer, wherever they start."""
+    raise TypeError("only compiled code can call this")
+
+
+def prefetch(address: int) -> None:
+    """Start bringing an address into the processor's cache."""
+    raise TypeError("only compiled code can call this")
+
+
+def address_of_bytes(data: int) -> int:
+    """Call `PyBytes_AsString` on the object at an address."""
     raise TypeError("only compiled code can call this")
 
 

@@ -1,162 +1,134 @@
-"""The batch loops. They order the lane's moves and hold no arithmetic of their own.
+"""The batch loops. They put rows through the intake, and hold no rules of their own.
 
-An optional column is passed as an empty array. A missing label or label time is NaN.
+Each takes the rows from `core.rows_done` up to `end`. A column of one item serves every row.
 """
+
+import math
+from typing import Any
 
 import numpy as np
 
 from ..formulas.label_scores import choose
-from ..formulas.scores import CQR, Absolute, Inputs, Relative, Scaled, Signed
-from ..jit import entry, inlined
+from ..jit import entry, inlined, locates
 from ..jit.pointers import Record
+from . import intake, mail
 from . import lane as lanes
-from . import queue
-from .layout import IN_BLOCKS, OK
+from .intake import outcomes
+from .intake.outcomes import UNLABELLED
+from .join import index
+from .layout import CORE, OK
 from .memory import core_at, lane_at
 
-ABSOLUTE, SCALED, RELATIVE, QUANTILES = range(4)
-FORMULAS: dict[type, int] = {
-    Absolute: ABSOLUTE,
-    Signed: ABSOLUTE,
-    Scaled: SCALED,
-    Relative: RELATIVE,
-    CQR: QUANTILES,
-}
-"""The scores that the loop has compiled in. Any other takes the per-event path."""
+_AHEAD = 12  # rows, between fetching a key's cell and needing it
 
-UNLABELLED = -1
+_SHARED = "i8, i8, given(i1), given(i8), given(i8), given(f8), given(f8), given(f8)"
 
-_absolute, _absolute_bounds = Absolute.residual, Absolute.bounds
-_scaled, _scaled_bounds = Scaled.residual, Scaled.bounds
-_relative, _relative_bounds = Relative.residual, Relative.bounds
-_quantiles, _quantiles_bounds = CQR.residual, CQR.bounds
+
+@locates(CORE)
+def _open(address: int) -> int:
+    core = core_at(address)
+    core.in_batch, core.outcome_count = 1, 0
+    mail.check_read(core)
+    intake.make_room(core)
+    return address
 
 
 @inlined
-def _apply(
-    formula: int, y: float, low: float, high: float, y_pred: float, inputs: Inputs
-) -> tuple[float, tuple[float, float]]:
-    if formula == ABSOLUTE:
-        return _absolute(y, y_pred, inputs), _absolute_bounds(low, high, y_pred, inputs)
-    if formula == SCALED:
-        return _scaled(y, y_pred, inputs), _scaled_bounds(low, high, y_pred, inputs)
-    if formula == RELATIVE:
-        return _relative(y, y_pred, inputs), _relative_bounds(low, high, y_pred, inputs)
-    return _quantiles(y, y_pred, inputs), _quantiles_bounds(low, high, y_pred, inputs)
+def _cell(column: np.ndarray, row: int) -> Any:
+    return column[row if len(column) > 1 else 0]
 
 
 @inlined
-def _zero(core: Record, y_pred: float, inputs: Inputs) -> float:
-    """Return the residual of a label of 0, for the methods that keep a memo."""
-    if core.memo_size == 0 or not core.directed:
-        return np.nan
-    return _apply(core.formula, 0.0, 0.0, 0.0, y_pred, inputs)[0]
+def _begin(core: Record, keys: np.ndarray, times: np.ndarray, row: int) -> int:
+    key = keys[row if len(keys) > 1 else 0]
+    if row + _AHEAD < len(keys):
+        index.expect(core, keys[row + _AHEAD])
+    intake.arrive(core, key, _cell(times, row))
+    return key
 
 
-@inlined
-def _tick(core: Record, time: float) -> None:
-    core.out_of_order += time < core.clock
-    core.clock = max(core.clock, time)
-    queue.deliver(core, core.clock)
-
-
-@inlined
-def _hand_in(
-    core: Record,
-    lane: Record,
-    residual: float,
-    outcome: tuple[float, float, float],
-    dues: np.ndarray,
-    row: int,
-) -> None:
-    y, lower, upper = outcome
-    if len(dues) == 0:
-        lanes.learn(core, lane, residual, y, lower, upper, core.clock, 0)
-    elif dues[row] == dues[row]:
-        queue.schedule(core, lane, residual, y, lower, upper, dues[row])
-
-
-@entry(
-    "void(i8, given(i8), given(f8), given(f8), given(f8), given(f8), given(f8), given(f8),"
-    " f8[::1], f8[::1], i1[::1], i1[::1], f8[:, ::1])"
-)
+@entry(f"void({_SHARED}, given(f8), given(f8), f8[::1], f8[::1], i1[::1], i1[::1])")
 def intervals(
     address: int,
+    end: int,
+    does: np.ndarray,
+    keys: np.ndarray,
     numbers: np.ndarray,
-    y_preds: np.ndarray,
-    first_inputs: np.ndarray,
-    second_inputs: np.ndarray,
     ys: np.ndarray,
     times: np.ndarray,
     dues: np.ndarray,
+    firsts: np.ndarray,
+    seconds: np.ndarray,
     lowers: np.ndarray,
     uppers: np.ndarray,
-    covered: np.ndarray,
     states: np.ndarray,
-    memos: np.ndarray,
+    covered: np.ndarray,
 ) -> None:
-    """Issue each row's interval, then learn its label or queue it. One lane may serve all rows."""
-    core = core_at(address)
-    core.form = IN_BLOCKS
-    for row in range(len(y_preds)):
-        if len(times):
-            _tick(core, times[row])
-        lane = lane_at(core, numbers[row if len(numbers) > 1 else 0])
-        states[row] = lanes.prepare(core, lane)
-        y, y_pred = ys[row], y_preds[row]
-        inputs = first_inputs[row], second_inputs[row]
-        low, high = lanes.limits(core, lane, _zero(core, y_pred, inputs))
-        residual, (lower, upper) = _apply(core.formula, y, low, high, y_pred, inputs)
-        lowers[row], uppers[row] = lower, upper
-        if y == y:
-            covered[row] = lanes.is_covered(y, lower, upper)
-            _hand_in(core, lane, residual, (y, lower, upper), dues, row)
-        else:
-            covered[row] = UNLABELLED
-            for index in range(memos.shape[1]):
-                memos[row, index] = core.memo[index]
+    """Take rows under a built-in regression score. `numbers` has their lanes."""
+    core = _open(address)
+    core.unfinished = 1
+    for row in range(core.rows_done, end):
+        key = _begin(core, keys, times, row)
+        lowers[row], uppers[row], states[row], covered[row] = intake.take(
+            core,
+            lane_at(core, _cell(numbers, row)),
+            _cell(does, row),
+            key,
+            (firsts[row], _cell(seconds, row)),
+            ys[row],
+            _cell(times, row),
+            _cell(dues, row),
+        )
+    core.rows_done, core.unfinished = end, 0
 
 
 @entry(
-    "i8(i8, given(i8, 2), given(i8), given(f8, 2, 'A'), given(f8, 2, 'A'), given(i8), given(i8),"
-    " given(f8), given(f8), b1, f8[::1], i4[::1], i4[::1], i1[::1], i1[::1])"
+    f"i8({_SHARED}, given(f8), given(i8, 2), given(i8), given(i8), given(i8),"
+    " given(f8, 2, 'A'), given(f8, 2, 'A'), b1, f8[::1], i4[::1], i4[::1], i1[::1], i1[::1])"
 )
 def label_sets(
     address: int,
+    end: int,
+    does: np.ndarray,
+    keys: np.ndarray,
     numbers: np.ndarray,
-    groups: np.ndarray,
-    probabilities: np.ndarray,
-    scores: np.ndarray,
-    columns: np.ndarray,
-    label_lanes: np.ndarray,
+    ys: np.ndarray,
     times: np.ndarray,
     dues: np.ndarray,
+    contents: np.ndarray,
+    class_lanes: np.ndarray,
+    groups: np.ndarray,
+    label_lanes: np.ndarray,
+    columns: np.ndarray,
+    probabilities: np.ndarray,
+    scores: np.ndarray,
     allow_empty: bool,
     thresholds: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
-    covered: np.ndarray,
     states: np.ndarray,
+    covered: np.ndarray,
 ) -> int:
-    """Do the same for classifiers, and return how many `members` the sets have in all.
+    """Take a classifier's rows, none of which waits, and return the total size of their sets.
 
-    `numbers` has the lanes of each group's classes, if they have their own. `columns` says
+    `ys` and `contents` stand for the labels and predictions in the search for duplicates.
+    `class_lanes` has the lanes of each group's classes, if they have their own. `columns` says
     where each row's label is in `scores`, whose last column stands for labels that have none.
+    `probabilities`, `scores`, `contents` and `members` start with the first row to be taken.
     """
-    core = core_at(address)
-    core.form = IN_BLOCKS
-    classes, by_class, total = len(thresholds), numbers.shape[1] > 0, 0
-    for row in range(len(groups)):
-        if len(times):
-            _tick(core, times[row])
+    core = _open(address)
+    core.unfinished = 1
+    classes, by_class, total = len(thresholds), class_lanes.shape[1] > 0, 0
+    for case, row in enumerate(range(core.rows_done, end)):
+        key = _begin(core, keys, times, row)
         state = OK
         for column in range(classes if by_class else 0):
-            if probabilities[row, column] == probabilities[row, column]:
-                lane = lane_at(core, numbers[groups[row], column])
+            if probabilities[case, column] == probabilities[case, column]:
+                lane = lane_at(core, class_lanes[groups[row], column])
                 state = max(state, lanes.prepare(core, lane))
                 thresholds[column] = lanes.limits(core, lane, 0.0)[1]
         # The label's own lane goes last, so that its memo is the one in place.
-        lane = lane_at(core, label_lanes[row])
+        lane = lane_at(core, _cell(label_lanes, row))
         own_state = lanes.prepare(core, lane)
         threshold = lanes.limits(core, lane, 0.0)[1]
         if not by_class and thresholds[0] != threshold:
@@ -165,15 +137,41 @@ def label_sets(
         states[row] = state if by_class else own_state
 
         chosen = members[total:]
-        size = choose(probabilities[row], scores[row], thresholds, allow_empty, chosen)
+        size = choose(probabilities[case], scores[case], thresholds, allow_empty, chosen)
         total += size
-        sizes[row], covered[row] = size, UNLABELLED
-        column = columns[row]
+        sizes[row] = size
+        column, score, outcome = columns[row], 0.0, (math.nan, 0.0, 0.0)
         if column != UNLABELLED:
-            score = scores[row, column]
+            score = scores[case, column]
             inside = score <= threshold
             for member in range(0 if allow_empty else size):
                 inside |= chosen[member] == column
-            covered[row] = inside
-            _hand_in(core, lane, score, lanes.as_outcome(inside, size), dues, row)
+            outcome = lanes.as_outcome(inside, size)
+        done, due = _cell(does, row), _cell(dues, row)
+        home = lane_at(core, _cell(numbers, row))
+        if intake.is_plain(core, key, due):
+            covered[row] = intake.learn_at_once(core, home, lane, done, score, outcome)
+        else:
+            outcomes.supply(core, 0, core.join.serial, lane.number, score, outcome)
+            prediction, y, time = (_cell(contents, case), 0.0), _cell(ys, row), _cell(times, row)
+            issued = 0.0, 0.0, state
+            covered[row] = intake.join(core, home, done, key, prediction, issued, y, time, due)[3]
+    core.rows_done, core.unfinished = end, 0
     return total
+
+
+@entry("void(i8, i8)")
+def make_room(address: int, ids: int) -> None:
+    """Size the index once for so many new ids, and not in many steps as they come."""
+    core = core_at(address)
+    index.make_room(core, min(ids, core.max_pending))
+
+
+@entry("i8(i8, given(i8))")
+def count_waiting(address: int, keys: np.ndarray) -> int:
+    """Return how many of these keys have a chain."""
+    core, count = core_at(address), 0
+    index.make_room(core, 1)
+    for key in keys:
+        count += index.OPEN <= index.get(core, key)[0] <= index.DORMANT
+    return count

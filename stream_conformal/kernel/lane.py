@@ -2,13 +2,14 @@
 
 import math
 
+from ..formulas.scores import is_covered
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
 from . import incident, methods
-from .layout import IN_BLOCKS, TRACE
-from .memory import release
+from .layout import TRACE, WARMING_UP
+from .memory import address_in, release
 from .watch import betting, harm
-from .window import band, blocks, ring
+from .window import band, ring
 
 RECENT = 200
 """The labels over which recent coverage fades by a factor of e."""
@@ -16,19 +17,35 @@ RECENT = 200
 TRACE_FLOATS = TRACE.itemsize // 8
 
 
+UNSETTLED = -1
+
+
 @inlined
 def prepare(core: Record, lane: Record) -> int:
-    """Bring the window and its order statistics up to the clock, and return the lane's state."""
+    """Bring the window and its order statistics up to the clock, and return the lane's state.
+
+    That is `UNSETTLED` if Python has to read a threshold from a SortedList first.
+    """
     ring.age(core, lane, core.clock)
     methods.aim(core, lane)
-    band.settle(core, lane)
-    return incident.review(core, lane)
+    if not band.settle(core, lane):
+        return UNSETTLED
+    state = incident.review(core, lane)
+    return max(state, WARMING_UP) if _may_have_emptied(core) else state
+
+
+@inlined
+def _may_have_emptied(core: Record) -> bool:
+    """Say whether a timed window would be empty if the leap that the clock doubts were real."""
+    return core.pace.leap >= core.span
 
 
 @inlined
 def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     """Return the lowest and highest residual that a prepared lane accepts."""
     low, high = methods.limits(core, lane, zero)
+    if _may_have_emptied(core):
+        return -math.inf, math.inf
     return (low, high) if core.classifies else widen(low, high)
 
 
@@ -46,11 +63,6 @@ def _last_place(value: float) -> float:
 
 
 @inlined
-def is_covered(y: float, lower: float, upper: float) -> bool:
-    return (lower <= y) & (y <= upper)
-
-
-@inlined
 def as_outcome(covered: bool, size: int) -> tuple[float, float, float]:
     """Spell a label set's result as a label and an interval whose width is the set's size."""
     return (0.0 if covered else -1.0), 0.0, float(size)
@@ -58,27 +70,17 @@ def as_outcome(covered: bool, size: int) -> tuple[float, float, float]:
 
 @inlined
 def learn(
-    core: Record,
-    lane: Record,
-    residual: float,
-    y: float,
-    lower: float,
-    upper: float,
-    time: float,
-    place: int,
+    core: Record, lane: Record, residual: float, y: float, lower: float, upper: float
 ) -> None:
-    """Learn label `y`, which arrived at `time` for the interval that was issued."""
+    """Learn label `y`, which has just arrived for the interval that was issued."""
+    time = core.clock
     ring.age(core, lane, time)
     if lane.incident.broken:
         incident.review(core, lane)
     missed = 1 - is_covered(y, lower, upper)
     ring.update_sizing(core, lane)
-    _count(lane, missed, upper - lower)
-    if core.places and core.form == IN_BLOCKS:
-        band.settle(core, lane)
-        score = band.score_of(core, residual)
-        place = blocks.place_of(lane.tails[0], score)
-        core.ties = blocks.place_of(lane.tails[0], math.nextafter(score, math.inf)) - place
+    _count(lane, missed, upper - lower, lane.sizing.coverage)
+    place = band.place_of(core, lane, residual) if core.places else 0
     value = methods.learn(core, lane, residual, missed if y > upper else -missed, place)
     ring.push(core, lane, value if value == value else math.inf, time)
     lane.seen += 1
@@ -88,15 +90,26 @@ def learn(
         if betting.update(core, lane, residual, time):
             incident.raise_alarm(core, lane, time)
     if core.trace.size:
-        _trace(core, lane, y, lower, upper, time)
+        alarmed = core.watching and lane.watch.kept == 0 and lane.watch.fresh == 0
+        _trace(core, lane, y, lower, upper, core.arl if alarmed else lane.watch.evidence)
+
+
+@step
+def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: float) -> None:
+    """Put a label in the figures only: its error is that of the model before a recalibration."""
+    _count(lane, 1 - is_covered(y, lower, upper), upper - lower, 1 - core.alpha)
+    lane.figures.outdated += 1
+    lane.used_at = core.clock
+    if core.trace.size:
+        _trace(core, lane, y, lower, upper, lane.watch.evidence)
 
 
 @inlined
-def _count(lane: Record, missed: int, width: float) -> None:
+def _count(lane: Record, missed: int, width: float, expected: float) -> None:
     figures = lane.figures
     figures.covered += 1 - missed
     if width < math.inf:
-        figures.expected += lane.sizing.coverage
+        figures.expected += expected
         figures.bounded += 1
         figures.total_width += width
     else:
@@ -106,21 +119,22 @@ def _count(lane: Record, missed: int, width: float) -> None:
 
 
 @step
-def _trace(core: Record, lane: Record, y: float, lower: float, upper: float, time: float) -> None:
-    point = record_at(core.trace.address + 8 * core.trace_offset, TRACE)
+def _trace(
+    core: Record, lane: Record, y: float, lower: float, upper: float, evidence: float
+) -> None:
+    point = record_at(address_in(core.trace, core.trace_offset, TRACE_FLOATS), TRACE)
     core.trace_offset += TRACE_FLOATS
     if core.trace_offset == core.trace.size:
         core.trace_offset = 0
-    point.lane, point.time, point.y = lane.number, time, y
-    point.lower, point.upper = lower, upper
-    alarmed = core.watching and lane.watch.kept == 0 and lane.watch.fresh == 0
-    point.evidence = core.arl if alarmed else lane.watch.evidence
+    point.lane, point.time, point.y = lane.number, core.clock, y
+    point.lower, point.upper, point.evidence = lower, upper, evidence
     core.traced += 1
 
 
 @step
 def recalibrate(core: Record, lane: Record) -> None:
     """Start the window, the method and both tests again. The figures stay."""
+    lane.fresh_from = core.join.serial
     band.forget(lane)
     ring.drop_before(core, lane, lane.seen)
     release(lane.method)

@@ -23,12 +23,11 @@ RING = record(
     end=INT,  # one past the label number of the newest
 )
 
-UNBUILT, IN_BLOCKS, IN_SORTED_LIST = 0, 1, 2
-
 TAIL = record(
     rank=INT,  # the order statistic that the method asks for
     value=FLOAT,  # and its answer
-    form=INT,  # where the scores strictly between floor and ceiling are held
+    drawn=INT,  # whether the blocks hold the scores strictly between floor and ceiling
+    edition=INT,  # equals that of the core while a SortedList holds them too
     floor=FLOAT,
     ceiling=FLOAT,
     below=INT,
@@ -101,7 +100,7 @@ FIGURES = record(
     recent_covered=FLOAT,
     recent_weight=FLOAT,
     skipped=INT,
-    queued=INT,
+    outdated=INT,  # labels for predictions from before a recalibration, which are not learnt
     expired=INT,
 )
 
@@ -114,7 +113,8 @@ LANE = record(
     salt=INT,  # seeds its random draws
     seen=INT,  # labels learnt
     used_at=FLOAT,
-    state=INT,
+    fresh_from=INT,  # the serial number of the first prediction since it was recalibrated
+    pending=INT,
     ring=RING,
     figures=FIGURES,
     watch=WATCH,
@@ -125,14 +125,84 @@ LANE = record(
     tails=(TAIL, 2),  # upper, then lower
 )
 
-QUEUE = record(
-    heap=BUFFER,
-    slots=BUFFER,
-    count=INT,
-    used=INT,  # slots ever handed out
-    free=INT,  # one more than the first free slot, or 0
-    serial=INT,
+ENTRY = record(
+    key=INT,
+    serial=INT,  # its place in the order of arrival
+    first=FLOAT,  # of a prediction, as in `scoring`; of an outcome, its residual
+    second=FLOAT,  # of an outcome or a label, y
+    lower=FLOAT,
+    upper=FLOAT,
+    content=np.int32,  # the digest of the event
+    lane=np.int32,
+    next=np.int32,  # in its chain, among the doubted, or among the free slots
+    kind=np.int8,
+    state=np.int8,  # of its lane, when it was issued
+    recurs=np.int8,  # whether its id had been seen before
 )
+
+CELL = record(key=INT, link=np.int32, mark=np.int32)
+
+JOIN = record(
+    serial=INT,  # of the next entry
+    closed=INT,  # ids, in the present era
+    entries=BUFFER,
+    slots=INT,  # ever used
+    free=INT,
+    counts=(INT, 9),  # of slots, by kind
+    cells=BUFFER,
+    next_cells=BUFFER,
+    cells_used=INT,
+    cells_allowed=INT,
+    era=INT,
+    heap=BUFFER,
+    queued=INT,
+)
+
+STRATA, DELAY_BINS = 128, 48
+
+SAMPLE = record(
+    kept_from=(INT, STRATA),  # the serial number from which each stratum has lost nothing
+    delays=(FLOAT, DELAY_BINS),  # labels, by the number of bits in their delay
+    horizon=INT,  # 0 until a label has come
+    review_at=INT,
+)
+
+PACE = record(
+    reach=FLOAT,  # a time further than this from the clock is a leap
+    moves=INT,  # of the clock, since it last leapt
+    votes=INT,  # the events in a row that have agreed on a leap
+    voter=INT,  # the key of the last of them
+    leap=FLOAT,  # how far they would move the clock, or 0
+)
+
+COUNTS = record(
+    duplicates=INT,
+    repeated_ids=INT,
+    repeated_labels=INT,
+    late_labels=INT,
+    early_labels=INT,
+    unknown_ids=INT,
+    skipped=INT,  # missing labels that belong to no group
+    out_of_order=INT,
+    stray_times=INT,
+    bad_rows=INT,
+    unmatched=INT,
+    idle_groups=INT,
+)
+
+EVENT = record(
+    entry=ENTRY,  # the prediction, and the answer to give
+    y=FLOAT,
+    time=FLOAT,  # as part of its content, or NaN
+    due=FLOAT,  # when the label may be learnt: NaN for at once, and infinity for never
+    does=INT,
+    covered=INT,
+    first_serial=INT,  # of the outstanding prediction that it repeats
+    next_outcome=INT,  # among those that Python has supplied
+)
+
+OUTCOME = record(serial=FLOAT, lane=FLOAT, residual=FLOAT, y=FLOAT, lower=FLOAT, upper=FLOAT)
+"""What a label means for one prediction, where Python has worked that out. The memo follows."""
 
 NOTICE = record(
     lane=FLOAT,
@@ -147,7 +217,7 @@ NOTICE = record(
 
 TRACE = record(lane=FLOAT, time=FLOAT, y=FLOAT, lower=FLOAT, upper=FLOAT, evidence=FLOAT)
 
-MAX_MEMO, MAX_MAIL = 32, 32
+MAX_MEMO, MAX_MAIL = 32, 64
 FLAG, TRIM, RESET = 0, 1, 2
 
 CORE = record(
@@ -185,17 +255,31 @@ CORE = record(
     harm_sizes=(INT, HARM_SIZES),  # the window sizes at which the tolerated miss rate steps down
     harm_odds=(FLOAT, (HARM_SIZES, 2, HARM_BETS)),  # by that step, and missed
     relief_odds=(FLOAT, (HARM_SIZES, 2)),
+    # The limits on what waits.
+    max_pending=INT,
     max_age=FLOAT,
-    # Saved with the lanes.
+    # What the engine has taken in.
     clock=FLOAT,
-    out_of_order=INT,
-    queue=QUEUE,
+    pace=PACE,
+    counts=COUNTS,
+    join=JOIN,
+    sample=SAMPLE,
+    doubted=INT,  # the slot of the last doubted outcome
     shared=BUFFER,  # method state common to all lanes
     # Working space.
     lanes=INT,
-    form=INT,
-    scratch=BUFFER,
-    second_scratch=BUFFER,
+    lane_count=INT,
+    in_batch=INT,
+    rows_done=INT,
+    unfinished=INT,  # set while an event is being applied, so it stays set if that fails
+    warned=INT,
+    event=EVENT,
+    outgoing=ENTRY,  # an outcome on its way to the queue
+    outcomes=BUFFER,
+    outcome_count=INT,
+    last_learnt=INT,
+    edition=INT,
+    scratch=(BUFFER, 2),
     spare=BUFFER,
     notices=BUFFER,
     notice_count=INT,
@@ -205,6 +289,6 @@ CORE = record(
     trace_offset=INT,  # where in the buffer the next point goes
     memo=(FLOAT, MAX_MEMO),
     ties=INT,  # the scores equal to the one being learnt, if the method needs places
-    mail=(FLOAT, 2 * MAX_MAIL),
+    mail=(FLOAT, 3 * MAX_MAIL),
     mail_count=INT,
 )

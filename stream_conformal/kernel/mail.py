@@ -1,33 +1,58 @@
-"""What compiled steps tell Python: changes for a lane's SortedList, and alarms."""
+"""What compiled steps tell Python: changes for a SortedList, and notices for the user."""
 
 from ..jit import inlined, locates
-from ..jit.pointers import Record, record_at
-from .layout import NOTICE
-from .memory import reserve
+from ..jit.pointers import Record
+from .layout import MAX_MAIL, NOTICE
+from .memory import address_in, reserve
 
-# A message is a code and a number. The first five codes add LOWER for the lower tail.
-PICK, ADD, REMOVE, VALUE, REFILL = 0.0, 1.0, 2.0, 3.0, 4.0
-LOWER, STATE, NOTICES = 5.0, 10.0, 11.0
+ADD, REMOVE, REFILL, PICK = 0.0, 1.0, 2.0, 3.0
+"""A message is one of these, the number of a band (twice its lane's, plus its side) and a value.
+
+`ADD` and `REMOVE` give a score. `REFILL` gives how many of the side's `core.scratch` replace the
+list. `PICK` gives the index of the threshold, which Python writes to the tail's `value`.
+"""
+
+MOST_CHANGES = MAX_MAIL - 4
+"""Leaves room for a `REFILL` and a `PICK` on each side."""
+
+STRAY_TIME, CLOCK_SET_BACK, EXPIRING, SAMPLING = -1.0, -2.0, -3.0, -4.0
+"""The kinds of notice about the traffic. Those of alarms count up from 0."""
 
 _NOTICE_FLOATS = NOTICE.itemsize // 8
 
 
 @inlined
-def post(core: Record, code: float, number: float) -> None:
-    core.mail[2 * core.mail_count] = code
-    core.mail[2 * core.mail_count + 1] = number
+def post(core: Record, code: float, band: int, value: float) -> None:
+    place = 3 * core.mail_count
+    core.mail[place], core.mail[place + 1], core.mail[place + 2] = code, band, value
     core.mail_count += 1
+
+
+@inlined
+def check_read(core: Record) -> None:
+    """Distrust every SortedList if Python was interrupted before it had read all its mail."""
+    if core.mail_count:
+        core.mail_count = 0
+        core.edition += 1
+
+
+@locates(NOTICE)
+def _blank_notice(core: Record) -> int:
+    reserve(core.notices, (core.notice_count + 1) * _NOTICE_FLOATS)
+    core.notice_count += 1
+    return address_in(core.notices, _NOTICE_FLOATS * (core.notice_count - 1), _NOTICE_FLOATS)
 
 
 @locates(NOTICE)
 def new_notice(core: Record, lane: Record) -> int:
     """Start the record of an alarm that the lane's latest label raised."""
-    reserve(core.notices, (core.notice_count + 1) * _NOTICE_FLOATS)
-    address = core.notices.address + 8 * _NOTICE_FLOATS * core.notice_count
-    notice = record_at(address, NOTICE)
-    core.notice_count += 1
-    notice.lane = lane.number
-    notice.index = lane.seen
-    notice.incident = 0
-    notice.opens = 1
-    return address
+    notice = _blank_notice(core)
+    notice.lane, notice.index, notice.incident, notice.opens = lane.number, lane.seen, 0, 1
+    return address_in(core.notices, _NOTICE_FLOATS * (core.notice_count - 1), _NOTICE_FLOATS)
+
+
+@inlined
+def remark(core: Record, kind: float, time: float) -> None:
+    """Report something about the traffic, with the clock's time in `change_time`."""
+    notice = _blank_notice(core)
+    notice.kind, notice.time, notice.change_time = kind, time, core.clock

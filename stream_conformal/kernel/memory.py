@@ -4,6 +4,7 @@ import numpy as np
 
 from ..jit import entry, inlined, locates, step
 from ..jit.pointers import (
+    CHECKED,
     Pointer,
     Record,
     deallocate,
@@ -23,14 +24,34 @@ def core_at(address: int) -> int:
     return address
 
 
+@inlined
+def lane_address(core: Record, number: int) -> int:
+    if CHECKED and not 0 <= number < core.lane_count:
+        raise IndexError("outside the table of lanes")
+    return core.lanes + number * _LANE_BYTES
+
+
 @locates(LANE)
 def lane_at(core: Record, number: int) -> int:
-    return core.lanes + number * _LANE_BYTES
+    return lane_address(core, number)
+
+
+@inlined
+def address_in(buffer: Record, start: int, size: int) -> int:
+    """Return the address of a record of `size` floats that begins `start` floats into a buffer."""
+    if CHECKED and not 0 <= start <= buffer.size - size:
+        raise IndexError("outside its buffer")
+    return buffer.address + 8 * start
 
 
 @inlined
 def floats(buffer: Record) -> Pointer:
-    return pointer_at(buffer.address, np.float64)
+    return pointer_at(buffer.address, np.float64, 8 * buffer.size)
+
+
+@inlined
+def floats_of(array: np.ndarray) -> Pointer:
+    return pointer_at(array.ctypes.data, np.float64, 8 * len(array))
 
 
 @step
@@ -38,12 +59,12 @@ def resize(buffer: Record, size: int) -> None:
     """Give `buffer` room for exactly `size` floats. It may move, and new room is zero."""
     address = reallocate(buffer.address, 8 * size)
     if address == 0:
-        raise MemoryError("stream_conformal could not grow a window")
-    buffer.address = address
+        raise MemoryError("stream_conformal ran out of memory")
+    filled = buffer.size
+    buffer.address, buffer.size = address, size
     values = floats(buffer)
-    for index in range(buffer.size, size):
+    for index in range(filled, size):
         values[index] = 0.0
-    buffer.size = size
 
 
 @inlined
@@ -64,7 +85,7 @@ def release(buffer: Record) -> None:
 @entry("void(given(i8), f8[::1])")
 def gather(buffers: np.ndarray, values: np.ndarray) -> None:
     """Copy the buffers whose records lie at the given addresses, end to end, into `values`."""
-    target = pointer_at(values.ctypes.data, np.float64)
+    target = floats_of(values)
     for index in range(len(buffers)):
         buffer = record_at(buffers[index], BUFFER)
         move(target, floats(buffer), buffer.size)
@@ -73,8 +94,8 @@ def gather(buffers: np.ndarray, values: np.ndarray) -> None:
 
 @entry("void(given(i8), given(i8), given(f8))")
 def scatter(buffers: np.ndarray, sizes: np.ndarray, values: np.ndarray) -> None:
-    """Undo `gather`, into buffers that are empty."""
-    source = pointer_at(values.ctypes.data, np.float64)
+    """Undo `gather`."""
+    source = floats_of(values)
     for index in range(len(buffers)):
         buffer = record_at(buffers[index], BUFFER)
         if sizes[index] > 0:

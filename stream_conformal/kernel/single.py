@@ -1,163 +1,145 @@
-"""The ways into compiled code for one event. Those that return a count have left that much mail."""
+"""The ways into compiled code for one event, whose thresholds are read from a SortedList.
+
+Each that can change anything returns *news*: the number of messages in the mail, plus `NOTICES` if
+there are any, plus `AGAIN` if it must be called again once the mail has been read.
+"""
 
 import numpy as np
 
-from ..jit import entry, locates, step
-from ..jit.pointers import Record, move, pointer_at, shifted
-from . import incident, mail, methods, queue
+from ..jit import entry, inlined, locates, step
+from ..jit.pointers import Record
+from . import intake, mail, methods, scoring
 from . import lane as lanes
-from .layout import CORE, IN_SORTED_LIST
-from .memory import core_at, floats, lane_at, resize
-from .watch import betting
-from .window import band, ring
+from .intake import clock, outcomes
+from .intake.event import PREDICTS, PRIVATE
+from .join import keys
+from .layout import CORE, MAX_MAIL
+from .memory import core_at, lane_at
 
-_EXPIRED_AT_ONCE = 10
+MAIL, NOTICES, AGAIN = 2 * MAX_MAIL - 1, 2 * MAX_MAIL, 4 * MAX_MAIL
+
+NUMBERED, ARRIVED, SUPPLIED = 32, 64, 128
+"""Further bits of what an event does: its key is still a plain integer id, it has already moved
+the clock, and Python has supplied outcomes for it."""
+
+UNFINISHED = "the engine ran out of memory in the middle of an event: load its last checkpoint"
 
 
 @locates(CORE)
 def _open(address: int) -> int:
     core = core_at(address)
-    core.form, core.mail_count = IN_SORTED_LIST, 0
+    if core.unfinished:
+        raise MemoryError(UNFINISHED)
+    core.in_batch = 0
+    mail.check_read(core)
     return address
 
 
+@inlined
+def _news(core: Record) -> int:
+    return core.mail_count + NOTICES * (core.notice_count > 0)
+
+
 @step
-def _report(core: Record, lane: Record) -> int:
-    state = lanes.prepare(core, lane)
-    if state != lane.state:
-        lane.state = state
-        mail.post(core, mail.STATE, float(state))
-    if core.notice_count:
-        mail.post(core, mail.NOTICES, 0.0)
-    return core.mail_count
+def _prepare(core: Record, lane: Record) -> int:
+    return lanes.prepare(core, lane)
 
 
-@entry("i8(i8, i8, b1)")
-def prepare(address: int, number: int, afresh: bool) -> int:
-    """Catch up with the clock. `afresh` says that Python knows nothing of this lane yet.
+@inlined
+def key_of(does: int, id: int) -> int:
+    if does & NUMBERED:
+        return keys.of_number(id, keys.PRIVATE if does & PRIVATE else keys.NUMBER)
+    return id
 
-    If more scores have expired than the mail can carry, it drops some and returns `~count`.
-    """
+
+@entry("Tuple((i8, f8, f8, i8, i8))(i8, i8, i8, i8, f8, f8, f8, f8, f8)")
+def take(
+    address: int,
+    does: int,
+    id: int,
+    number: int,
+    first: float,
+    second: float,
+    y: float,
+    time: float,
+    due: float,
+) -> tuple[int, float, float, int, int]:
+    """Take one event for lane `number`, whole or not at all. Return the news and the answer."""
+    core, key = _open(address), key_of(does, id)
+    lane = lane_at(core, number)
+    intake.make_room(core)
+    core.unfinished, core.last_learnt = 1, number
+    core.outcome_count *= does & SUPPLIED != 0
+    if not does & ARRIVED:
+        intake.arrive(core, key, time)
+    if core.formula != scoring.IN_PYTHON:
+        answer = intake.take(core, lane, does, key, (first, second), y, time, due)
+    else:
+        core.event.first_serial = -1
+        answer = intake.join(core, lane, does, key, (first, second), (0.0, 0.0, 0), y, time, due)
+    lower, upper, state, covered = answer
+    again = does & PREDICTS != 0 and state == lanes.UNSETTLED
+    if covered != outcomes.UNLABELLED:
+        # The next prediction would otherwise take two calls.
+        _prepare(core, lane_at(core, core.last_learnt))
+    core.unfinished = core.outcome_count = 0
+    core.rows_done += not again
+    return _news(core) + (AGAIN if again else 0), lower, upper, state, covered
+
+
+@entry("i8(i8, i8, i8, f8)")
+def arrive(address: int, does: int, id: int, time: float) -> int:
+    """Move the clock for an event that Python has yet to answer."""
+    core = _open(address)
+    core.unfinished = 1
+    intake.arrive(core, key_of(does, id), time)
+    core.unfinished = 0
+    return _news(core)
+
+
+@entry("Tuple((i8, f8, f8, i8))(i8, i8, f8)")
+def limits(address: int, number: int, zero: float) -> tuple[int, float, float, int]:
+    """Return the news, the residuals that a lane accepts and its state, and fill the memo."""
     core = _open(address)
     lane = lane_at(core, number)
-    if afresh:
-        band.forget(lane)
-        lane.state = -1
-    elif ring.count_expired(core, lane, core.clock, _EXPIRED_AT_ONCE + 1) > _EXPIRED_AT_ONCE:
-        ring.drop(core, lane, _EXPIRED_AT_ONCE)
-        return ~core.mail_count
-    return _report(core, lane)
+    state = _prepare(core, lane)
+    if state == lanes.UNSETTLED:
+        return _news(core) + AGAIN, 0.0, 0.0, state
+    low, high = lanes.limits(core, lane, zero)
+    return _news(core), low, high, state
 
 
-@entry("i8(i8, i8, f8, f8, f8, f8, i8)")
-def learn(
-    address: int, number: int, residual: float, y: float, lower: float, upper: float, place: int
-) -> int:
-    """Learn a label. The usual mail, a new index for the upper tail, comes back as `~index`."""
+@entry("void(i8, i8, i8, i8, f8, f8, f8, f8)")
+def supply(
+    address: int,
+    place: int,
+    serial: int,
+    number: int,
+    residual: float,
+    y: float,
+    lower: float,
+    upper: float,
+) -> None:
+    outcomes.supply(core_at(address), place, serial, number, residual, (y, lower, upper))
+
+
+@entry("i8(i8, i8)")
+def flush(address: int, most: int) -> int:
     core = _open(address)
-    lane = lane_at(core, number)
-    lanes.learn(core, lane, residual, y, lower, upper, core.clock, place)
-    count = _report(core, lane)
-    return -1 - int(core.mail[1]) if count == 1 and core.mail[0] == mail.PICK else count
-
-
-@entry("UniTuple(f8, 2)(i8, i8, f8, f8, f8)")
-def limits(
-    address: int, number: int, upper_tail: float, lower_tail: float, zero: float
-) -> tuple[float, float]:
-    """Return the residuals to accept, given the order statistics that the SortedLists hold."""
-    core = _open(address)
-    lane = lane_at(core, number)
-    lane.tails[0].value, lane.tails[1].value = upper_tail, lower_tail
-    return lanes.limits(core, lane, zero)
+    core.unfinished = 1
+    more = clock.flush(core, most)
+    core.unfinished = 0
+    return _news(core) + AGAIN * more
 
 
 @entry("UniTuple(f8, 3)(i8, i8, f8)")
 def frame(address: int, number: int, zero: float) -> tuple[float, float, float]:
-    core = _open(address)
-    lane = lane_at(core, number)
-    return methods.frame(core, lane, zero)
-
-
-@entry("void(i8, i8, f8, f8, f8, f8, f8)")
-def schedule(
-    address: int, number: int, residual: float, y: float, lower: float, upper: float, due: float
-) -> None:
-    core = _open(address)
-    lane = lane_at(core, number)
-    queue.schedule(core, lane, residual, y, lower, upper, due)
-
-
-@entry("UniTuple(f8, 6)(i8, f8)")
-def take_due(address: int, before: float) -> tuple[float, float, float, float, float, float]:
-    """Return the next queued outcome due before the given time. Its lane is -1 if there is none."""
     core = core_at(address)
-    if queue.next_due(core) >= before:
-        return -1.0, 0.0, 0.0, 0.0, 0.0, 0.0
-    kept = queue.take(core)
-    return kept[0], kept[1], kept[2], kept[3], kept[4], kept[5]
+    return methods.frame(core, lane_at(core, number), zero)
 
 
-@entry("void(i8, i8)")
-def recalibrate(address: int, number: int) -> None:
+@entry("void(i8, given(i8))")
+def recalibrate(address: int, numbers: np.ndarray) -> None:
     core = _open(address)
-    lane = lane_at(core, number)
-    lanes.recalibrate(core, lane)
-
-
-@entry("void(i8, given(i8), i8[::1], i8[::1])")
-def survey(address: int, numbers: np.ndarray, sizes: np.ndarray, states: np.ndarray) -> None:
-    """Write each lane's window size and state at the present time, changing nothing."""
-    core = core_at(address)
-    for index in range(len(numbers)):
-        lane = lane_at(core, numbers[index])
-        sizes[index] = lane.ring.count - ring.count_expired(core, lane, core.clock, lane.ring.count)
-        states[index] = incident.state_with(core, lane, sizes[index])
-
-
-@entry("i8(i8, i8)")
-def start_trace(address: int, capacity: int) -> int:
-    """Keep at least the last `capacity` labels from now on, and return the first one's number."""
-    core = core_at(address)
-    if core.trace.size < capacity * lanes.TRACE_FLOATS:
-        resize(core.trace, capacity * lanes.TRACE_FLOATS)
-        core.trace_start, core.trace_offset = core.traced, 0
-    return core.traced
-
-
-@entry("UniTuple(i8, 2)(i8, i8, f8[::1])")
-def read_trace(address: int, cursor: int, points: np.ndarray) -> tuple[int, int]:
-    """Copy out the points from `cursor` on that remain. Return their count and the next cursor."""
-    core, width = core_at(address), lanes.TRACE_FLOATS
-    capacity = core.trace.size // width
-    start = max(cursor, core.trace_start, core.traced - min(capacity, len(points) // width))
-    wanted, target = (core.traced - start) * width, pointer_at(points.ctypes.data, np.float64)
-    newer = min(wanted, core.trace_offset)  # the rest lie at the end of the buffer
-    older, source = wanted - newer, floats(core.trace)
-    move(target, shifted(source, core.trace.size - older), older)
-    move(shifted(target, older), shifted(source, core.trace_offset - newer), newer)
-    return core.traced - start, core.traced
-
-
-@step
-def _watch(core: Record, lane: Record, score: float) -> None:
-    lane.seen += 1
-    if betting.update(core, lane, score, core.clock):
-        incident.raise_alarm(core, lane, core.clock)
-
-
-@entry("i8(i8, i8, f8)")
-def watch_one(address: int, number: int, score: float) -> int:
-    """Run the exchangeability test alone, and return the number of alarms waiting."""
-    core = _open(address)
-    lane = lane_at(core, number)
-    _watch(core, lane, score)
-    return core.notice_count
-
-
-@entry("void(i8, i8, given(f8))")
-def watch_many(address: int, number: int, scores: np.ndarray) -> None:
-    core = _open(address)
-    lane = lane_at(core, number)
-    for index in range(len(scores)):
-        _watch(core, lane, scores[index])
+    for number in numbers:
+        lanes.recalibrate(core, lane_at(core, number))

@@ -10,7 +10,9 @@ import numpy as np
 
 from ..jit import compiled
 from . import memory
-from .layout import BUFFER, CORE, LANE, NOTICE
+from .intake.clock import LEAST_REACH
+from .join.entries import NONE
+from .layout import BUFFER, CORE, ENTRY, LANE, NOTICE
 
 BLANK = 0
 """A lane that never learns. It answers for groups and classes that have none."""
@@ -67,8 +69,13 @@ class Store:
         self.cores = np.zeros(1, CORE)
         self.core = self.cores[0]
         self.address = self.cores.ctypes.data
-        self.core["clock"] = -math.inf
+        core = self.core
+        core["clock"], core["pace"]["reach"], core["edition"] = -math.inf, LEAST_REACH, 1
+        core["doubted"] = core["join"]["free"] = NONE
+        core["join"]["era"] = 1
         self.lanes = np.zeros(0, LANE)
+        self.thresholds: list[Any] = []
+        """For each side, a fast view of every lane's threshold."""
         self.count = 0
         self.vacant: list[int] = []
         self._owned = [self.cores, self.lanes]
@@ -87,10 +94,13 @@ class Store:
         if end > len(self.lanes):
             lanes = np.zeros(max(end, len(self.lanes) * 5 // 4), LANE)
             lanes.view(np.uint8)[: self.lanes.nbytes] = self.lanes.view(np.uint8)
-            self.core["lanes"] = lanes.ctypes.data
+            address = lanes.ctypes.data
+            thresholds = [lanes["tails"]["value"][:, side].data for side in (0, 1)]
+            # No call comes between these, so no interrupt can.
+            self.core["lanes"], self.thresholds = address, thresholds
             self.lanes = self._owned[1] = lanes
         numbers = np.array([*reused, *range(self.count, end)], np.int64)
-        self.count = end
+        self.count = self.core["lane_count"] = end
         self.lanes["number"][numbers] = self.lanes["home"][numbers] = numbers
         self.lanes["salt"][numbers] = salts
         self.lanes["used_at"][numbers] = -math.inf
@@ -103,25 +113,24 @@ class Store:
         _release([closed])
         self.vacant += numbers
 
-    def copy_lanes(self, numbers: np.ndarray) -> np.ndarray:
-        """Return a copy of some lanes that is whole even while another thread is learning."""
-        lanes = self.lanes
-        rows = lanes.view(np.uint8).reshape(len(lanes), -1).data
-        # Copies made through a memoryview keep the GIL, and so does compiled code.
-        if len(numbers) * 16 < len(lanes):
-            pieces = [rows[number : number + 1] for number in numbers.tolist()]
-            return np.frombuffer(b"".join(map(bytes, pieces)), LANE)
-        return np.frombuffer(bytes(rows), LANE)[numbers]
+    def entries(self) -> tuple[np.ndarray, np.ndarray]:
+        """View the join's entries and their memos, by slot, until the next compiled call."""
+        join, memo_size = self.core["join"], int(self.core["memo_size"])
+        layout = np.dtype([("entry", ENTRY), ("memo", float, (memo_size,))])
+        pool = contents(join["entries"])[: join["slots"] * layout.itemsize // 8].view(layout)
+        return pool["entry"], pool["memo"]
 
-    def take_notices(self) -> np.ndarray:
-        count = int(self.core["notice_count"])
-        self.core["notice_count"] = 0
-        return (
-            contents(self.core["notices"])
-            .view(np.uint8)[: count * NOTICE.itemsize]
-            .copy()
-            .view(NOTICE)
-        )
+    def make_entries(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """Give an empty join so many slots, and view them."""
+        size = count * (ENTRY.itemsize // 8 + int(self.core["memo_size"]))
+        write_buffers(self.cores["join"]["entries"], np.array([size]), np.zeros(size))
+        self.core["join"]["slots"] = count
+        return self.entries()
+
+    def notices(self) -> np.ndarray:
+        """Return a copy of the waiting notices. Clear `notice_count` once they are safe."""
+        size = self.core["notice_count"] * NOTICE.itemsize // 8
+        return contents(self.core["notices"])[:size].copy().view(NOTICE)
 
 
 def _addresses(buffers: np.ndarray) -> np.ndarray:

@@ -1,6 +1,5 @@
 """What an event line holds, and the limits on it."""
 
-import datetime as dt
 import itertools
 import json
 import re
@@ -9,7 +8,7 @@ from typing import Annotated, Any
 
 import msgspec
 
-from ..engine.settings import Settings
+from ..engine import Settings
 from ..formulas.scores import Score
 
 MAX_LINE_BYTES = 4 * 2**20
@@ -21,7 +20,7 @@ ABSENT = msgspec.UNSET
 """The `y` of a line that has no such field. A null is a label known to be missing."""
 
 Event = Any
-"""A record with `id`, `group`, `time`, `label_time`, `y`, `y_pred` and the score's inputs."""
+"""A record with `id`, `time`, `label_time`, `y`, the prediction's parts and the group's."""
 
 _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
 _STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -36,28 +35,27 @@ def prediction_parts(settings: Settings) -> tuple[str, ...]:
     return ("y_pred",)
 
 
-def moment(time: float | str | None) -> Any:
-    """Return a line's time as the engine takes it."""
-    if not isinstance(time, str):
-        return time
-    try:
-        # Without the dash, some epoch numbers would pass for dates.
-        return dt.datetime.fromisoformat(time) if time[4:5] == "-" else float(time)
-    except ValueError:
-        raise ValueError(f"a time must be ISO 8601 or an epoch number, got {time!r}") from None
-
-
 class EventReader:
-    """Decodes lines. `names` gives the user's field for a part, or '' to ignore that part."""
+    """Decodes lines. `names` gives the user's field for a part, or '' to ignore that part.
 
-    def __init__(self, settings: Settings, names: Mapping[str, str]) -> None:
+    For `group` it gives any number of fields. By default that is `group`, where a line has one.
+    """
+
+    def __init__(self, settings: Settings, names: Mapping[str, Any]) -> None:
+        names = dict(names)
+        self.needs_groups = bool(names.get("group"))
+        groups = {
+            f"group_{place}": name for place, name in enumerate(names.pop("group", ["group"]))
+        }
+        self.group_parts, self.prediction_parts = list(groups), prediction_parts(settings)
+        names |= groups
         kinds: dict[str, Any] = {
             "id": int | _Name,
-            "group": int | float | bool | _Name,
+            **dict.fromkeys(groups, int | float | bool | _Name),
             "time": float | str,
             "label_time": float | str,
             "y": float,
-            **dict.fromkeys(prediction_parts(settings), float),
+            **dict.fromkeys(self.prediction_parts, float),
         }
         if settings.classifies:
             kinds |= {"y": int | float | bool | _Name, "y_pred": dict[_Name, float]}
@@ -67,8 +65,13 @@ class EventReader:
         read = {part: name for part, name in self.names.items() if name}
         for first, second in itertools.combinations(read, 2):
             if read[first] == read[second]:
-                raise ValueError(f"the field {read[first]!r} cannot be both {first} and {second}")
-        defaults = dict.fromkeys(kinds) | {"y": ABSENT}
+                roles = " and ".join(
+                    "group" if part in groups else part for part in (first, second)
+                )
+                raise ValueError(f"the field {read[first]!r} cannot be both {roles}")
+        defaults = dict.fromkeys(kinds) | dict.fromkeys(
+            ["y", *groups] if self.needs_groups else ["y"], ABSENT
+        )
         self._kind = msgspec.defstruct(
             "Event",
             [(part, kinds[part] | None, defaults[part]) for part in read],
@@ -77,6 +80,15 @@ class EventReader:
             gc=False,
         )
         self._decode = msgspec.json.Decoder(self._kind, strict=False).decode
+
+    def describe_gap(self, mentions_label: bool) -> str:
+        """Say what a line with no prediction lacks."""
+        part = self.prediction_parts[0]
+        prediction, id, label = (repr(self.names[name]) for name in (part, "id", "y"))
+        if mentions_label:
+            return f"a label needs {id} or {prediction} beside it"
+        options = f"--{part.replace('_', '-')} and --y"
+        return f"neither {prediction} nor {label} is there; {options} name other fields"
 
     def read(
         self, lines: Sequence[bytes], on_bad_line: Callable[[int, str], None]

@@ -9,11 +9,16 @@ from ..text.labels import label_of_text
 from .answers import SetAnswer
 
 
-def probabilities_of(y_pred: dict[str, float]) -> dict[Hashable, float]:
-    probabilities = dict(zip(map(label_of_text, y_pred), y_pred.values(), strict=True))
-    if len(probabilities) < len(y_pred):
-        raise ValueError("two keys of y_pred spell the same label")
-    return probabilities
+def read_all(y_preds: list[Any], bad: dict[int, str]) -> list[Any]:
+    """Return each line's probabilities by label, or None where it has none."""
+    read = [
+        y_pred and dict(zip(map(label_of_text, y_pred), y_pred.values(), strict=True))
+        for y_pred in y_preds
+    ]
+    for position, (probabilities, y_pred) in enumerate(zip(read, y_preds, strict=True)):
+        if y_pred and len(probabilities) < len(y_pred):
+            bad[position] = "two keys of y_pred spell the same label"
+    return read
 
 
 def set_answer(id: Any, labels: LabelSet, y_pred: dict[str, float]) -> SetAnswer:

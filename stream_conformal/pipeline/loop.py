@@ -43,9 +43,10 @@ class Loop:
         self._save()
         while not (source.ended or stop.is_set()):
             self._serve(source.read(_WAKE_SECONDS))
-            if self._unsaved and time.monotonic() >= self._due:
+            if self._unsaved and time.monotonic() >= self._due and not self._responder.is_in_doubt:
                 self._checkpoint(last=False)
         self._serve(source.stop())
+        self._responder.check_groups()
         self._checkpoint(last=True)
 
     def _serve(self, batch: Batch) -> None:

@@ -1,20 +1,22 @@
 """From a batch of lines to their answers. How lines fall into batches changes nothing."""
 
 import logging
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..engine.engine import Engine
-from ..engine.settings import Settings
+from ..engine import Engine, Settings, intake_of, take_events, view_of, warm_up_batches
 from ..text import clock
-from .answers import Answer
-from .bulk import Bulk
-from .calls import Calls
+from . import labels
+from .answers import Answer, IntervalAnswer
+from .columns import ColumnMaker
 from .events import Event, EventReader, prediction_parts
 from .ports import Batch
 
 SWEEP_EVENTS = 1000
 """The least number of events between two searches for idle groups."""
+
+PATIENCE = 1000
+"""The predictions after which a group's field that no line has had is taken for a mistake."""
 
 _REASON_LENGTH = 200
 
@@ -31,72 +33,99 @@ class Responder:
     def __init__(
         self,
         engine: Engine,
-        names: Mapping[str, str] | None = None,
+        names: Mapping[str, Any] | None = None,
         *,
         idle: float | None = None,
         stamp: bool = False,
+        date_order: str | None = None,
     ) -> None:
         self.engine = engine
         self.n_events = self.n_answers = self.n_bad = 0
         self._notes = engine.notes.setdefault("stream", {"names": {}, "sweep_in": SWEEP_EVENTS})
-        self._notes["names"] |= names or {}
-        self._reader = EventReader(engine.settings, self._notes["names"])
+        saved = self._notes["names"] | dict(names or {})
+        self._notes["names"] = {part: name for part, name in saved.items() if part != "group"}
+        groups = {part: name for part, name in (names or {}).items() if part == "group"}
+        self._reader = EventReader(engine.settings, self._notes["names"] | groups)
         if idle is not None:
             clock.span_ticks(idle, "the idle span")
         if stamp and not self._reader.names["time"]:
             raise ValueError("a stream that ignores time cannot be stamped")
         self._idle, self._stamp = idle, stamp
         _warm_up(engine.settings)
-        self._calls, self._bulk = Calls(engine, self._reader.names), Bulk(engine)
+        self._intake, self._view = intake_of(engine), view_of(engine)
+        self._columns = ColumnMaker(self._reader, engine.settings.classifies, date_order)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether there have been predictions, and none has had a field named as the group."""
+        return self.n_answers > 0 and not self._columns.has_met_groups
+
+    def check_groups(self) -> None:
+        if self.is_in_doubt:
+            raise ValueError(
+                f"no line has the field {self._columns.unmet_group()!r}, which --group names"
+            )
 
     def answer(self, batch: Batch) -> list[Answer]:
         """Learn a batch, and return the answers to its predictions, in order."""
         bad: dict[int, str] = {}
         indices, events = self._reader.read(batch.lines, bad.__setitem__)
         self.n_events += len(events) + len(bad)
-        if self._stamp:
-            for index, event in zip(indices, events, strict=True):
-                if event.time is None:
-                    event.time = batch.arrival(index)
-        answers: list[Answer | None] = []
-        while len(answers) < len(events):
-            start = len(answers)
-            piece = events if self._idle is None else events[start:][: self._notes["sweep_in"]]
-
-            def refuse(place: int, reason: str, start: int = start) -> None:
-                bad[indices[start + place]] = reason
-
-            answers += self._apply(piece, refuse)
+        answers: list[Answer] = []
+        start = 0
+        while start < len(events):
+            end = len(events) if self._idle is None else start + self._notes["sweep_in"]
+            piece = events[start:end]
+            answers += self._apply(piece, indices[start:end], batch, bad)
+            start = end
+            if self._idle is not None:
+                # Counted in events and saved, so that a restart sweeps at the same points.
+                self._notes["sweep_in"] -= len(piece)
+                if not self._notes["sweep_in"]:
+                    self._sweep(self._idle)
         self._report(bad, batch)
-        if batch.durable:
-            for index, answer in zip(indices, answers, strict=True):
-                if answer is not None and answer.id is None:
-                    answer.id = batch.position(index)
-        given = [answer for answer in answers if answer is not None]
-        self.n_answers += len(given)
-        return given
-
-    def _apply(
-        self, events: Sequence[Event], refuse: Callable[[int, str], None]
-    ) -> list[Answer | None]:
-        answers = self._bulk.answer(events) or self._calls.answer(events, refuse)
-        if self._idle is not None:
-            # Counted in events and saved, so that a restart sweeps at the same points.
-            self._notes["sweep_in"] -= len(events)
-            if not self._notes["sweep_in"]:
-                self._sweep(self._idle)
+        self.n_answers += len(answers)
+        if self.n_answers >= PATIENCE:
+            self.check_groups()
         return answers
 
+    def _apply(
+        self, events: Sequence[Event], indices: Sequence[int], batch: Batch, bad: dict[int, str]
+    ) -> list[Answer]:
+        """`indices` says which line of the batch each event came from."""
+        arrivals = list(map(batch.arrival, indices)) if self._stamp else None
+        good, columns = self._columns.make(
+            events, arrivals, lambda place, reason: bad.__setitem__(indices[place], reason)
+        )
+        places, fields = take_events(
+            self._intake,
+            columns,
+            lambda place, reason: bad.__setitem__(indices[good[place]], reason),
+        )
+        ids = columns.ids if len(places) == len(good) else [*map(columns.ids.__getitem__, places)]
+        if batch.durable and None in ids:
+            positions = (indices[good[place]] for place in places)
+            ids = [
+                batch.position(at) if id is None else id
+                for id, at in zip(ids, positions, strict=True)
+            ]
+        if self.engine.settings.classifies:
+            y_preds = (events[good[place]].y_pred for place in places)
+            return list(map(labels.set_answer, ids, *fields, y_preds))
+        return list(map(IntervalAnswer, ids, *fields))
+
     def _sweep(self, idle: float) -> None:
-        roster = self.engine.roster
-        if roster.clock[0] == clock.NEVER:
-            roster.warn_once("No group can expire until events have a time; --stamp gives one.")
+        if self._view.clock == clock.NEVER:
+            self._intake.warn_once(
+                "No group can expire until events have a time; --stamp gives one."
+            )
         self.engine.expire_groups(idle)
-        self._notes["sweep_in"] = max(SWEEP_EVENTS, len(roster.groups))
+        self._notes["sweep_in"] = max(SWEEP_EVENTS, self._view.n_groups)
 
     def _report(self, bad: dict[int, str], batch: Batch) -> None:
         self.n_bad += len(bad)
-        self.engine.roster.counts["bad_rows"] += len(bad)
+        if bad:
+            self._intake.count("bad_rows", len(bad))
         for index, reason in sorted(bad.items()):
             short = reason[:_REASON_LENGTH] + "..." * (len(reason) > _REASON_LENGTH)
             logger.warning("Skipped %s: %s", batch.position(index), short)
@@ -106,5 +135,7 @@ def _warm_up(settings: Settings) -> None:
     """Load the compiled code now, so that the first event does not wait for it."""
     engine = Engine(**settings.options())
     value: Any = {0: 1.0} if settings.classifies else 1.0
-    engine.step(y=0, time=0, **dict.fromkeys(prediction_parts(settings), value))
+    parts = dict.fromkeys(prediction_parts(settings), value)
+    engine.step(y=0, id="a", time=0, **parts)
+    warm_up_batches(intake_of(engine))
     engine.status()

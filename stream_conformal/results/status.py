@@ -58,6 +58,9 @@ class Status:
     broken_groups: int = 0
     harmed_groups: int = 0
     idle_groups: int = 0
+    share_used: float = 1.0
+    """The share of labels with ids that are being learnt: below 1 only past `max_pending`."""
+    duplicates: int = 0
     repeated_ids: int = 0
     repeated_labels: int = 0
     late_labels: int = 0
@@ -65,6 +68,7 @@ class Status:
     waiting_labels: int = 0
     unknown_ids: int = 0
     out_of_order: int = 0
+    stray_times: int = 0
     bad_rows: int = 0
     unmatched: int = 0
 
@@ -120,6 +124,8 @@ class Status:
             rows.append(("coverage", text))
         if self.width is not None:
             rows.append(("width", f"{self.width:.4g}"))
+        if self.share_used < 1:
+            rows.append(("share_used", f"{100 * self.share_used:.3g}% of labels, a fair sample"))
         counts = ["labels", "n_scores", "pending", "skipped", "n_alarms"]
         counts += [name for name in ("expired", *FAULT_COUNTS) if getattr(self, name)]
         rows += [(name, f"{getattr(self, name):,}") for name in counts]
@@ -141,6 +147,7 @@ class Status:
 
 
 FAULT_COUNTS = (
+    "duplicates",
     "repeated_ids",
     "repeated_labels",
     "late_labels",
@@ -148,6 +155,7 @@ FAULT_COUNTS = (
     "waiting_labels",
     "unknown_ids",
     "out_of_order",
+    "stray_times",
     "bad_rows",
     "unmatched",
 )

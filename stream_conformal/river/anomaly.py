@@ -108,8 +108,8 @@ class ConformalAnomalyDetector(ConformalWrapper, base.AnomalyDetector):
         """Return the share of the window's scores, and this one, that are at least as high."""
         group, score = self._group_of(x, group), self._raw_score(x, y, params)
         if time is not None:
-            self._engine.predict(0.0, group=group, time=time)
-        return self._engine.p_value(0.0, score, group=group)
+            self.engine.predict(0.0, group=group, time=time)
+        return self.engine.p_value(0.0, score, group=group)
 
     def score_one(self, x: Features, y: Any = None, **params: Any) -> float:
         """Return 1 minus the p-value, since to river a high score is the anomalous one."""
@@ -117,7 +117,7 @@ class ConformalAnomalyDetector(ConformalWrapper, base.AnomalyDetector):
 
     def classify(self, score: float) -> bool:
         """Say whether a result of `score_one` is flagged, as river's filters do."""
-        return score >= 1 - self._engine.settings.alpha
+        return score >= 1 - self.engine.settings.alpha
 
     def is_anomaly_one(self, x: Features, y: Any = None, **params: Any) -> bool:
         """Say whether the p-value is at most `alpha`."""
@@ -136,6 +136,6 @@ class ConformalAnomalyDetector(ConformalWrapper, base.AnomalyDetector):
         group = self._group_of(x, group)
         missing = self._supervised and checks.is_missing(y)
         score = None if missing else self._raw_score(x, y, {})
-        normal = self._engine.step(0.0, score, group=group, time=time)
-        if not (missing or self.freeze or (self.protect and score not in normal)):
+        normal = self.engine.step(0.0, score, group=group, time=time)
+        if not (score is None or self.freeze or (self.protect and score not in normal)):
             self.anomaly_detector.learn_one(x, **self._with_label(y, params))

@@ -5,14 +5,13 @@ from typing import Any
 
 from river import base
 
-from ..engine.pending import Ticket
 from ..formulas.label_scores import LabelScore
 from ..formulas.windows import Window
 from ..results.records import LabelSet
 from . import frames
 from .features import Features
-from .matching import ANSWER, LEVELS, POINT, PROBABILITIES
-from .supervised import Params, SupervisedWrapper
+from .matcher import ANSWER, LEVELS, POINT, PROBABILITIES
+from .supervised import Case, Params, SupervisedWrapper
 from .wrapper import Grouping
 
 
@@ -64,8 +63,8 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         self.classifier, self.alpha, self.window, self.score = classifier, alpha, window, score
         self.freeze, self.group, self.options = freeze, group, options
         self._start(args, alpha=alpha, window=window, score=score, **options)
-        if not self._engine.settings.classifies:
-            name = self._engine.settings.score.name
+        if not self.engine.settings.classifies:
+            name = self.engine.settings.score.name
             raise ValueError(f"the {name} score is for ConformalRegressor")
 
     @property
@@ -80,11 +79,11 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
 
     def predict_set_one(self, x: Features, **params: Any) -> LabelSet:
         """Return the set of labels. `id`, `time` and `group` go to the engine."""
-        return self._predict(x, ANSWER, params)[1][2]
+        return self._predict(x, ANSWER, params)[1]
 
     def predict_proba_one(self, x: Features, **params: Any) -> dict[Any, float]:
         """Return the inner model's probabilities."""
-        return self._predict(x, PROBABILITIES, params)[0]
+        return self._predict(x, PROBABILITIES, params)[0].y_pred
 
     def predict_one(self, x: Features, with_set: bool = False, **params: Any) -> Any:
         """Return the inner model's label, or the set, which a pipeline can reach only this way."""
@@ -102,17 +101,17 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
     ) -> dict[float, LabelSet]:
         """Return nested sets for several levels, from the one window."""
         alphas = self._checked_levels(alphas)
-        probabilities, ticket = self._predict(x, LEVELS, params)
-        return self._engine.predict_levels(probabilities, alphas=alphas, group=ticket[0])
+        case, _ = self._predict(x, LEVELS, params)
+        return self.engine.predict_levels(case.y_pred, alphas=alphas, group=case.group)
 
     def p_values_one(self, x: Features, **params: Any) -> dict[Hashable, float]:
         """Return each label's conformal p-value. Nothing is learnt or remembered."""
         group = self._group_of(x, params.pop("group", None))
-        return self._engine.p_values(self.classifier.predict_proba_one(x, **params), group=group)
+        return self.engine.p_values(self.classifier.predict_proba_one(x, **params), group=group)
 
     def predict_set_many(self, X: Any, **params: Any) -> list[LabelSet]:
         """Return each row's set. A keyword may be a column."""
-        return [ticket[2] for ticket in self._predict_frame(X, ANSWER, params)]
+        return self._predict_frame(X, ANSWER, params)
 
     @frames.if_model_has
     def predict_many(self, X: Any, **params: Any) -> Any:
@@ -128,13 +127,10 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         self._predict_frame(X, PROBABILITIES, params)
         return probabilities
 
-    def _predict_frame(self, X: Any, form: int, params: Params) -> list[Ticket]:
+    def _predict_frame(self, X: Any, form: int, params: Params) -> list[LabelSet]:
         # Not from a frame of probabilities, where only pandas keeps the types of the labels.
         rows = self._checked_rows(X, params)
         return self._predict_rows(rows, form, [None] * len(rows))
 
-    def _issue(
-        self, x: Features, group: Hashable, now: float | None, params: Params, y_pred: Any = None
-    ) -> tuple[Any, Ticket]:
-        probabilities = self.classifier.predict_proba_one(x, **params)
-        return probabilities, self._engine.rule.issue(probabilities, group, {}, now)
+    def _ask(self, x: Features, group: Hashable, params: Params, y_pred: Any = None) -> Case:
+        return Case(self.classifier.predict_proba_one(x, **params), group)

@@ -5,7 +5,7 @@ import itertools
 
 from river import base
 
-from ..engine.monitor import Monitor
+from ..engine import Monitor
 from ..results.records import Alarm
 from ..support import checks
 

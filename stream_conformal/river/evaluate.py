@@ -7,6 +7,7 @@ from river import base, stream
 from river.base.estimator import unwrap_estimator
 from river.metrics.base import Metrics
 
+from ..engine import intake_of
 from ..support import checks
 from .metrics import ConformalMetric, Coverage, IntervalScore, SetSize, Width
 from .supervised import SupervisedWrapper
@@ -60,9 +61,9 @@ def iter_progressive_val_score(
     labels = 0
     for index, x, y, *extra in stream.simulate_qa(dataset, moment, delay, copy=delay is not None):
         if index not in waiting:
-            params = {"id": ("evaluation", first_id + index), **(extra[0] if extra else {})}
+            params = {"id": f"evaluation {first_id + index}", **(extra[0] if extra else {})}
             weight = {"w": params.pop("w")} if "w" in params else {}
-            if engine.roster.needs_time and moment is not None:
+            if intake_of(engine).needs_time and moment is not None:
                 params.setdefault("time", moment(x) if callable(moment) else x[moment])
             answers = {ask: _ASK[ask](model, x, **params) for ask in dict.fromkeys(askers)}
             waiting[index] = answers, params, weight

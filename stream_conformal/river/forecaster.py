@@ -1,12 +1,11 @@
 """Conformal intervals around a river forecaster."""
 
-import collections
-import math
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from river.time_series.base import Forecaster
 
+from ..engine import LABELS, PREDICTS, PRIVATE, UNSCORED, view_of
 from ..formulas.scores import Score
 from ..formulas.windows import Window
 from ..results.records import Interval
@@ -19,8 +18,6 @@ MAX_HORIZON = 10_000
 
 _HISTORY = 20
 """The values learnt with no forecast, after which an unbounded interval would be a surprise."""
-
-_UNBOUNDED = -math.inf, math.inf, "warming_up"
 
 
 class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
@@ -70,14 +67,12 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         # A forecast of h steps at every value leaves h (h + 1) / 2 predictions waiting.
         room = {"max_pending": MAX_HORIZON * (MAX_HORIZON + 1) // 2}
         self._start((), alpha=alpha, window=window, **room | options)
-        score = self._engine.settings.score
+        score = self.engine.settings.score
         if not isinstance(score, Score) or score.inputs:
             raise ValueError(f"the {score.name} score needs more than a forecaster gives")
         self._needs_positive = "y_pred" in score.positive
         self._position = self._reach = 0
         """The values seen, and the steps forecast since the last of them."""
-        self._due: collections.defaultdict[int, list[int]] = collections.defaultdict(list)
-        """For each coming position, the steps ahead at which it has been forecast."""
 
     @property
     def _wrapped_model(self) -> Any:
@@ -101,8 +96,8 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         """Return each step's forecast or `Interval`. It replaces any made since the last value."""
         y_preds = self._forecast(horizon, xs, params)
         intervals = self._issue(y_preds, 1, time)
-        if with_interval and self._engine.roster.counts["unmatched"] == self._position >= _HISTORY:
-            self._engine.roster.warn_once(
+        if with_interval and view_of(self.engine).count("unmatched") == self._position >= _HISTORY:
+            self._link.intake.warn_once(
                 "The intervals are unbounded, because no forecast has been scored yet. Call "
                 "forecast before each learn_one, or pass horizon= and no features."
             )
@@ -117,11 +112,14 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
     ) -> list[dict[float, Interval]]:
         """Return nested intervals for several levels at each step."""
         alphas = self._checked_levels(alphas)
+        time = params.pop("time", None)
+        y_preds = self._forecast(horizon, xs, params)
+        issued = enumerate(zip(y_preds, self._issue(y_preds, 1, time), strict=True), 1)
         return [
-            self._engine.predict_levels(y_pred, alphas=alphas, group=step)
+            self.engine.predict_levels(y_pred, alphas=alphas, group=step)
             if self._has_score(y_pred)
-            else {alpha: Interval(*_UNBOUNDED) for alpha in alphas}
-            for step, y_pred in enumerate(self.forecast(horizon, xs, **params), 1)
+            else dict.fromkeys(alphas, interval)
+            for step, (y_pred, interval) in issued
         ]
 
     def learn_one(
@@ -132,24 +130,15 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         A missing value is skipped and counted. The model gets its own forecast in its place, so
         that its seasons stay in step.
         """
-        engine = self._engine
-        y = engine.rule.check_label(y)
-        now = engine.roster.ticks(time)
+        intake, position = self._link.intake, self._position
+        y, now = intake.scorer.check_label(y), intake.ticks(time)
         if self._reach < self.horizon and not x:
             self._issue(self._forecast_if_ready(self.horizon, None), self._reach + 1, time)
-        pending, position = engine.roster.pending, self._position
-        if now is not None:
-            engine.roster.advance(now)
-        held = {step: pending.tickets.get((position, step)) for step in self._due.get(position, ())}
-        tickets = {step: entry[1] for step, entry in held.items() if entry}
-        for ticket in tickets.values():
-            engine.rule.check_label(y, ticket)
-        for step, ticket in tickets.items():
-            pending.close((position, step), None)
-            engine.rule.learn(ticket, y)
-        if not tickets:
-            engine.roster.counts["skipped" if y is None else "unmatched"] += 1
-        self._due.pop(position, None)
+        # Every forecast of a value shares its position as an id, and each step ahead is a group.
+        was_forecast = intake.knows(position, LABELS | PRIVATE)
+        covered = intake.observe(position, y, now, LABELS | PRIVATE)
+        if covered is None and not (y is None and was_forecast):
+            intake.count("skipped" if y is None else "unmatched")
         self._position, self._reach = position + 1, 0
         for value in [y] if y is not None else self._forecast_if_ready(1, [x] if x else None):
             self.forecaster.learn_one(y=value, x=x, **params)
@@ -171,17 +160,12 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         return y_pred > 0 or not self._needs_positive
 
     def _issue(self, y_preds: list[Any], first: int, time: clock.Time | None) -> list[Interval]:
-        engine, intervals = self._engine, []
-        pending = engine.roster.pending
+        intake, intervals = self._link.intake, []
+        now = intake.ticks(time)
         for step, y_pred in enumerate(y_preds[first - 1 :], first):
-            position = self._position + step - 1
-            if (position, step) in pending.tickets:
-                pending.close((position, step), None)
-            if self._has_score(y_pred):
-                intervals.append(engine.predict(y_pred, id=(position, step), group=step, time=time))
-            else:
-                intervals.append(Interval(*_UNBOUNDED))
-            if step > self._reach:
-                self._due[position].append(step)
-                self._reach = step
+            does = PREDICTS | PRIVATE | (0 if self._has_score(y_pred) else UNSCORED)
+            intervals.append(
+                intake.predict(does, y_pred, None, self._position + step - 1, step, now)
+            )
+            self._reach = max(self._reach, step)
         return intervals

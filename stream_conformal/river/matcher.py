@@ -69,6 +69,12 @@ class Matcher:
     def __len__(self) -> int:
         return self._waiting + bool(self.only)
 
+    def make_room(self) -> None:
+        """Give up the oldest prediction if another would pass the limit."""
+        if len(self) >= self._limit:
+            self._file_only()
+            self._tidy(self._limit - 1)
+
     def add(self, x: Snapshot, group: Hashable, ticket: int, form: int) -> None:
         """Remember a prediction. `x` may be kept, so it must not change afterwards."""
         if self.only is None:
@@ -119,7 +125,7 @@ class Matcher:
             self._delay.note(key, in_order, self._keys, self._made)
         if number is None and not self._waiting and not in_order:
             self._delay.note_shortage(key, self._made)
-        self._tidy()
+        self._tidy(self._limit)
         self._warn_of_a_pile()
         self.only = None if self._delay.due == self._made else ()
 
@@ -155,7 +161,7 @@ class Matcher:
         self._groups.append(group)
         self._tickets.append(ticket)
         self._made, self._waiting, self._forms = number + 1, self._waiting + 1, form
-        self._tidy()
+        self._tidy(self._limit)
 
     def _pop(self, key: int) -> tuple[int, int | None]:
         """Remove the oldest prediction with this key, and return its number and ticket."""
@@ -172,14 +178,14 @@ class Matcher:
         if ticket is not None and self._holds(ticket):
             self._withdraw(ticket, expired)
 
-    def _tidy(self) -> None:
-        """Keep to the limit, and drop the rows that are no longer needed."""
+    def _tidy(self, most: int) -> None:
+        """Keep to `most` tickets, and drop the rows that are no longer needed."""
         while self._oldest < self._made:
             row = self._oldest - self._first
             if self._tickets[row] is not None:
                 # One that waits for ever would otherwise keep every later row.
                 is_ancient = self._made - self._oldest > 2 * (self._limit + REACH)
-                if self._waiting <= self._limit and not is_ancient:
+                if self._waiting <= most and not is_ancient:
                     break
                 self._give_up(self._pop(self._keys[row])[1], True)
             self._oldest += 1

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from river import base
 
-from ..engine.pending import Ticket
+from ..engine import LABELS, PREDICTS, PRIVATE, UNSCORED
 from ..formulas.distribution import Distribution
 from ..formulas.scores import Score
 from ..formulas.windows import Window
@@ -16,9 +16,11 @@ from ..support import checks
 from . import frames
 from .features import Features
 from .inputs import ScoreInputs
-from .matching import ANSWER, DISTRIBUTION, LEVELS, POINT
-from .supervised import NO_INPUTS, Params, SupervisedWrapper
+from .matcher import ANSWER, DISTRIBUTION, LEVELS, POINT
+from .supervised import Case, Params, SupervisedWrapper
 from .wrapper import Grouping
+
+_HOLDS, _ANSWERS = PREDICTS | PRIVATE, LABELS | PRIVATE
 
 
 class ConformalRegressor(SupervisedWrapper, base.Regressor):
@@ -77,11 +79,12 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         self.freeze, self.group, self.options = freeze, group, options
         self.scale_model, self.lower_model, self.upper_model = scale_model, lower_model, upper_model
         self._start(args, alpha=alpha, window=window, score=score, **options)
-        settings = self._engine.settings
+        settings = self.engine.settings
         if not isinstance(settings.score, Score):
             raise ValueError(f"the {settings.score.name} score is for ConformalClassifier")
         self._inputs = ScoreInputs(settings.score, settings.alpha, self)
         self._needs_positive = "y_pred" in settings.score.positive
+        self._reads_y_pred = settings.score.reads_y_pred
         self._has_extras = bool(self._inputs.names) or self._needs_positive
         self._elaborate = self._has_extras or group is not None
 
@@ -98,42 +101,36 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
     def predict_one(self, x: Features, with_interval: bool = False, **params: Any) -> Any:
         """Return the prediction or its `Interval`. `id`, `time` and `group` go to the engine."""
         form = ANSWER if with_interval else POINT
-        if params or self._elaborate:
-            y_pred, ticket = self._predict(x, form, params)
-        else:  # the usual loop, spelt out because each call costs a twentieth of an event
-            engine, y_pred = self._engine, self.regressor.predict_one(x)
-            ticket = engine.rule.issue(y_pred, None, NO_INPUTS)
-            try:
-                features = {**x}
-            except TypeError:
-                features = {None: x}
-            outstanding = engine.outstanding
-            if outstanding.only is None:
-                outstanding.only = features, ticket, form
-            else:
-                outstanding.add(features, ticket, form)
-        return Interval(ticket[3], ticket[4], ticket[6]) if with_interval else y_pred
+        link = self._link
+        if params or self._elaborate or link.matcher.only is not None:
+            case, interval = self._predict(x, form, params)
+            return interval if with_interval else case.y_pred
+        # The usual loop is spelt out here and in `learn_one`, where every call would show.
+        y_pred = self.regressor.predict_one(x)
+        ticket = link.last_ticket = link.last_ticket + 1
+        interval = link.intake.predict(_HOLDS, y_pred, None, ticket)
+        try:
+            link.matcher.only = {**x}, None, ticket, form
+        except TypeError:
+            link.matcher.only = {None: x}, None, ticket, form
+        return interval if with_interval else y_pred
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
-        engine = self._engine
-        outstanding = engine.outstanding
-        entry = outstanding.only
+        link = self._link
+        only: Any = link.matcher.only
         try:
-            if entry and (params or self._has_extras or entry[0] != x):
-                entry = None
+            is_usual = only and not params and not self._has_extras and only[0] == x
         except (TypeError, ValueError):  # arrays among the features
-            entry = None
-        if entry:
-            covered = engine.rule.learn(entry[1], y)
-            outstanding.only = None
-        elif params or self._has_extras or not (entry := outstanding.first(x)):
+            is_usual = False
+        if not is_usual or (type(y) is not float and checks.is_missing(y)) or y != y:
             self._learn(x, y, params)
             return
-        else:
-            covered = engine.rule.learn(entry[1], y)
-            outstanding.drop_first()
-        if covered is not None and not self.freeze:
+        covered = link.intake.observe(only[2], y, math.nan, _ANSWERS)
+        link.matcher.only = None
+        if covered is None:  # the prediction had expired
+            self._learn(x, y, params)
+        elif not self.freeze:
             self.regressor.learn_one(x, y)
 
     def predict_levels_one(
@@ -141,25 +138,25 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
     ) -> dict[float, Interval]:
         """Return nested intervals for several levels, from the one window."""
         alphas = self._checked_levels(alphas)
-        _, ticket = self._predict(x, LEVELS, params)
-        if not _has_score(ticket):
-            return {alpha: Interval(ticket[3], ticket[4], ticket[6]) for alpha in alphas}
-        return self._engine.predict_levels(alphas=alphas, **self._arguments(ticket))
+        case, interval = self._predict(x, LEVELS, params)
+        if case.does & UNSCORED:
+            return dict.fromkeys(alphas, interval)
+        return self.engine.predict_levels(alphas=alphas, **_arguments(case))
 
     def predict_distribution_one(self, x: Features, **params: Any) -> Distribution:
         """Return the conformal predictive distribution, with `cdf`, `sf` and `quantile`."""
-        score = self._engine.settings.score
+        score = self.engine.settings.score
         if not score.directed:
             raise ValueError(f"a distribution needs a sign, which {score.name} scores lack")
-        _, ticket = self._predict(x, DISTRIBUTION, params)
-        if not _has_score(ticket):
+        case, _ = self._predict(x, DISTRIBUTION, params)
+        if case.does & UNSCORED:
             return Distribution(np.empty(0), float)
-        return self._engine.distribution(**self._arguments(ticket))
+        return self.engine.distribution(**_arguments(case))
 
     def p_value_one(self, x: Features, y: float, **params: Any) -> float:
         """Return the conformal p-value of a label. Nothing is learnt or remembered."""
-        _, ticket = self._issue(x, self._group_of(x, params.pop("group", None)), None, params)
-        return self._engine.p_value(y=y, **self._arguments(ticket)) if _has_score(ticket) else 1.0
+        case = self._ask(x, self._group_of(x, params.pop("group", None)), params)
+        return 1.0 if case.does & UNSCORED else self.engine.p_value(y=y, **_arguments(case))
 
     @frames.if_model_has
     def predict_many(self, X: Any, with_interval: bool = False, **params: Any) -> Any:
@@ -169,56 +166,47 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         y_preds = frames.column(predictions, "the prediction", len(rows))
         for y_pred in y_preds:
             checks.finite(y_pred, "y_pred")
-        tickets = self._predict_rows(rows, ANSWER if with_interval else POINT, y_preds)
+        intervals = self._predict_rows(rows, ANSWER if with_interval else POINT, y_preds)
         if not with_interval:
             return predictions
-        places = {"lower": 3, "upper": 4, "state": 6}
-        ends = {name: [ticket[place] for ticket in tickets] for name, place in places.items()}
+        ends = {
+            name: [getattr(each, name) for each in intervals]
+            for name in ("lower", "upper", "state")
+        }
         return frames.like(X, {"y_pred": y_preds} | ends)
-
-    def _arguments(self, ticket: Ticket) -> Params:
-        inputs = zip(self._inputs.names, ticket[2], strict=True)
-        return {"y_pred": ticket[1], "group": ticket[0], **dict(inputs)}
 
     def _take_inputs(self, params: Params) -> Params:
         return {name: params.pop(name) for name in self._inputs.names if name in params}
 
-    def _issue(
-        self, x: Features, group: Hashable, now: float | None, params: Params, y_pred: Any = None
-    ) -> tuple[Any, Ticket]:
-        given = self._take_inputs(params) if params else NO_INPUTS
+    def _ask(self, x: Features, group: Hashable, params: Params, y_pred: Any = None) -> Case:
+        given = self._take_inputs(params)
         if y_pred is None:
-            model = self.regressor
-            y_pred = model.predict_one(x, **params) if params else model.predict_one(x)
-        rule = self._engine.rule
+            y_pred = self.regressor.predict_one(x, **params)
         if not self._has_extras:
-            return y_pred, rule.issue(y_pred, group, given, now)
+            return Case(y_pred, group)
         point = checks.finite(y_pred, "y_pred")
-        given = self._inputs.complete(self, x, point, given)
+        inputs = self._inputs.complete(self, x, point, given)
         if self._needs_positive and point <= 0:
-            _, _, inputs, _, _, memo, _ = rule.issue(1.0, group, given, now)
-            return y_pred, (group, math.nan, inputs, -math.inf, math.inf, memo, "warming_up")
-        # `cqr` leaves the point out of its ticket, but the default quantile models learn from it.
-        return y_pred, (group, point, *rule.issue(point, group, given, now)[2:])
+            return Case(y_pred, group, inputs, PREDICTS | UNSCORED)
+        return Case(y_pred, group, inputs, point=None if self._reads_y_pred else point)
 
-    def _check(self, y: Any, ticket: Ticket) -> None:
-        if _has_score(ticket):
-            self._engine.rule.check_label(y, ticket)
-
-    def _settle(self, x: Features, y: Any, ticket: Ticket) -> None:
-        rule = self._engine.rule
-        if y is None or not _has_score(ticket):
-            rule.learn(ticket, None)
-            return
-        group, y_pred, inputs, lower, _, _, state = ticket
-        if lower == -math.inf and state == "warming_up":
-            inputs = self._inputs.rescaled(self, x, y, y_pred, inputs)
-            ticket = (group, y_pred, inputs, *ticket[3:])
-        rule.learn(ticket, y)
-        if inputs:
-            self._inputs.learn(self, x, y, y_pred)
+    def _observe(self, x: Features, y: Any, id: Hashable, now: float, does: int) -> bool | None:
+        """Also teach the models of the score's inputs, from what was issued."""
+        intake = self._link.intake
+        if y is None or not self._inputs.names:
+            return intake.observe(id, y, now, does)
+        tickets = intake.tickets(id, does)
+        scored = {serial: each for serial, each in tickets.items() if each.y_pred == each.y_pred}
+        for serial, ticket in scored.items():
+            intake.scorer.check_label(y, (ticket.y_pred, ticket.inputs))
+            if ticket.answer.lower == -math.inf and ticket.answer.state == "warming_up":
+                inputs = self._inputs.rescaled(self, x, y, ticket.y_pred, ticket.inputs)
+                tickets[serial] = ticket._replace(inputs=inputs)
+        covered = intake.observe_against(tickets, id, y, now, does)
+        if covered is not None and scored:
+            self._inputs.learn(self, x, y, next(iter(scored.values())).y_pred)
+        return covered
 
 
-def _has_score(ticket: Ticket) -> bool:
-    """A prediction of zero or less has no relative error, and is marked by a NaN in its ticket."""
-    return ticket[1] == ticket[1]
+def _arguments(case: Case) -> Params:
+    return {"y_pred": case.y_pred, "group": case.group, **case.inputs}

@@ -1,21 +1,39 @@
 """What the regressor and the classifier share: scoring each label against what was issued."""
 
 import abc
-from collections.abc import Hashable, Iterable
-from typing import Any
+import functools
+import inspect
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
 
-from ..engine.join import check_id
-from ..engine.pending import ANSWERED, Ticket
+from ..engine import LABELS, NO_INPUTS, PREDICTS, PRIVATE, REVISES, check_id
 from . import frames
 from .features import Features, fingerprint, snapshot
-from .matching import ANSWER
+from .matcher import ANSWER
 from .wrapper import ConformalWrapper
 
 Params = dict[str, Any]
 Row = tuple[Features, Params]
 
-NO_INPUTS: Params = {}
 _OURS = ("id", "time", "group")
+
+
+@functools.cache
+def _takes_weight(model: Any) -> bool:
+    parameters = inspect.signature(model.learn_one).parameters.values()
+    return any(each.name == "w" or each.kind == each.VAR_KEYWORD for each in parameters)
+
+
+class Case(NamedTuple):
+    """One prediction, as the engine takes it."""
+
+    y_pred: Any
+    group: Hashable
+    inputs: Mapping[str, Any] = NO_INPUTS
+    does: int = PREDICTS
+    point: float | None = None
+    """The model's prediction, where the score reads none but a second model learns from it."""
 
 
 class SupervisedWrapper(ConformalWrapper):
@@ -24,124 +42,113 @@ class SupervisedWrapper(ConformalWrapper):
     Of a call's keywords, `id`, `time` and `group` go to the engine, and the rest to the model.
     """
 
-    _latest_id: Hashable = None
+    _latest: tuple[Hashable, Hashable] = None, None
+    """The id and group of the last prediction that had an id."""
     _latest_forms = 0
     _latest_batch: tuple[bytes, int, int] = b"", 0, 0
     """Its fingerprint, the predictions that it left waiting, and the forms asked for."""
 
     @abc.abstractmethod
-    def _issue(
-        self, x: Features, group: Hashable, now: float | None, params: Params, y_pred: Any = None
-    ) -> tuple[Any, Ticket]:
-        """Return the inner model's prediction, or the given one, and its ticket."""
+    def _ask(self, x: Features, group: Hashable, params: Params, y_pred: Any = None) -> Case:
+        """Return the inner model's prediction, or the given one, with the score's inputs."""
 
-    def _check(self, y: Any, ticket: Ticket) -> None:
-        """Refuse a label that has no score under this ticket."""
-
-    def _settle(self, x: Features, y: Any, ticket: Ticket) -> None:
-        """Judge a checked label against its ticket."""
-        self._engine.rule.learn(ticket, y)
+    def _observe(self, x: Features, y: Any, id: Hashable, now: float, does: int) -> bool | None:
+        """Hand the engine a checked label."""
+        return self._link.intake.observe(id, y, now, does)
 
     def _take_inputs(self, params: Params) -> Params:
         """Remove and return the keywords that the score reads."""
         return {}
 
+    def _issue(self, case: Case, id: Hashable = None, now: float = math.nan, does: int = 0) -> Any:
+        y_pred, group, inputs, own, point = case
+        return self._link.intake.predict(
+            own | does, y_pred, None, id, group, now, inputs, math.nan, point
+        )
+
     def _predict(
         self, x: Features, form: int, params: Params, y_pred: Any = None
-    ) -> tuple[Any, Ticket]:
-        """Issue a prediction and remember it."""
-        engine = self._engine
-        id = now = group = None
-        if params:
-            id = params.pop("id", None)
-            if params:
-                group, now = (
-                    params.pop("group", None),
-                    engine.roster.ticks(params.pop("time", None)),
-                )
-            if type(id) is not int and type(id) is not str and id is not None:
-                check_id(id)
-        if group is not None or self.group is not None:
-            group = self._group_of(x, group)
-        roster = engine.roster
-        is_new = group not in roster.groups
-        if is_new:
-            roster.check_room(group, now)
-        prediction, ticket = self._issue(x, group, now, params, y_pred)
-        if is_new:
-            roster.open_groups([group])
-        if now is not None:
-            engine.outstanding.advance(now)
+    ) -> tuple[Case, Any]:
+        """Issue a prediction and remember it. Return it and its answer."""
+        link, id = self._link, params.pop("id", None)
+        now = link.intake.ticks(params.pop("time", None))
+        case = self._ask(x, self._group_of(x, params.pop("group", None)), params, y_pred)
         if id is None:
-            engine.outstanding.add(snapshot(x), ticket, form)
-            return prediction, ticket
-        if id == self._latest_id and not form & self._latest_forms and id in roster.pending.tickets:
+            link.matcher.make_room()
+            ticket = link.new_ticket()
+            answer = self._issue(case, ticket, now, PRIVATE)
+            link.matcher.add(snapshot(x), case.group, ticket, form)
+        elif (
+            (id, case.group) == self._latest
+            and not form & self._latest_forms
+            and link.intake.knows(id)
+        ):
+            answer = self._issue(case, id if form == ANSWER else None, now, REVISES)
             self._latest_forms |= form
-            if form != ANSWER:
-                return prediction, ticket
-            roster.pending.close(id, None)
         else:
-            self._latest_id, self._latest_forms = id, form
-        engine.join.keep(id, ticket)
-        return prediction, ticket
+            answer = self._issue(case, id, now)
+            self._latest, self._latest_forms = (id, case.group), form
+        return case, answer
 
-    def _predict_rows(self, rows: list[Row], form: int, y_preds: Iterable[Any]) -> list[Ticket]:
-        """Issue a batch, and remember it unless it is another form of the one just issued."""
+    def _predict_rows(self, rows: list[Row], form: int, y_preds: Iterable[Any]) -> list[Any]:
+        """Answer a batch, and remember it unless it is another form of the one just issued."""
         key, (latest_key, waiting, forms) = fingerprint({"rows": rows}), self._latest_batch
-        is_repeat = (key, self._waiting()) == (latest_key, waiting) and not form & forms
-        tickets = []
+        is_repeat = (key, self._link.n_pending) == (latest_key, waiting) and not form & forms
+        answers = []
         for (x, params), y_pred in zip(rows, y_preds, strict=True):
             if is_repeat:
                 group = self._group_of(x, params.get("group"))
                 params = {name: v for name, v in params.items() if name not in _OURS}
-                tickets.append(self._issue(x, group, None, params, y_pred)[1])
+                answers.append(self._issue(self._ask(x, group, params, y_pred)))
             else:
-                tickets.append(self._predict(x, form, params, y_pred)[1])
-        self._latest_batch = key, self._waiting(), form | (forms if is_repeat else 0)
-        return tickets
-
-    def _waiting(self) -> int:
-        return self._engine.outstanding.count() + len(self._engine.roster.pending.tickets)
+                answers.append(self._predict(x, form, params, y_pred)[1])
+        self._latest_batch = key, self._link.n_pending, form | (forms if is_repeat else 0)
+        return answers
 
     def _learn(self, x: Features, y: Any, params: Params) -> None:
         if self._score(x, y, params) and not self.freeze:
-            self._wrapped_model.learn_one(x, y, **params)
+            self._wrapped_model.learn_one(x, y, **self._with_weight_if_taken(params))
+
+    def _with_weight_if_taken(self, params: Params) -> Params:
+        """river's evaluation gives a weight to whatever may take one, as a wrapper may."""
+        if "w" in params and not _takes_weight(self._wrapped_model.__class__):
+            return {name: value for name, value in params.items() if name != "w"}
+        return params
 
     def _score(self, x: Features, y: Any, params: Params) -> bool:
         """Give the engine a label, and return False if it is missing."""
-        engine = self._engine
-        roster, y = engine.roster, engine.rule.check_label(y)
-        id = params.pop("id", None)
-        if type(id) is not int and type(id) is not str and id is not None:
-            check_id(id)
-        group, inputs = None, NO_INPUTS
-        if params:
-            group, inputs = params.pop("group", None), self._take_inputs(params)
-            if (now := engine.roster.ticks(params.pop("time", None))) is not None:
-                roster.advance(now)
-                engine.outstanding.advance(now)
-        pending = roster.pending
-        if held := pending.tickets.get(id):
-            self._check(y, held[1])
-            pending.close(id, None if y is None else ANSWERED)
-            self._settle(x, y, held[1])
-        elif id is not None and (id in pending.closed or id in pending.closed_before):
-            engine.join.receive(id, y, None)  # repeated or too late, which the engine counts
-        else:
-            self._score_by_features(x, y, self._group_of(x, group), inputs)
-            if id is not None and y is not None:
-                pending.remember(id, ANSWERED)
+        intake, matcher = self._link.intake, self._link.matcher
+        y, id = intake.scorer.check_label(y), params.pop("id", None)
+        group, inputs = params.pop("group", None), self._take_inputs(params)
+        now = intake.ticks(params.pop("time", None))
+        ticket = None
+        if id is None or (len(matcher) and not intake.knows(id)):
+            group = self._group_of(x, group)
+            ticket = matcher.find(snapshot(x), group)
+        if ticket is None and id is not None:
+            self._observe(x, y, id, now, LABELS)
+            return y is not None
+        if ticket is not None:
+            covered = self._observe(x, y, ticket, now, LABELS | PRIVATE)
+            now = math.nan
+        matcher.settle()
+        if ticket is None or (covered is None and y is not None):  # it may have just expired
+            self._score_afresh(x, y, group, inputs, now)
         return y is not None
 
-    def _score_by_features(self, x: Features, y: Any, group: Hashable, inputs: Params) -> None:
-        engine = self._engine
-        if ticket := engine.outstanding.claim(snapshot(x), group, y, self._check):
-            self._settle(x, y, ticket)
-        elif y is None:
-            engine.roster.count("skipped", group)
-        else:
-            self._settle(x, y, self._issue(x, group, None, dict(inputs))[1])
-            engine.roster.counts["unmatched"] += 1
+    def _score_afresh(
+        self, x: Features, y: Any, group: Hashable, inputs: Params, now: float
+    ) -> None:
+        link = self._link
+        link.matcher.make_room()
+        ticket = link.new_ticket()
+        self._issue(self._ask(x, group, dict(inputs)), ticket, now, PRIVATE)
+        try:
+            self._observe(x, y, ticket, math.nan, LABELS | PRIVATE)
+        except ValueError:
+            link.intake.withdraw(ticket, False)
+            raise
+        link.intake.count("unmatched", y is not None)
 
     @frames.if_model_has
     def learn_many(self, X: Any, y: Iterable[Any], mini_batch: bool = False, **params: Any) -> None:
@@ -153,7 +160,7 @@ class SupervisedWrapper(ConformalWrapper):
         rows = self._checked_rows(X, params)
         labels = frames.column(y, "y", len(rows))
         for label in labels:
-            self._engine.rule.check_label(label)
+            self._link.intake.scorer.check_label(label)
         if not mini_batch:
             for (x, keywords), label in zip(rows, labels, strict=True):
                 self._learn(x, label, keywords)
@@ -175,5 +182,5 @@ class SupervisedWrapper(ConformalWrapper):
             if keywords.get("id") is not None:
                 check_id(keywords["id"])
             self._group_of(x, keywords.get("group"))
-            self._engine.roster.ticks(keywords.get("time"))
+            self._link.intake.ticks(keywords.get("time"))
         return rows

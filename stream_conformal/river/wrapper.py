@@ -5,11 +5,10 @@ from typing import Any, Self
 
 from river import base
 
-from ..engine.engine import Engine
-from ..engine.keys import group_key
+from ..engine import Engine, group_key
 from ..formulas.rank import exact_level
-from .engine import MatchingEngine
 from .features import Features
+from .link import Link
 
 Grouping = Hashable | list[Hashable] | Callable[[Features], Hashable]
 
@@ -36,12 +35,12 @@ class ConformalWrapper(base.Wrapper[Any], base.Estimator):
             )
         for name in options.keys() & _JACKKNIFE_OPTIONS:
             raise TypeError(f"instead of {name}, pass {_JACKKNIFE_OPTIONS[name]}")
-        self._engine = MatchingEngine(**options)
+        self._link = Link(Engine(**options))
 
     @property
     def engine(self) -> Engine:
         """The engine, for its status, `recalibrate` and the rest."""
-        return self._engine
+        return self._link.engine
 
     def _group_of(self, x: Features, given: Hashable = None) -> Hashable:
         group = self.group
@@ -79,7 +78,7 @@ class ConformalWrapper(base.Wrapper[Any], base.Estimator):
         fresh = super().clone(params)
         if not include_attributes:
             return fresh
-        if fresh._engine.settings != self._engine.settings:
+        if fresh.engine.settings != self.engine.settings:
             raise ValueError("include_attributes keeps the engine, so its options cannot change")
         return super().clone(params, include_attributes=True)
 

@@ -35,6 +35,16 @@ def raw(array: pa.Array, kind: Any) -> np.ndarray:
     return np.frombuffer(array.buffers()[1], kind, array.offset + len(array))[array.offset :]
 
 
+def raw_text(array: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """View a text column's bytes, and where in them each row starts and the last one ends."""
+    array = array.cast(pa.large_string())
+    if not len(array):
+        return np.empty(0, np.uint8), np.zeros(1, np.int64)
+    _, ends, data = array.buffers()
+    ends = np.frombuffer(ends, np.int64, array.offset + len(array) + 1)[array.offset :]
+    return np.frombuffer(data or b"", np.uint8), ends
+
+
 def nulls(array: pa.Array) -> np.ndarray:
     """Return a mask of the rows that are null."""
     if array.null_count in (0, len(array)):
@@ -101,12 +111,13 @@ def encode(array: pa.Array, name: str) -> tuple[np.ndarray, list[Hashable]]:
 def encode_together(columns: Mapping[str, pa.Array]) -> tuple[np.ndarray, list[Hashable]]:
     """Return a code for each row, and the tuple of the columns' values that each stands for."""
     parts = [encode(array, name) for name, array in columns.items()]
-    codes, tuples = parts[0][0], [(value,) for value in parts[0][1]]
+    codes = parts[0][0]
+    tuples: list[tuple[Hashable, ...]] = [(value,) for value in parts[0][1]]
     for more_codes, values in parts[1:]:
         pairs = pc.dictionary_encode(from_numpy(codes * len(values) + more_codes, pa.int64()))
         codes = raw(pairs.indices, np.int32).astype(np.int64)
         places = (divmod(pair, len(values)) for pair in pairs.dictionary.to_pylist())
-        tuples = [(*tuples[earlier], values[last]) for earlier, last in places]  # type: ignore[misc]
+        tuples = [(*tuples[earlier], values[last]) for earlier, last in places]
     return codes, [*tuples]
 
 

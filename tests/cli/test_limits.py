@@ -86,9 +86,11 @@ def test_rows_of_too_many_groups_are_counted(capped):
     assert "max_groups" in summary["faults"]["examples"][0]
 
 
-def test_too_many_outstanding_predictions_expire(capped):
+def test_too_many_outstanding_predictions_are_sampled(capped):
     rows = "".join(f"{n},1,\n" for n in range(150_000))
     summary = json.loads(
         capped("log.csv", "id,y_pred,y\n" + rows, "--max-pending=100000", "--json").stdout
     )
-    assert (summary["pending"], summary["expired"]) == (100_000, 50_000)
+    assert summary["pending"] + summary["expired"] == 150_000
+    assert 60_000 < summary["pending"] <= 100_000
+    assert summary["share_used"] == pytest.approx(summary["pending"] / 150_000, abs=0.01)

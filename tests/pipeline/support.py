@@ -61,7 +61,7 @@ def by_calls(engine, events):
             fields.pop("y", None)
             answers.append(spelt(event["id"], engine.predict(**fields)))
         else:
-            answers.append(spelt(fields.pop("id"), engine.step(**fields)))
+            answers.append(spelt(event["id"], engine.step(**fields)))
     return answers
 
 

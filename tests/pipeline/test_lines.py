@@ -5,6 +5,7 @@ import io
 import pytest
 
 import stream_conformal as sc
+from stream_conformal.engine import view_of
 from stream_conformal.pipeline.events import MAX_LINE_BYTES, MAX_NAME_LENGTH, MAX_NESTING
 from stream_conformal.pipeline.stdio import LineSource
 from tests.pipeline.support import as_lines, as_text, by_calls, steps
@@ -37,7 +38,7 @@ BAD_LINES = [
     (b'{"id": "\\ud800", "y_pred": 1}', "surrogate"),
     (b'{"id": "\xff", "y_pred": 1}', "utf-8"),
     (b'{"id": "%s", "y_pred": 1}' % (b"a" * (MAX_NAME_LENGTH + 1)), "length <= 1024"),
-    (b'{"y_pred": 1, "time": "01/02/2024"}', "ISO 8601"),
+    (b'{"y_pred": 1, "time": "01/02/2024"}', "--dates day-first"),
     (b'{"y_pred": 1, "time": "\\u001b[2J%s"}' % (b"x" * 9999), r"\x1b[2J"),
     (b'{"y_pred": 1, "y": 1, "label_time": 5}', "needs a time"),
     (nested(MAX_NESTING + 1), "limit of 100 levels"),
@@ -84,12 +85,12 @@ def test_other_spellings_of_a_prediction(stream, line):
 )
 def test_spellings_of_a_time(stream, time):
     stream([{"y_pred": 1, "y": 2, "time": time}], "--state", "state")
-    assert sc.Engine.load("state").roster.clock[0] == 1701011230123000
+    assert view_of(sc.Engine.load("state")).clock == 1701011230123000
 
 
 def test_a_missing_label_is_counted_and_an_unlabelled_prediction_is_kept(stream):
     events = [{"id": 1, "y_pred": 1}, {"id": 1, "y": None}, {"id": 2, "y_pred": 1, "y": None}]
-    stream([*events, {"id": 2, "y_pred": None, "y": 3}, {"id": "2", "y": 3}], "--state", "state")
+    stream([*events, {"id": 2, "y_pred": None, "y": 3}, {"id": "02", "y": 3}], "--state", "state")
     status = sc.Engine.load("state").status()
     assert (status.skipped, status.labels, status.pending) == (1, 1, 0)
     assert "found no prediction for 1 label" in stream.said[-1]

@@ -6,13 +6,11 @@ import runpy
 
 import msgspec
 import numpy as np
-import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
-from stream_conformal.engine.methods import METHODS
-from stream_conformal.pipeline import bulk, responder
-from stream_conformal.pipeline.events import EventReader
+from stream_conformal.engine import METHODS, batches
+from stream_conformal.pipeline import responder
 from stream_conformal.pipeline.ports import Batch
 from stream_conformal.pipeline.responder import Responder
 from stream_conformal.sample import flights
@@ -47,16 +45,14 @@ def in_batches(engine, events, rng, sizes=(1, 2, 9, 150), **options):
 @pytest.fixture
 def tables(monkeypatch):
     """Sends even short runs the bulk way, and lists the sizes of those that went."""
-    sizes, process = [], sc.Engine.process
+    sizes, run = [], batches.run_intervals
 
-    def counting(engine, table, **options):
-        answered = process(engine, table, **options)
-        sizes.append(len(table))
-        return answered
+    def counting(intake, columns, prediction):
+        sizes.append(len(columns.ys))
+        return run(intake, columns, prediction)
 
-    monkeypatch.setattr(bulk, "LEAST_EVENTS", 2)
-    monkeypatch.setattr(bulk.Bulk, "_pays_to_change", lambda self, streak: True)
-    monkeypatch.setattr(sc.Engine, "process", counting)
+    monkeypatch.setattr(batches, "LEAST_EVENTS", 2)
+    monkeypatch.setattr(batches, "run_intervals", counting)
     return sizes
 
 
@@ -116,16 +112,6 @@ def test_times_as_text_take_the_bulk_way_too(tables):
     rng = np.random.default_rng(0)
     assert in_batches(sc.Engine(window=sc.Timed(50)), events, rng)[0] == expected
     assert tables
-
-
-def test_a_large_window_goes_the_bulk_way_only_for_a_long_run():
-    engine = sc.Engine(window=100_000)
-    engine.process(pa.table({"y_pred": np.zeros(100_000), "y": np.ones(100_000)}))
-    way = bulk.Bulk(engine)
-    _, events = EventReader(engine.settings, {}).read(as_lines(steps(2000)), pytest.fail)
-    sizes = [2000, 2000, 1, 2000, 2000, 2000, 200, 1, 2000]
-    taken = [way.answer(events[:size]) is not None for size in sizes]
-    assert taken == [False] * 5 + [True] * 2 + [False] * 2
 
 
 def test_the_flight_events_give_what_their_log_gives(stream, request, capsys):

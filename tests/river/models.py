@@ -5,6 +5,8 @@ import collections
 import numpy as np
 from river import base, linear_model, preprocessing
 
+from stream_conformal.engine import view_of
+
 
 class Echo(base.Regressor):
     """Predicts its feature `p`, or 0."""
@@ -69,4 +71,4 @@ def coverage(answers, events):
 
 def scores(model):
     """Return the window's residuals in order of arrival."""
-    return model.engine.roster.peek(None).window().tolist()
+    return view_of(model.engine).window(None).tolist()

@@ -23,9 +23,13 @@ def test_any_order_of_calls_agrees_with_a_list_of_what_was_issued(seed):
     rng, limit = np.random.default_rng(seed), [7, 100_000][seed % 2]
     model = ConformalRegressor(Counting(), window=sc.Expanding(), max_pending=limit)
     waiting, expected, counts = [], [], collections.Counter()
+    made = 0
     for _ in range(600):
-        value = int(rng.integers([2, 6, 40][seed % 3]))
+        # Labels name any earlier case, or one never seen. tests/river/test_matcher.py has the
+        # features that recur.
+        value = int(rng.integers(max(0, made - [2, 6, 40][seed % 3]), made + 1))
         if rng.random() < 0.55:
+            value, made = made, made + 1
             waiting.append((value, model.predict_one({"a": value})))
             if len(waiting) > limit:
                 del waiting[0]
@@ -153,14 +157,17 @@ def test_equal_features_in_different_groups_stay_apart():
     ]
 
 
-def test_repeated_unknown_and_late_ids_are_counted():
-    model = ConformalRegressor(Echo(), max_pending=3)
-    for id in "abcd":
-        model.predict_one({}, id=id)
+def test_repeated_early_and_late_ids_are_counted():
+    model = ConformalRegressor(Echo(), max_age=10)
+    for id, time in zip("abcd", (0, 5, 5, 11), strict=True):
+        model.predict_one({}, id=id, time=time)
     for id in ("a", "d", "d", "new", "new"):
         model.learn_one({}, 1.0, id=id)
     s = model.engine.status()
-    assert (s.labels, s.late_labels, s.repeated_labels, s.unmatched, s.pending) == (2, 1, 2, 1, 2)
+    assert (s.labels, s.late_labels, s.repeated_labels, s.waiting_labels) == (1, 1, 2, 1)
+    model.predict_one({}, id="new")
+    s = model.engine.status()
+    assert (s.labels, s.early_labels, s.unmatched, s.pending) == (2, 1, 0, 2)
 
 
 @pytest.mark.parametrize("ids", [True, False])
@@ -230,14 +237,15 @@ def test_matching_resumes_for_a_model_that_joined_a_delayed_stream():
     assert model.engine.status().pending == 300
 
 
-def test_a_growing_queue_of_equal_features_gets_a_warning(caplog):
-    model = ConformalRegressor(Echo())
+def test_equal_features_whose_labels_mostly_never_come_do_not_pile_up(caplog):
+    model = ConformalRegressor(Counting())
     for i in range(4000):
         model.predict_one({"hour": 3})
         if i % 10 == 0:
-            model.learn_one({"hour": 3}, 0.0)
-    [warning] = warnings(caplog)
-    assert "equal features" in warning
+            model.learn_one({"hour": 3}, model.regressor.n)
+    assert scores(model)[100:] == [0.0] * 300
+    assert model.engine.status().pending < 20
+    assert not warnings(caplog)
 
 
 def test_a_model_that_only_predicts_keeps_little_whatever_the_features(caplog):

@@ -1,20 +1,23 @@
 """`Engine.process`: screen a log, run its good rows, and put the answers beside them."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ...kernel.batch import UNLABELLED
+from ...kernel.intake.event import PREDICTS
+from ...kernel.intake.outcomes import UNLABELLED
 from ...kernel.layout import STATES
+from ...kernel.store import BLANK
 from ...support import arrays
 from ...text import clock
-from ..alarms import logger
-from ..router import Router
-from ..sets import Sets
+from .. import batches
+from ..batches import NO_NUMBERS, Columns
+from ..intake import Intake
+from ..notices import logger
 from .interval_log import IntervalLog
-from .log import Log
+from .log import Log, select
 from .screening import Plan, screen
 from .set_log import SetLog
 
@@ -23,45 +26,47 @@ PREFIX = "conformal_"
 
 _STATE_NAMES = arrays.from_strings(STATES)
 _BAD_ROWS_LOGGED = 5
-_NO_ROWS = np.empty(0, np.int64)
 
 
 def process(
-    engine: Router,
+    intake: Intake,
     source: Any,
+    group: str | Sequence[str] | None,
     renamed: Mapping[str, str | None],
     strict: bool,
     on_bad_row: Callable[[int, str], object] | None,
+    from_text: bool,
 ) -> pa.Table:
-    table, rule = _as_table(source), engine.rule
-    log: Log = (
-        SetLog(engine, table, renamed, rule)
-        if isinstance(rule, Sets)
-        else IntervalLog(engine, table, renamed, rule.score)
-    )
+    state, table = intake.state, _as_table(source)
+    groups = [group] if isinstance(group, str) else list(group or ())
+    kind = SetLog if state.settings.classifies else IntervalLog
+    try:
+        with state.lock:
+            state.store.core["rows_done"] = 0
+            try:
+                return _process(kind(intake, table, groups, renamed, from_text), strict, on_bad_row)
+            except KeyboardInterrupt as interrupt:
+                _say_how_far(interrupt, int(state.store.core["rows_done"]), len(table))
+                raise
+    finally:
+        state.announce()
+
+
+def _process(log: Log, strict: bool, on_bad_row: Callable[[int, str], object] | None) -> pa.Table:
     plan = screen(log)
-    if plan.bad:
-        _report(plan.bad, strict, on_bad_row)
-    held, ids = _unlabelled_with_ids(log, plan)
+    _report(plan.bad, strict, on_bad_row)
+    late_faults = _take(log, plan) if len(plan.bad) < log.count else {}
+    log.intake.count("bad_rows", len(plan.bad) + len(late_faults))
+    _report(late_faults, False, on_bad_row)
+    return _with_answers(log, plan)
 
-    roster = engine.roster
-    groups = [log.group_names[code] for code in plan.group_codes]
-    numbers = np.full(len(log.group_names), -1)
-    start = None if log.times is None else next(iter(log.times[plan.rows]), None)
-    if start is not None and roster.clock[0] == clock.NEVER:
-        roster.time_style = log.time_style
-    numbers[plan.group_codes] = roster.open_groups(groups, start)
-    roster.counts["bad_rows"] += len(plan.bad)
-    _count_labels(log, plan, numbers)
 
-    if _needs_events(log, plan, ids):
-        late_faults = _replay(log, plan)
-        roster.counts["bad_rows"] += len(late_faults)
-        _report(late_faults, False, on_bad_row)
-    elif groups:
-        _run(log, plan, numbers, held, ids)
-    unanswered = [*plan.bad, *plan.label_only]
-    return _with_answers(log, unanswered, list(plan.bad))
+def _say_how_far(interrupt: Any, done: int, count: int) -> None:
+    interrupt.rows_done = done
+    interrupt.add_note(
+        f"process had taken the first {done:,} good rows of {count:,}, in order of time, "
+        "and nothing of the rest."
+    )
 
 
 def _as_table(source: Any) -> pa.Table:
@@ -91,92 +96,66 @@ def _report(
             return
 
 
-def _unlabelled_with_ids(log: Log, plan: Plan) -> tuple[np.ndarray, list[Hashable]]:
-    """Return the rows to keep for a later label, in order, and their ids."""
-    if not log.has_ids or log.labelled.all():
-        return _NO_ROWS, []
-    waiting = ~log.labelled if log.dues is None else ~log.labelled & np.isnan(log.dues)
-    rows = np.arange(log.count)[plan.rows][waiting[plan.rows]]
-    ids = log.ids(rows)
-    return rows[[id is not None for id in ids]], [id for id in ids if id is not None]
+def _take(log: Log, plan: Plan) -> dict[int, str]:
+    """Put the good rows through the intake, and return any that turn out to be bad."""
+    columns = log.state.change(_open_lanes, log, plan)
+    if not batches.suits_loop(log.intake, columns):
+        return _take_singly(log, np.arange(log.count)[plan.rows], columns)
+    log.state.change(log.run, plan.rows, columns)
+    return {}
 
 
-def _count_labels(log: Log, plan: Plan, numbers: np.ndarray) -> None:
-    """Count the labels that are missing, and those timed before their own prediction."""
-    if not log.has_labels:
-        return
-    missing = ~log.labelled
-    if log.dues is not None:
-        predictions = log.labelled & log.predicted
-        missing |= predictions & np.isnan(log.dues)
-        early = (predictions & (log.dues < log.times))[plan.rows]
-        log.roster.counts["early_labels"] += int(np.count_nonzero(early))
-    if missing.any():
-        rows = np.arange(log.count)[plan.rows][missing[plan.rows]]
-        codes = np.zeros_like(rows) if log.group_codes is None else log.group_codes[rows]
-        np.add.at(log.roster.store.lanes["figures"]["skipped"], numbers[codes], 1)
+def _open_lanes(log: Log, plan: Plan) -> Columns:
+    state, rows = log.state, plan.rows
+    times, dues = (NO_NUMBERS if each is None else each[rows] for each in (log.times, log.dues))
+    if plan.group_codes:
+        log.intake.check_timed(times[0])
+    if state.clock[0] == clock.NEVER and log.times is not None:
+        state.time_style = log.time_style
+    numbers = np.full(len(log.group_names), BLANK)
+    numbers[plan.group_codes] = state.groups.open([log.group_names[c] for c in plan.group_codes])
+    lanes, keys = numbers[select(log.group_codes, rows)], select(log.keys, rows)
+    return Columns(select(plan.does, rows), keys, lanes, log.ys[rows], times, dues)
 
 
-def _needs_events(log: Log, plan: Plan, held_ids: list[Hashable]) -> bool:
-    """Say whether the rows must, or had better, take the per-event path."""
-    early = log.roster.pending.early
-    # The join on id is Python's, so the batch loop cannot make one between two rows.
-    if plan.label_only or (early and any(id in early for id in held_ids)):
-        return True
-    if not log.compiles or (held_ids and isinstance(log, SetLog)):
-        return True
-    return log.roster.prefers_events(log.count)
-
-
-def _run(log: Log, plan: Plan, numbers: np.ndarray, held: np.ndarray, ids: list[Hashable]) -> None:
-    roster, before = log.roster, log.roster.clock[0]
-    roster.drop_views()
-    tickets = log.run(plan.rows, numbers, held)
-    times = (
-        [before] * len(ids) if log.times is None else np.maximum(log.times[held], before).tolist()
-    )
-    pending, ages = roster.pending, roster.settings.max_age is not None
-    for id, ticket, now in zip(ids, tickets, times, strict=True):
-        if ages:
-            pending.expire(now)
-        pending.hold(id, ticket, now)
-    if ages:
-        pending.expire(roster.clock[0])
-    if roster.store.core["notice_count"]:
-        roster.publish()
-
-
-def _replay(log: Log, plan: Plan) -> dict[int, str]:
-    """Take the rows through the per-event path, and return any that turn out to be bad."""
+def _take_singly(log: Log, rows: np.ndarray, columns: Columns) -> dict[int, str]:
     late_faults = {}
-    engine, rule = log.engine, log.engine.rule
-    rows = np.arange(log.count)[plan.rows]
-    for row, id, group in zip(rows.tolist(), log.ids(rows), log.groups(rows), strict=True):
-        y_pred, given, y = log.event(row)
-        now = None if log.times is None else log.times.item(row)
-        due = None if log.dues is None else log.dues.item(row)
-        if row in plan.label_only:
-            try:
-                covered = engine.join.receive(id, y, now, due if due == due else None)
-            except ValueError as error:  # a custom score can fail only once it has both halves
-                covered, late_faults[row] = None, str(error)
+    fields = (
+        columns.does,
+        columns.keys,
+        select(log.group_codes, rows),
+        columns.times,
+        columns.dues,
+    )
+    lists = (np.broadcast_to(column, len(rows)).tolist() for column in (rows, *fields))
+    for row, does, key, code, time, due in zip(*lists, strict=True):
+        event, covered = log.event(row), None
+        try:
+            answer = batches.take_one(
+                log.intake, does, key, log.group_names[code], event, time, due
+            )
+        except ValueError as error:
+            if does & PREDICTS:
+                raise
+            late_faults[row] = str(error)  # a custom score can fail only once it has both halves
+            answer = None
+        if not does & PREDICTS:
+            covered = answer
         else:
-            waits = not log.labelled[row] and (due is None or due != due)
-            ticket = engine.join.submit(y_pred, given, group, now, id if waits else None)
-            answer, covered = rule.answer(ticket), None
-            log.note(row, ticket)
+            log.note(row, answer)
             log.states[row] = STATES.index(answer.state)
-            if log.labelled[row]:
-                covered = rule.learn(ticket, y, due) if due == due else y in answer
+            if log.ys[row] == log.ys[row]:
+                covered = event[2] in answer
         log.covered[row] = UNLABELLED if covered is None else covered
     return late_faults
 
 
-def _with_answers(log: Log, unanswered: list[int], bad: list[int]) -> pa.Table:
+def _with_answers(log: Log, plan: Plan) -> pa.Table:
     valid = None
-    if unanswered:
-        valid = np.ones(log.count, bool)
-        valid[unanswered], log.states[unanswered], log.covered[bad] = False, 0, UNLABELLED
+    if plan.bad or plan.label_only is not None:
+        valid = np.ones(log.count, bool) if plan.label_only is None else ~plan.label_only
+        valid[list(plan.bad)], log.covered[list(plan.bad)] = False, UNLABELLED
+        log.states *= valid
     states = arrays.from_numpy(log.states, pa.int8(), valid)
     added = log.answers(valid) | {
         "covered": arrays.from_numpy(log.covered > 0, pa.bool_(), log.covered != UNLABELLED),
@@ -187,7 +166,9 @@ def _with_answers(log: Log, unanswered: list[int], bad: list[int]) -> pa.Table:
         prefix += PREFIX
     if prefix:
         names = ", ".join(prefix + name for name in added)
-        log.roster.warn_once(f"The log has a column named like one of ours, so ours are {names}.")
+        log.state.notices.warn_once(
+            f"The log has a column named like one of ours, so ours are {names}."
+        )
     table = log.table
     for name, values in added.items():
         table = table.append_column(prefix + name, values)

@@ -1,13 +1,14 @@
-"""Finding a log's bad rows and its order, before anything changes."""
+"""Finding a log's bad rows, and what the others do, before anything changes."""
 
 import dataclasses
+import math
 
 import numpy as np
 
-from .log import Log, Rows
-
-MAX_QUEUED = 10_000_000
-"""How many labels may wait for their `label_time` between two calls."""
+from ...kernel.intake.event import LABELS, PREDICTS
+from ...kernel.join.keys import NO_ID
+from .log import Log, Rows, select
+from .order import in_order
 
 
 @dataclasses.dataclass
@@ -15,93 +16,89 @@ class Plan:
     rows: Rows
     """The good rows, in order of time."""
     bad: dict[int, str]
-    label_only: set[int]
-    """The rows that bring the label of an earlier prediction."""
+    label_only: np.ndarray | None
+    """Which rows bring the label of an earlier prediction, if any does."""
     group_codes: list[int]
-    """The groups of the good rows."""
+    """The groups of the good predictions, in the order in which they first come."""
+    does: np.ndarray
 
 
 def screen(log: Log) -> Plan:
-    bad: dict[int, str] = {}
-    label_only = _label_only(log, bad)
-    for row in np.flatnonzero(log.suspect).tolist():
-        if row not in label_only and row not in bad:
-            try:
-                log.check(row)
-            except ValueError as error:
-                bad[row] = str(error)
-    if label_only and log.times is not None and log.dues is not None:
-        untimed = [row for row in label_only if np.isnan(log.times[row])]
-        log.times[untimed] = log.dues[untimed]
-    if log.times is not None:
-        for row in np.flatnonzero(~np.isfinite(log.times)).tolist():
-            bad.setdefault(row, f"{log.name('time')} is missing or infinite")
-    if log.dues is not None:
-        for row in np.flatnonzero(np.isinf(log.dues)).tolist():
-            bad.setdefault(row, f"{log.name('label_time')} is infinite")
-        _check_backlog(log, log.dues)
-    label_only -= bad.keys()
-    rows = _order(log, bad)
+    label_only = _label_only(log)
+    bad = _check_values(log, label_only) | _check_times(log, label_only)
+    rows = in_order(log, bad)
     admitted, refused = _admit_groups(log, rows, label_only)
     if refused:
         bad |= refused
-        rows = _order(log, bad)
-    return Plan(rows, dict(sorted(bad.items())), label_only, admitted)
+        rows = in_order(log, bad)
+    does = np.array([PREDICTS + LABELS * log.has_labels], np.int8)
+    if label_only is not None:
+        does = does - label_only.view(np.int8) * np.int8(PREDICTS)
+    return Plan(rows, dict(sorted(bad.items())), label_only, admitted, does)
 
 
-def _label_only(log: Log, bad: dict[int, str]) -> set[int]:
-    if not log.has_ids:
-        return set()
-    rows = np.flatnonzero(log.labelled & ~log.predicted)
-    found = {row for row, id in zip(rows.tolist(), log.ids(rows), strict=True) if id is not None}
-    for row in found:
+def _label_only(log: Log) -> np.ndarray | None:
+    if not (log.has_ids and log.has_labels) or log.predicted.all():
+        return None
+    return ~log.predicted & (log.keys != NO_ID) & (log.brings_only_labels | (log.ys == log.ys))
+
+
+def _check_values(log: Log, label_only: np.ndarray | None) -> dict[int, str]:
+    bad, scorer = {}, log.intake.scorer
+    suspect = log.suspect if label_only is None else log.suspect & ~label_only
+    for row in np.flatnonzero(suspect | log.bad_label).tolist():
+        y_pred, given, y = log.event(row)
         try:
-            log.engine.rule.check_label(log.event(row)[2])
+            is_label = label_only is not None and label_only[row]
+            scorer.check_label(y, None if is_label else scorer.check(y_pred, given))
         except ValueError as error:
             bad[row] = str(error)
-    return found
+    return bad
 
 
-def _check_backlog(log: Log, dues: np.ndarray) -> None:
-    queued = int(log.roster.store.core["queue"]["count"])
-    if log.times is not None and queued + log.count > MAX_QUEUED:
-        end = np.nanmax(log.times)
-        if log.roster.count_queued_from(end) + np.count_nonzero(dues >= end) > MAX_QUEUED:
-            raise ValueError(
-                f"more than {MAX_QUEUED:,} labels would be waiting for their "
-                f"{log.name('label_time')}, which is the limit"
-            )
-
-
-def _order(log: Log, bad: dict[int, str]) -> Rows:
-    rows: Rows = np.delete(np.arange(log.count), list(bad)) if bad else slice(None)
+def _check_times(log: Log, label_only: np.ndarray | None) -> dict[int, str]:
+    bad = {}
+    if log.times is not None and log.dues is not None:
+        for row in np.flatnonzero(np.isinf(log.dues)).tolist():
+            bad[row] = f"{log.name('label_time')} is infinite"
+        if (undated := np.isnan(log.dues) & log.predicted & (log.ys == log.ys)).any():
+            log.dues = np.where(undated, math.inf, log.dues)  # such a label never becomes known
+        if label_only is not None:
+            log.times = np.where(label_only & np.isnan(log.times), log.dues, log.times)
     if log.times is not None:
-        times = log.times[rows]
-        if (times[1:] < times[:-1]).any():
-            return np.arange(log.count)[rows][np.argsort(times, kind="stable")]
-    return rows
+        for row in np.flatnonzero(~np.isfinite(log.times)).tolist():
+            bad[row] = f"{log.name('time')} is missing or infinite"
+    return bad
 
 
-def _admit_groups(log: Log, rows: Rows, label_only: set[int]) -> tuple[list[int], dict[int, str]]:
+def _admit_groups(
+    log: Log, rows: Rows, label_only: np.ndarray | None
+) -> tuple[list[int], dict[int, str]]:
     """Return the codes of the groups that have room, and the rows of the others."""
-    roster, names = log.roster, log.group_names
-    room = roster.settings.max_groups - len(roster.groups)
-    if isinstance(rows, slice) and not label_only and log.groups_used <= room:
-        return list(range(log.groups_used)), {}
+    groups, names = log.state.groups, log.group_names
+    is_whole = isinstance(rows, slice) and label_only is None and log.count > 0
+    if is_whole and len(names) <= groups.room:
+        return _present(log.group_codes, len(names)), {}
     order = np.arange(log.count)[rows]
-    if label_only:
-        order = order[~np.isin(order, list(label_only))]
-    codes = np.zeros(len(order), np.int64) if log.group_codes is None else log.group_codes[order]
-    present = np.flatnonzero(np.bincount(codes)).tolist()
-    new = (
-        [code for code in present if names[code] not in roster.groups]
-        if len(present) > room
-        else []
-    )
-    if len(new) <= room:
+    if label_only is not None:
+        order = order[~label_only[order]]
+    codes = np.broadcast_to(select(log.group_codes, order), len(order))
+    present = _present(codes, len(names))
+    new = [names[code] for code in present if names[code] not in groups.numbers]
+    refused = set(list(dict.fromkeys(new))[groups.room :])
+    if not refused:
         return present, {}
-    first_seen = dict(zip(present, np.unique(codes, return_index=True)[1].tolist(), strict=True))
-    refused = set(sorted(new, key=first_seen.__getitem__)[room:])
-    rows = order[np.isin(codes, list(refused))]
-    reasons = dict(zip(rows.tolist(), map(roster.no_room_for, log.groups(rows)), strict=True))
-    return [code for code in present if code not in refused], reasons
+    order = order[np.array([name in refused for name in names])[codes]]
+    theirs = np.broadcast_to(select(log.group_codes, order), len(order)).tolist()
+    reasons = (groups.no_room_for(names[code]) for code in theirs)
+    admitted = [code for code in present if names[code] not in refused]
+    return admitted, dict(zip(order.tolist(), reasons, strict=True))
+
+
+def _present(codes: np.ndarray, count: int) -> list[int]:
+    """Return the codes that occur, in order of their first rows."""
+    if count == 1 or not len(codes):
+        return [0] if len(codes) else []
+    first = np.full(count, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return np.argsort(first)[: np.count_nonzero(first < len(codes))].tolist()

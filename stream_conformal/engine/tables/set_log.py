@@ -1,7 +1,7 @@
 """A classifier's log, with a `p_<label>` column for each class."""
 
 import functools
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,14 +9,15 @@ import pyarrow as pa
 
 from ...formulas.label_scores import LABEL_SCORES, MAX_CLASSES, PROBABILITY_SLACK
 from ...jit import compiled
-from ...kernel import batch
+from ...kernel import batch, ids
+from ...kernel.intake.outcomes import UNLABELLED
 from ...kernel.store import BLANK
+from ...results.records import LabelSet
 from ...support import arrays
 from ...text.labels import label_of
-from ..pending import Ticket
-from ..router import Router
-from ..sets import Sets
-from .log import Log, Rows
+from ..batches import NO_NUMBERS, Columns, pieces
+from ..intake import Intake
+from .log import Log, Rows, select
 
 _PREFIX = "p_"
 _SUFFIX_TYPES = {
@@ -61,13 +62,16 @@ def _classes(names: tuple[str, ...], kind: pa.DataType) -> tuple[list[int], pa.A
 
 
 class SetLog(Log):
-    compiles = True
-
     def __init__(
-        self, engine: Router, table: pa.Table, renamed: Mapping[str, str | None], rule: Sets
+        self,
+        intake: Intake,
+        table: pa.Table,
+        group: Sequence[str],
+        renamed: Mapping[str, str | None],
+        from_text: bool,
     ) -> None:
-        super().__init__(engine, table, renamed, ())
-        self.rule = rule
+        super().__init__(intake, table, group, renamed, (), from_text)
+        self.score = intake.scorer.score
         ys = self.column("y")
         kind = pa.null() if ys is None or ys.null_count == len(ys) else ys.type
         positions: list[int] = []
@@ -75,9 +79,12 @@ class SetLog(Log):
         if not self.brings_only_labels:
             positions, self.classes = _classes(tuple(self.names), kind)
         if "p_value" in (self.names[position] for position in positions):
-            self.roster.warn_once("Column p_value is read as the probability of the class 'value'.")
+            self.state.notices.warn_once(
+                "Column p_value is read as the probability of the class 'value'."
+            )
         self.labels: list[Hashable] = self.classes.to_pylist()
         self._column_of = {label: column for column, label in enumerate(self.labels)}
+        self._rows_at_once = max(1, _CELLS_AT_ONCE // (len(self.labels) + 1))
         self._read_labels(ys)
 
         self.arrays = [arrays.whole(table.column(position)) for position in positions]
@@ -97,9 +104,11 @@ class SetLog(Log):
             self.predicted[:] = False
         elif self.has_ids and self._has_gaps:
             self.predicted = ~np.all([arrays.nulls(array) for array in self.arrays], axis=0)
-        if type(rule.score) not in map(type, LABEL_SCORES.values()):
-            for _ in self._pieces(np.flatnonzero(~self.suspect)):
-                pass  # a score of the user's own may fail, and must do so before anything changes
+        if type(self.score) not in map(type, LABEL_SCORES.values()):
+            # A score of the user's own may fail, and must do so before anything changes.
+            good = np.flatnonzero(~self.suspect)
+            for start in range(0, len(good), self._rows_at_once):
+                self._score(good[start : start + self._rows_at_once])
         self.sizes = np.zeros(self.count, np.int32)
         self._members: list[np.ndarray] = [np.empty(0, np.int32)]
         self._order: list[Any] = []
@@ -111,13 +120,12 @@ class SetLog(Log):
             self.y_codes, self.y_values = arrays.encode(ys, self.name("y"))
         present = self.y_values[:-1]
         places = [self._column_of.get(label, len(self.labels)) for label in present]
-        self.y_columns = np.array([*places, batch.UNLABELLED])[self.y_codes]
-        self.labelled = self.y_columns != batch.UNLABELLED
+        self.y_columns = np.array([*places, UNLABELLED])[self.y_codes]
+        self.ys = np.array([*map(ids.number_of_label, present), np.nan], float)[self.y_codes]
         if present and self.labels and not any(label in self._column_of for label in present):
-            known = (
-                self.roster.store.lanes["seen"].any() or self.roster.store.core["queue"]["count"]
-            )
-            if not known or self.labelled.sum() >= _ENOUGH_LABELS:
+            lanes = self.state.store.lanes
+            known = lanes["seen"].any() or lanes["pending"].any()
+            if not known or np.count_nonzero(self.y_columns != UNLABELLED) >= _ENOUGH_LABELS:
                 raise ValueError(
                     f"no label in column {self.name('y')!r} (such as {present[0]!r}) has a "
                     f"{_PREFIX}<label> column; there are {', '.join(map(repr, self.labels[:20]))}"
@@ -132,15 +140,9 @@ class SetLog(Log):
         }
         return probabilities, {}, self.y_values[self.y_codes[row]]
 
-    def check(self, row: int) -> None:
-        self.rule.check(*self.event(row)[:2])
-
-    def _lanes(self, rows: Rows, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each group's lanes by class, each row's group, and the lane of its label."""
-        codes = np.zeros(self.count, np.int64) if self.group_codes is None else self.group_codes
-        codes = codes[rows]
-        if not self.roster.settings.class_conditional:
-            return np.empty((0, 0), np.int64), codes, numbers[codes]
+    def _class_lanes(self, rows: Rows, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return each group's lanes by class, and the lane of each row's label."""
+        groups = self.state.groups
         pairs, which = np.unique(
             codes * len(self.y_values) + self.y_codes[rows], return_inverse=True
         )
@@ -148,58 +150,59 @@ class SetLog(Log):
         for pair in pairs.tolist():
             code, label = divmod(pair, len(self.y_values))
             labels = [self.y_values[label]] if label < len(self.y_values) - 1 else []
-            opened += self.roster.open_classes(self.group_names[code], labels) or [BLANK]
+            opened += groups.open_classes(self.group_names[code], labels) or [BLANK]
         by_class = [
-            [self.roster.classes.get(group, {}).get(label, BLANK) for label in self.labels]
+            [groups.classes.get(group, {}).get(label, BLANK) for label in self.labels]
             for group in self.group_names
         ]
-        return np.array(by_class, np.int64), codes, np.array(opened, np.int64)[which]
+        return np.array(by_class, np.int64), np.array(opened, np.int64)[which]
 
-    def _pieces(self, rows: Rows) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
-        """Yield runs of the rows, each with its probabilities and their scores."""
-        inputs, width = [values[rows] for values in self.probabilities], len(self.labels) + 1
-        count, step = len(self.labelled[rows]), max(1, _CELLS_AT_ONCE // width)
-        for start in range(0, count, step):
-            piece = slice(start, start + step)
-            probabilities = np.empty((min(step, count - start), width), order="F")
-            probabilities[:, -1] = 0.0
-            for column, values in enumerate(inputs):
-                probabilities[:, column] = values[piece]
-            known = np.fmax(probabilities, 0.0) if self._has_gaps else probabilities
-            yield piece, probabilities, self.rule.score.checked_scores(known)
+    def _score(self, rows: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return some rows' probabilities, the same with 0 for each gap, and their scores."""
+        probabilities = np.empty((len(self.ys[rows]), len(self.labels) + 1), order="F")
+        probabilities[:, -1] = 0.0
+        for column, values in enumerate(self.probabilities):
+            probabilities[:, column] = values[rows]
+        known = np.fmax(probabilities, 0.0) if self._has_gaps else probabilities
+        return probabilities, known, self.score.checked_scores(known)
 
-    def run(self, rows: Rows, numbers: np.ndarray, held: np.ndarray) -> list[Ticket]:
-        by_class, groups, label_lanes = self._lanes(rows, numbers)
-        classes = len(self.labels)
-        y_columns, (times, dues) = self.y_columns[rows], self.timing(rows)
-        outputs = self.sizes, self.covered, self.states
+    def run(self, rows: Rows, columns: Columns) -> None:
+        settings, y_columns = self.state.settings, self.y_columns[rows]
+        codes, by_class, label_lanes = y_columns, np.empty((0, 0), np.int64), columns.lanes
+        if settings.class_conditional:
+            codes = select(self.group_codes, rows) + np.zeros_like(y_columns)
+            by_class, label_lanes = self._class_lanes(rows, codes)
+        outputs = self.sizes, self.states, self.covered
         written = [values[rows] for values in outputs]
-        for piece, probabilities, scores in self._pieces(rows):
+        for piece in pieces(self.intake, columns, len(y_columns), self._rows_at_once):
+            probabilities, known, scores = self._score(
+                piece if isinstance(rows, slice) else rows[piece]
+            )
             members = np.empty(probabilities.size, np.int32)
             total = compiled(batch.label_sets)(
-                self.roster.store.address,
+                self.state.store.address,
+                piece.stop,
+                *columns,
+                ids.content_of(self.labels, known[:, :-1]) if self.has_ids else NO_NUMBERS,
                 by_class,
-                groups[piece],
+                codes,
+                label_lanes,
+                y_columns,
                 probabilities,
                 scores,
-                y_columns[piece],
-                label_lanes[piece],
-                times[piece],
-                dues[piece],
-                self.roster.settings.allow_empty,
-                np.full(classes, np.nan),
+                settings.allow_empty,
+                np.full(len(self.labels), np.nan),
                 members,
-                *(values[piece] for values in written),
+                *written,
             )
             self._members.append(members[:total].copy())
         if not isinstance(rows, slice):
             self._order = [rows]
             for values, part in zip(outputs, written, strict=True):
                 values[rows] = part
-        return []
 
-    def note(self, row: int, ticket: Ticket) -> None:
-        members = sorted(self._column_of[label] for label in self.rule.answer(ticket))
+    def note(self, row: int, answer: LabelSet) -> None:
+        members = sorted(self._column_of[label] for label in answer if label in self._column_of)
         self.sizes[row] = len(members)
         self._members.append(np.array(members, np.int32))
         self._order.append([row])

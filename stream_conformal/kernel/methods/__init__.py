@@ -4,7 +4,8 @@ A method is a module with any of the functions `aim`, `limits`, `frame` and `lea
 for those below. They are called by address, so that only a method in use is ever compiled.
 
 A method keeps its state in `lane.method`, and state common to all lanes in `core.shared`. Both
-start empty. What it must remember from issue to label goes in `core.memo[:core.memo_size]`.
+start empty. What it must remember from issue to label goes in `core.memo`. The module's records
+`STATE`, `SHARED` and `MEMO` describe the three, and checkpoints save their fields by name.
 A memo starts with `lane.seen`, which shows how late the label is: unlike a count of outstanding
 predictions, the difference is not inflated by labels that never come.
 

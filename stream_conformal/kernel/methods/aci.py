@@ -6,11 +6,11 @@ from . import feedback
 from .feedback import FEEDBACK
 from .storage import address_of
 
-MEMO_SIZE = 1
-_FLOATS = FEEDBACK.itemsize // 8
+STATE, MEMO = FEEDBACK, feedback.MEMO
+_FLOATS = STATE.itemsize // 8
 
 
-@locates(FEEDBACK)
+@locates(STATE)
 def _state(lane: Record) -> int:
     return address_of(lane.method, _FLOATS)
 

@@ -9,7 +9,7 @@ from . import feedback
 from .feedback import FEEDBACK, UPPER
 from .storage import address_of
 
-MEMO_SIZE = 1
+MEMO = feedback.MEMO
 
 _EXPERTS, _SMALLEST_STEP = 8, 0.001  # each step is twice the last
 _HORIZON = 500  # the stretch of labels over which the paper bounds its regret
@@ -18,8 +18,8 @@ _SHARE = 1 / (2 * _HORIZON)
 _PANEL = record(shifts=(FLOAT, _EXPERTS), weights=(FLOAT, _EXPERTS), shift=FLOAT)
 """Levels are kept as shifts from the tail's allowance."""
 
-_STATE = record(feedback=FEEDBACK, panels=(_PANEL, 2))
-_FLOATS = _STATE.itemsize // 8
+STATE = record(feedback=FEEDBACK, panels=(_PANEL, 2))
+_FLOATS = STATE.itemsize // 8
 
 
 def learning_rate(level: float) -> float:
@@ -27,7 +27,7 @@ def learning_rate(level: float) -> float:
     return math.sqrt(3 / _HORIZON * (math.log(_EXPERTS * _HORIZON) + 2)) / (level * (1 - level))
 
 
-@locates(_STATE)
+@locates(STATE)
 def _state(lane: Record) -> int:
     return address_of(lane.method, _FLOATS)
 

@@ -14,6 +14,9 @@ FEEDBACK = record(
     debts=(FLOAT, 2),  # each tail's misses, less its allowance
 )
 
+MEMO = record(seen=FLOAT)
+"""The least that a steering method keeps with a prediction."""
+
 _DEEP_DEBT = 8.0
 
 

@@ -24,7 +24,7 @@ _ENOUGH = 10  # the scores that it takes to tell a spike
 _COLLAPSE = 30.0  # a range that shrinks this many times at once held more than one cut-down spike
 _SATURATION = 2 / math.pi * (1 - 1 / math.log(10_000))
 
-_MEMO = record(
+MEMO = record(
     seen=FLOAT,
     bounded=FLOAT,
     mean=FLOAT,
@@ -32,9 +32,8 @@ _MEMO = record(
     features=(FLOAT, _LAGS),
     thresholds=(FLOAT, 2),
 )
-MEMO_SIZE = _MEMO.itemsize // 8
 
-_STATE = record(
+STATE = record(
     feedback=FEEDBACK,
     tracked=(FLOAT, 2),
     usual_range=FLOAT,  # the integrator's gain, which must settle to a constant
@@ -43,15 +42,15 @@ _STATE = record(
     fit=ridge.layout(_LAGS),
     trailing=(FLOAT, _TRAILING),
 )
-_FLOATS = _STATE.itemsize // 8
+_FLOATS = STATE.itemsize // 8
 
 
-@locates(_STATE)
+@locates(STATE)
 def _state(lane: Record) -> int:
     return address_of(lane.method, _FLOATS)
 
 
-@locates(_MEMO)
+@locates(MEMO)
 def _memo(core: Record) -> int:
     return memo_address(core)
 

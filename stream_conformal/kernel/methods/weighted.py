@@ -16,11 +16,11 @@ from . import feedback
 from .feedback import UPPER
 from .storage import address_of
 
-_HEADER = record(count=FLOAT, newest=FLOAT)  # (score, weight) pairs follow
-_FLOATS = _HEADER.itemsize // 8
+STATE = record(count=FLOAT, newest=FLOAT)  # (score, weight) pairs follow
+_FLOATS = STATE.itemsize // 8
 
 
-@locates(_HEADER)
+@locates(STATE)
 def _header(lane: Record) -> int:
     return address_of(lane.method, _FLOATS)
 

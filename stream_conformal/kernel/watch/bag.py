@@ -8,10 +8,9 @@ import math
 
 from ...jit import inlined, locates, step
 from ...jit.pointers import Pointer, Record, move, shifted
-from .. import sorting
+from .. import chance, sorting
 from ..layout import BETS, MAX_CELLS
-from ..memory import floats, reserve, resize
-from . import chance
+from ..memory import address_in, floats, reserve, resize
 
 WARM_UP = 128
 CAPACITY = 4096
@@ -21,7 +20,7 @@ BETS_FLOATS = BETS.itemsize // 8
 
 @locates(BETS)
 def bets_of(watch: Record) -> int:
-    return watch.bets.address
+    return address_in(watch.bets, 0, BETS_FLOATS)
 
 
 @inlined

@@ -12,9 +12,10 @@ import numpy as np
 
 from ...jit import inlined, step, vectorised
 from ...jit.pointers import Pointer, Record, pointer_at, shifted
+from .. import chance
 from ..layout import EXPERTS, MAX_CELLS
 from ..memory import floats, reserve, resize
-from . import bag, chance
+from . import bag
 from .experts import BIAS, SERIAL
 
 HISTORY = 2048
@@ -25,12 +26,13 @@ _BENEFIT_OF_DOUBT = 2.5  # dependence mistaken for a change of scale would trim 
 
 @inlined
 def _cells(watch: Record) -> Pointer:
-    return pointer_at(watch.cells.address, np.uint8)
+    return pointer_at(watch.cells.address, np.uint8, 8 * watch.cells.size)
 
 
 @inlined
 def _chances(core: Record, previous: Any, cell: Any) -> Pointer:
-    return shifted(pointer_at(core.tables, np.float64), (previous * core.cells + cell) * EXPERTS)
+    tables = pointer_at(core.tables, np.float64, 8 * (core.cells + 1) * core.cells * EXPERTS)
+    return shifted(tables, (previous * core.cells + cell) * EXPERTS)
 
 
 @inlined

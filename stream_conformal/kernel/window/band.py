@@ -1,7 +1,8 @@
 """Exact order statistics from a sorted band around the wanted rank.
 
 A score outside the band cannot be the threshold, so it is only counted. The scores inside are held
-in a SortedList between single events, and in `blocks` during a batch. When the rank leaves the
+in `blocks`, from which a batch reads its thresholds. Single events read theirs from a SortedList,
+which `mail` keeps in step. When the rank leaves the
 band, the band is drawn again from the ring in O(m). It doubles in width whenever that happens
 twice within a fraction of a window, so the cost is O(log m) an event, amortised, on any input.
 """
@@ -11,13 +12,10 @@ import math
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail, sorting
-from ..layout import IN_BLOCKS, MAX_MAIL, UNBUILT
 from ..memory import floats, reserve
 from . import blocks
 
-_MAIL_LIMIT = MAX_MAIL - 8
 _LONG_LIFE = 2  # in windows; a band that lasts longer is wider than it needs to be
-_AT_EDGE = -2
 
 
 @inlined
@@ -49,58 +47,79 @@ def _count_in_band(core: Record, lane: Record, side: int, score: float, change: 
     tail.inside += change
     tail.picked = -1
     too_wide = tail.doublings > 0 and lane.seen - tail.built_at > _LONG_LIFE * lane.ring.count
-    if tail.form != core.form or tail.inside > tail.crowd or too_wide:
-        tail.form = UNBUILT
-    elif tail.form == IN_BLOCKS:
-        if change < 0:
-            blocks.remove(tail, score)
-        elif not blocks.insert(tail, score):
-            tail.form = UNBUILT
-    elif core.mail_count < _MAIL_LIMIT:
-        mail.post(core, (mail.ADD if change > 0 else mail.REMOVE) + side * mail.LOWER, score)
+    if not tail.drawn or tail.inside > tail.crowd or too_wide:
+        tail.drawn = 0
+    elif change < 0:
+        blocks.remove(tail, score)
     else:
-        tail.form = UNBUILT
+        tail.drawn = blocks.insert(tail, score)
+    if tail.edition == core.edition and tail.drawn and core.mail_count < mail.MOST_CHANGES:
+        mail.post(core, mail.ADD if change > 0 else mail.REMOVE, 2 * lane.number + side, score)
+    else:
+        tail.edition = 0
 
 
 @inlined
-def settle(core: Record, lane: Record) -> None:
-    """Answer each tail's rank: in `tail.value` during a batch, and otherwise by mail."""
+def settle(core: Record, lane: Record) -> bool:
+    """Answer each tail's rank in `tail.value`. Return False if Python has been asked to."""
+    settled = True
     for side in range(core.tails):
         tail = lane.tails[side]
         index = tail.rank - 1 - tail.below - tail.at_floor
-        if tail.form != core.form or not 0 <= index < tail.inside:
-            _settle_at_edge(core, lane, side)
-        else:
-            _pick(core, tail, side, index)
-
-
-@inlined
-def _pick(core: Record, tail: Record, side: int, index: int) -> None:
-    if core.form == IN_BLOCKS:
-        tail.value = blocks.at(tail, index)
-    elif index != tail.picked:
-        tail.picked = index
-        mail.post(core, mail.PICK + side * mail.LOWER, float(index))
+        if not (tail.drawn and 0 <= index < tail.inside):
+            index = _settle_at_edge(core, lane, side)
+            if index < 0:
+                continue
+        if core.in_batch:
+            tail.value, tail.picked = blocks.at(tail, index), -1
+        elif index != tail.picked or tail.value != tail.value:
+            _ask(core, lane, side, index)
+            settled = False
+    return settled
 
 
 @step
-def _settle_at_edge(core: Record, lane: Record, side: int) -> None:
+def _ask(core: Record, lane: Record, side: int, index: int) -> None:
+    tail = lane.tails[side]
+    if tail.edition != core.edition:
+        blocks.copy_out(tail, reserve(core.scratch[side], tail.inside))
+        mail.post(core, mail.REFILL, 2 * lane.number + side, float(tail.inside))
+        tail.edition = core.edition
+    mail.post(core, mail.PICK, 2 * lane.number + side, float(index))
+    tail.picked, tail.value = index, math.nan
+
+
+@step
+def _settle_at_edge(core: Record, lane: Record, side: int) -> int:
+    """Return the rank's index in the band, drawn again if need be; or set its value, and -1."""
     tail = lane.tails[side]
     finite = 1 <= tail.rank <= lane.ring.count
     in_band = 0 < tail.rank - tail.below <= tail.at_floor + tail.inside + tail.at_ceiling
-    if (finite and not in_band) or ((finite or core.places) and tail.form != core.form):
+    if finite and not (in_band and tail.drawn):
         _draw(core, lane, side)
     index = tail.rank - 1 - tail.below - tail.at_floor
     if not finite:
-        value = math.inf if tail.rank > 0 else -math.inf
+        tail.value = math.inf if tail.rank > 0 else -math.inf
     elif 0 <= index < tail.inside:
-        _pick(core, tail, side, index)
-        return
+        return index
     else:
-        value = tail.floor if index < 0 else tail.ceiling
-    if core.form != IN_BLOCKS and (tail.picked != _AT_EDGE or tail.value != value):
-        mail.post(core, mail.VALUE + side * mail.LOWER, value)
-    tail.picked, tail.value = _AT_EDGE, value
+        tail.value = tail.floor if index < 0 else tail.ceiling
+    tail.picked = -1
+    return -1
+
+
+@step
+def place_of(core: Record, lane: Record, value: float) -> int:
+    """Return how many scores are below this value's, and put those equal to it in `core.ties`.
+
+    It serves the methods that set `core.places`, whose band is the whole window.
+    """
+    tail, score = lane.tails[0], score_of(core, value)
+    if not tail.drawn:
+        _draw(core, lane, 0)
+    place = blocks.place_of(tail, score)
+    core.ties = blocks.place_of(tail, math.nextafter(score, math.inf)) - place
+    return place
 
 
 @step
@@ -111,12 +130,11 @@ def _draw(core: Record, lane: Record, side: int) -> None:
     lasted = lane.seen - tail.built_at
     if lasted > _LONG_LIFE * size:
         tail.doublings = max(tail.doublings - 1, 0)
-    elif lasted < size // 4 and (tail.form == core.form or tail.inside > tail.crowd):
+    elif lasted < size // 4 and (tail.drawn or tail.inside > tail.crowd):
         tail.doublings = min(tail.doublings + 1, 30)
     reach = 2**40 if core.places else (4 + int(0.7 * math.sqrt(size))) << tail.doublings
 
-    # One buffer a side, because Python reads both after a single call.
-    scores = reserve(core.scratch if side == 0 else core.second_scratch, size + 1)
+    scores = reserve(core.scratch[side], size + 1)
     spare = reserve(core.spare, size + 1)
     values, unwrapped = floats(ring.values), min(size, ring.values.size - ring.head)
     for index in range(unwrapped):
@@ -149,16 +167,12 @@ def _draw(core: Record, lane: Record, side: int) -> None:
     tail.below, tail.at_floor = below, passed - below
     tail.inside, tail.at_ceiling = inside, at_ceiling
     tail.crowd, tail.built_at = 4 * reach, lane.seen
-    tail.form, tail.picked = core.form, -1
-    if core.form == IN_BLOCKS:
-        blocks.fill(tail, scores, inside)
-    else:
-        mail.post(core, mail.REFILL + side * mail.LOWER, float(inside))
+    blocks.fill(tail, scores, inside)
+    tail.drawn, tail.edition, tail.picked = 1, 0, -1
 
 
 @step
 def forget(lane: Record) -> None:
     """Have both bands drawn again when they are next needed."""
     for side in range(2):
-        lane.tails[side].form = UNBUILT
-        lane.tails[side].picked = -1
+        lane.tails[side].drawn = lane.tails[side].edition = 0

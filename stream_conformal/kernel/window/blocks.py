@@ -1,4 +1,4 @@
-"""The batch loop's stand-in for a SortedList: sorted blocks behind a sorted directory."""
+"""A band's scores for compiled code: sorted blocks behind a sorted directory."""
 
 import math
 
@@ -15,7 +15,7 @@ _BLOCK, _FILL = 256, 192
 @inlined
 def _columns(tail: Record) -> tuple[Pointer, Pointer, Pointer]:
     """Return each block's ceiling, start in the pool and length. Unused blocks come last."""
-    integers = pointer_at(tail.directory.address, np.int64)
+    integers = pointer_at(tail.directory.address, np.int64, 8 * tail.directory.size)
     return floats(tail.directory), shifted(integers, tail.room), shifted(integers, 2 * tail.room)
 
 
@@ -43,6 +43,15 @@ def fill(tail: Record, ordered: Pointer, count: int) -> None:
         last = block == tail.blocks - 1
         ceilings[block] = math.inf if last else ordered[(block + 1) * _FILL - 1]
     tail.cursor = tail.before = 0
+
+
+@step
+def copy_out(tail: Record, target: Pointer) -> None:
+    """Write all the scores in order."""
+    _, starts, lengths = _columns(tail)
+    for block in range(tail.blocks):
+        move(target, shifted(floats(tail.pool), starts[block]), lengths[block])
+        target = shifted(target, lengths[block])
 
 
 @inlined

@@ -72,10 +72,10 @@ def _grow(core: Record, ring: Record) -> None:
 
 
 @step
-def count_expired(core: Record, lane: Record, now: float, most: int) -> int:
-    """Return how many scores a timed window no longer holds at time `now`, up to `most`."""
+def count_expired(core: Record, lane: Record, now: float) -> int:
+    """Return how many scores a timed window no longer holds at time `now`."""
     ring, expired = lane.ring, 0
-    while core.span < math.inf and expired < min(ring.count, most):
+    while core.span < math.inf and expired < ring.count:
         if floats(ring.times)[(ring.head + expired) % ring.values.size] > now - core.span:
             break
         expired += 1
@@ -93,7 +93,7 @@ def drop(core: Record, lane: Record, count: int) -> None:
 def age(core: Record, lane: Record, now: float) -> None:
     """Drop the scores that a timed window has outlived."""
     if core.span < math.inf:
-        drop(core, lane, count_expired(core, lane, now, lane.ring.count))
+        drop(core, lane, count_expired(core, lane, now))
 
 
 @step

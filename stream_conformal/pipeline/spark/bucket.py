@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ...engine.engine import Engine
+from ...engine import Engine
 
 TIE_BREAK = "_conformal_tie_break"
 LATE, ERROR = "conformal_late", "conformal_error"

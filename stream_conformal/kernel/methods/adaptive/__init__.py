@@ -8,9 +8,9 @@ from .. import feedback
 from ..feedback import LOWER, UPPER
 from ..numbers import HUGE, TINY, clip, towards
 from . import centre, level, spread
-from .state import MEMO_SIZE, memo_of, shared_of, state_of
+from .state import MEMO, SHARED, STATE, memo_of, shared_of, state_of
 
-__all__ = ["MEMO_SIZE", "aim", "frame", "largest_score", "learn", "limits"]
+__all__ = ["MEMO", "SHARED", "STATE", "aim", "frame", "largest_score", "learn", "limits"]
 
 _BORROWED_LABELS = 200.0  # what the other lanes' thresholds are worth to a small lane
 _NEWS_RATE, _LESSON_RATE = 0.1, 0.01

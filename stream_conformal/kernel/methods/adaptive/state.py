@@ -61,7 +61,6 @@ MEMO = record(
     thresholds=(FLOAT, 2),  # the lane's own order statistics, each measured outwards
 )
 
-MEMO_SIZE = MEMO.itemsize // 8
 _STATE_FLOATS, _SHARED_FLOATS = STATE.itemsize // 8, SHARED.itemsize // 8
 
 

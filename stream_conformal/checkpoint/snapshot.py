@@ -4,17 +4,19 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from .layout import BUFFER, CORE, LANE
-from .queue import ENTRY, OUTCOME
-from .store import Store, field, leaves, read_buffers, write_buffers
-from .watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
-from .watch.betting import HISTORY
+from ..kernel.layout import BETS, BUFFER, CORE, LANE
+from ..kernel.store import Store, field, leaves, read_buffers, write_buffers
+from ..kernel.watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
+from ..kernel.watch.betting import HISTORY
+from . import records
+from .schema import Columns, Fields
 
-Columns = dict[str, np.ndarray]
+COMMON_RECORDS = {"lane.watch.bets": records.fields_of(BETS)}
 
-_SAVED_CORE = ("clock", "out_of_order", "queue", "shared")
-_DERIVED = ("sizing", "tails", "state")
+_SAVED_CORE = ("clock", "pace", "counts", "sample", "shared")
+_DERIVED = ("sizing", "tails", "pending")
 _CORE_LEAVES = [path for path, _ in leaves(CORE) if path[0] in _SAVED_CORE]
+_CORE_LEAVES += [("join", "serial"), ("join", "closed")]
 _LANE_LEAVES = [path for path, _ in leaves(LANE) if path[0] not in _DERIVED]
 
 
@@ -25,23 +27,29 @@ def _fields(store: Store) -> Iterator[tuple[str, np.ndarray]]:
         yield ".".join(("lane", *path)), field(store.lanes[: store.count], path)
 
 
-def capture(store: Store) -> Columns:
+def capture(store: Store, of_method: Mapping[str, Fields]) -> Columns:
+    """`of_method` has the fields of the method's records, by the names of their buffers."""
+    fields = {**COMMON_RECORDS, **of_method}
     columns = {"vacant": np.array(store.vacant, np.int64)}
     for name, values in _fields(store):
         if values.dtype == BUFFER:
-            columns[f"{name}.sizes"], columns[name] = read_buffers(values)
+            sizes, floats = read_buffers(values)
+            columns[f"{name}.sizes"] = sizes
+            columns |= records.split(name, sizes, floats, fields.get(name, {}))
         else:
             columns[name] = values.flatten()
     return columns
 
 
-def restore(store: Store, columns: Mapping[str, np.ndarray]) -> None:
+def restore(store: Store, of_method: Mapping[str, Fields], columns: Columns) -> None:
     """Fill a store that has been configured and has learnt nothing."""
+    fields = {**COMMON_RECORDS, **of_method}
     store.add(np.zeros(len(columns["lane.seen"]) - store.count, np.int64))
     store.vacant = columns["vacant"].tolist()
     for name, values in _fields(store):
         if values.dtype == BUFFER:
-            write_buffers(values, columns[f"{name}.sizes"], columns[name])
+            sizes = columns[f"{name}.sizes"]
+            write_buffers(values, sizes, records.merge(name, sizes, columns, fields.get(name, {})))
         else:
             values[...] = columns[name].reshape(values.shape)
     check(store)
@@ -50,7 +58,7 @@ def restore(store: Store, columns: Mapping[str, np.ndarray]) -> None:
 def check(store: Store) -> None:
     """Refuse state whose counts and indices do not fit the buffers that they describe."""
     core, lanes = store.core, store.lanes[: store.count]
-    ring, watch, queue = lanes["ring"], lanes["watch"], core["queue"]
+    ring, watch = lanes["ring"], lanes["watch"]
     room = ring["values"]["size"]
     betting = watch["kept"] > 0
     limits = {
@@ -64,8 +72,6 @@ def check(store: Store) -> None:
         "bets": (betting * BETS_FLOATS, watch["bets"]["size"]),
         "cells": (watch["previous"], core["cells"]),
         "histories": (np.minimum(watch["rounds"], HISTORY), 8 * watch["cells"]["size"]),
-        "queued labels": (queue["count"] * ENTRY, queue["heap"]["size"]),
-        "queue slots": (queue["used"] * (OUTCOME + core["memo_size"]), queue["slots"]["size"]),
     }
     for name, (values, most) in limits.items():
         if not np.all((values >= 0) & (values <= most)):

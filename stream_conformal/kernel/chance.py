@@ -4,12 +4,17 @@ import math
 
 import numpy as np
 
-from ...jit import inlined, step
+from ..jit import inlined, step
 
 # The constants of SplitMix64 (Steele, Lea and Flood, 2014).
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND = np.uint64(0x94D049BB133111EB)
+
+
+@inlined
+def bits_of(value: float) -> int:
+    return int(np.float64(value).view(np.int64))
 
 
 @inlined

@@ -1,0 +1,57 @@
+"""What is waiting in the join, and what it remembers, as columns in an order of their own.
+
+Entries are in order of arrival and memories in order of key, so slots and cells cannot show.
+"""
+
+import numpy as np
+
+from ..jit import compiled
+from ..kernel import backlog
+from ..kernel.join.entries import DOUBTED, FREE
+from ..kernel.layout import ENTRY
+from ..kernel.store import Store
+from . import records
+from .schema import Columns, Fields
+
+FIELDS = [name for name in ENTRY.names or () if name != "next"]
+
+_BESIDE_ENTRIES = {"entry.due": np.float64, "entry.chain": np.int8, "entry.chain_content": np.int32}
+
+
+def capture(store: Store, memo: Fields) -> Columns:
+    entries, memos = store.entries()
+    slots = np.flatnonzero(entries["kind"] != FREE)
+    slots = slots[np.argsort(entries["serial"][slots], kind="stable")]
+    columns = {f"entry.{name}": entries[name][slots] for name in FIELDS}
+    sizes = np.full(len(slots), memos.shape[1])
+    columns |= records.split("entry.memo", sizes, memos[slots].ravel(), memo)
+
+    beside = [np.zeros(len(entries), kind) for kind in _BESIDE_ENTRIES.values()]
+    beside[0][:] = np.inf
+    keys, memories = np.empty((2, store.core["join"]["cells_used"]), np.int64)
+    count = 0
+    if len(entries) or len(keys):
+        count = compiled(backlog.describe)(store.address, *beside, keys, memories)
+    columns |= {name: column[slots] for name, column in zip(_BESIDE_ENTRIES, beside, strict=True)}
+    return columns | {"memory.key": keys[:count], "memory.bits": memories[:count]}
+
+
+def restore(store: Store, memo: Fields, columns: Columns) -> None:
+    """Fill a join that is empty, once the lanes are in place."""
+    count, keys = len(columns["entry.key"]), columns["memory.key"]
+    if not (count or len(keys)):
+        return
+    kinds, lanes = columns["entry.kind"], columns["entry.lane"]
+    if (
+        any(len(columns[name]) != count for name in _BESIDE_ENTRIES)
+        or len(columns["memory.bits"]) != len(keys)
+        or not ((kinds > FREE) & (kinds <= DOUBTED) & (lanes >= 0) & (lanes < store.count)).all()
+    ):
+        raise ValueError("its outstanding predictions are inconsistent")
+    entries, memos = store.make_entries(count)
+    for name in FIELDS:
+        entries[name] = columns[f"entry.{name}"]
+    sizes = np.full(count, memos.shape[1])
+    memos[...] = records.merge("entry.memo", sizes, columns, memo).reshape(memos.shape)
+    beside = (columns[name] for name in _BESIDE_ENTRIES)
+    compiled(backlog.restore)(store.address, *beside, keys, columns["memory.bits"])

@@ -1,0 +1,203 @@
+"""Many events at once: the choice between the batch loop and single events, and the loop's driver.
+
+Both give the same answers, so the choice is one of speed and of what the loop can do.
+"""
+
+import dataclasses
+import math
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..jit import compiled
+from ..kernel import batch
+from ..kernel.intake.event import LABELS, PREDICTS, STAMPED
+from ..kernel.join.keys import NO_ID
+from ..kernel.layout import STATES
+from ..kernel.store import BLANK
+from ..text import clock
+from ..text.names import name_of
+from .intake import KEYED, Intake
+from .keys import key_of_name, keys_of_names
+
+LEAST_EVENTS = 48
+"""Fewer events than this are not worth turning into columns."""
+
+ROWS_AT_ONCE = 2**15
+"""Between two chances for Ctrl-C."""
+
+NO_KEYS, NO_NUMBERS = np.array([NO_ID]), np.array([math.nan])
+
+_STATES = np.array(STATES, object)
+
+
+class Columns(NamedTuple):
+    """What every batch loop takes. A column of one item serves all rows."""
+
+    does: np.ndarray
+    keys: np.ndarray
+    lanes: np.ndarray
+    ys: np.ndarray
+    times: np.ndarray
+    dues: np.ndarray
+
+
+def suits_loop(intake: Intake, columns: Columns) -> bool:
+    """Say whether a batch loop can take these rows.
+
+    A custom regression score is Python's to work out. So is a label set's ticket, so a classifier's
+    rows must not wait for one another.
+    """
+    if intake.scorer.compiles or not intake.state.settings.classifies:
+        return intake.scorer.compiles
+    has_id = columns.keys != NO_ID
+    waits = (columns.does & PREDICTS == 0) | (np.isnan(columns.ys) & np.isnan(columns.dues))
+    return not has_id.any() or not (
+        (has_id & waits).any()
+        or compiled(batch.count_waiting)(intake.state.store.address, columns.keys)
+    )
+
+
+def pieces(intake: Intake, columns: Columns, count: int, size: int) -> Iterator[slice]:
+    """Yield the runs of rows to put through a batch loop, and hear what each left to say."""
+    state, core = intake.state, intake.state.store.core
+    state.check_sound()
+    if len(columns.keys) > ROWS_AT_ONCE:
+        new_ids = np.count_nonzero((columns.keys != NO_ID) & (columns.does & PREDICTS > 0))
+        compiled(batch.make_room)(state.store.address, new_ids)
+    core["rows_done"] = 0
+    for start in range(0, count, size):
+        yield slice(start, min(start + size, count))
+        state.hear_after_batch()
+
+
+def warm_up_batches(intake: Intake) -> None:
+    """Load the compiled code that `take_events` may need."""
+    keys_of_names([0])
+    keys_of_names(["a"])
+    if intake.scorer.compiles:
+        compiled(batch.intervals)
+
+
+def run_intervals(
+    intake: Intake, columns: Columns, prediction: Sequence[np.ndarray]
+) -> tuple[np.ndarray, ...]:
+    """Return each row's lower and upper end, state and whether it was covered."""
+    first, second = (*prediction, np.zeros(1))[:2]
+    answers = tuple(np.empty(len(first), kind) for kind in (float, float, np.int8, np.int8))
+    address = intake.state.store.address
+    for piece in pieces(intake, columns, len(first), ROWS_AT_ONCE):
+        compiled(batch.intervals)(address, piece.stop, *columns, first, second, *answers)
+    return answers
+
+
+def take_one(
+    intake: Intake,
+    does: int,
+    key: int,
+    group: Hashable,
+    event: tuple[Any, dict[str, Any], Any],
+    time: float,
+    due: float,
+) -> Any:
+    """Take a row as a single event. Return its answer, or for a label whether it was covered."""
+    y_pred, inputs, y = event
+    if does & PREDICTS:
+        return intake.predict(does | KEYED, y_pred, y, key, group, time, inputs, due)
+    return intake.observe(key, y, time, does | KEYED, due)
+
+
+@dataclasses.dataclass
+class Events:
+    """Events that came as text, in order, with an item in each list for each."""
+
+    ids: list[Any]
+    groups: list[Any]
+    predictions: dict[str, list[Any]]
+    """By the name of each part that the score reads. The first is None for a label alone."""
+    ys: list[Any]
+    mentions_label: list[bool]
+    """Whether each has a place for a label, though that may be empty."""
+    times: np.ndarray
+    dues: np.ndarray
+    stamped: list[bool]
+    """Whether each time is only that of arrival. It may be left empty if none is."""
+    time_style: int
+    describe_gap: Callable[[bool], str]
+    """Says what an event with no prediction lacks, given whether it mentions a label."""
+
+
+def take_events(
+    intake: Intake, events: Events, on_bad_event: Callable[[int, str], None]
+) -> tuple[list[int], list[list[Any]]]:
+    """Return the positions of the good predictions, and columns of their answers.
+
+    Those are the lower ends, upper ends and states, or the label sets.
+    """
+    if intake.state.clock[0] == clock.NEVER:
+        intake.state.time_style = events.time_style
+    if intake.scorer.compiles and len(events.ids) >= LEAST_EVENTS:
+        answers = intake.state.change(_take_together, intake, events)
+        if answers is not None:
+            return answers
+    return _take_singly(intake, events, on_bad_event)
+
+
+def _take_together(intake: Intake, events: Events) -> tuple[list[int], list[list[Any]]] | None:
+    """Return None, having changed nothing, if any event may be bad."""
+    state, count = intake.state, len(events.ids)
+    parts = {name: np.array(values, float) for name, values in events.predictions.items()}
+    ys, first_part = np.array(events.ys, float), next(iter(events.predictions))
+    predicts = ~np.isnan(parts[first_part])
+    if count - np.count_nonzero(predicts) != events.predictions[first_part].count(None):
+        return None
+    if (intake.scorer.suspects(parts) & predicts).any() or np.isinf(ys).any():
+        return None
+    positions = np.flatnonzero(predicts).tolist()
+    keys, labels = keys_of_names(events.ids), np.array(events.mentions_label)
+    if (~predicts & ((keys == NO_ID) | ~labels)).any():
+        return None
+    named = list(map(events.groups.__getitem__, positions))
+    groups = {text: state.groups.spelt(text) for text in dict.fromkeys(named)}
+    if any(group not in state.groups.numbers for group in groups.values()):
+        keeps = (labels | (keys != NO_ID))[predicts].all()
+        is_timed = not intake.needs_time or state.clock[0] != clock.NEVER
+        if not (keeps and is_timed and len(groups) <= state.groups.room):
+            return None
+    does = PREDICTS * predicts + LABELS * labels + STAMPED * np.array(events.stamped or [False])
+    lane_of = dict(zip(groups, state.groups.open(list(groups.values())), strict=True))
+    lanes = np.full(count, BLANK)
+    lanes[predicts] = [*lane_of.values()] if len(lane_of) == 1 else [*map(lane_of.get, named)]
+    columns = Columns(does.astype(np.int8), keys, lanes, ys, events.times, events.dues)
+    lowers, uppers, states, _ = run_intervals(intake, columns, list(parts.values()))
+    answers = lowers[predicts], uppers[predicts], _STATES[states[predicts]]
+    return positions, [column.tolist() for column in answers]
+
+
+def _take_singly(
+    intake: Intake, events: Events, on_bad_event: Callable[[int, str], None]
+) -> tuple[list[int], list[list[Any]]]:
+    positions, answers = [], []
+    first_part, spelt = next(iter(events.predictions)), intake.state.groups.spelt
+    times, dues = events.times.tolist(), events.dues.tolist()
+    for position, id in enumerate(events.ids):
+        inputs = {name: values[position] for name, values in events.predictions.items()}
+        does = PREDICTS * (inputs[first_part] is not None)
+        does += LABELS * events.mentions_label[position]
+        does += STAMPED * bool(events.stamped and events.stamped[position])
+        event = inputs.pop("y_pred", None), inputs, events.ys[position]
+        key, group = key_of_name(name_of(id)), spelt(events.groups[position])
+        try:
+            if not does & PREDICTS and (key == NO_ID or not does & LABELS):
+                raise ValueError(events.describe_gap(does & LABELS > 0))
+            answer = take_one(intake, does, key, group, event, times[position], dues[position])
+        except ValueError as error:
+            on_bad_event(position, str(error))
+            continue
+        if does & PREDICTS:
+            positions.append(position)
+            answers.append(answer)
+    if intake.state.settings.classifies:
+        return positions, [answers]
+    return positions, [[getattr(a, name) for a in answers] for name in ("lower", "upper", "state")]

@@ -1,0 +1,149 @@
+"""An engine's lanes by name: one for each group, and one for each class that has its own window."""
+
+import dataclasses
+import functools
+import hashlib
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ..formulas.label_scores import MAX_CLASSES
+from ..kernel.store import BLANK, Store
+from ..support import checks
+from ..text.names import name_of
+from .settings import Settings
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class ClassKey:
+    """Names the lane of one class in one group. A group's own lane is named by the group."""
+
+    group: Hashable
+    label: Hashable
+
+
+def split_key(key: Hashable) -> tuple[Hashable, Hashable]:
+    """Return the group, and the class or None."""
+    return (key.group, key.label) if isinstance(key, ClassKey) else (key, None)
+
+
+def group_key(group: Any) -> Hashable:
+    """Check a group's name. Every spelling of a missing name, or part of one, becomes None."""
+    if group is None or type(group) is str or type(group) is int:
+        return group
+    if isinstance(group, tuple):
+        parts = tuple(map(group_key, group))
+        return group if parts == group else parts
+    checks.hashable(group, "group")
+    return None if checks.is_missing(group) else group
+
+
+def _salt_text(key: Any) -> str:
+    # Keys that are equal share a lane, so 1, 1.0, True and numpy's 1 must share a salt too.
+    if isinstance(key, np.generic):
+        key = key.item()
+    if isinstance(key, ClassKey):
+        return f"{_salt_text(key.group)}/{_salt_text(key.label)}"
+    if isinstance(key, tuple):
+        return f"({','.join(map(_salt_text, key))})"
+    if isinstance(key, frozenset):
+        return f"{{{','.join(sorted(map(_salt_text, key)))}}}"
+    if isinstance(key, int) or (isinstance(key, float) and key.is_integer()):
+        return str(int(key))
+    return repr(key) if isinstance(key, str) else str(key)
+
+
+def salts(seed: int, keys: Iterable[Hashable]) -> np.ndarray:
+    """Return a number for each key that is the same in every process."""
+    texts = (f"{seed}:{_salt_text(key)}".encode(errors="backslashreplace") for key in keys)
+    digests = (hashlib.blake2b(text, digest_size=8).digest() for text in texts)
+    return np.frombuffer(b"".join(digests), "<i8")
+
+
+class Groups:
+    """Opens, finds and closes lanes."""
+
+    def __init__(self, settings: Settings, store: Store) -> None:
+        self._settings, self._store = settings, store
+        self.numbers: dict[Hashable, int] = {}
+        self.classes: dict[Hashable, dict[Hashable, int]] = {}
+        self.keys: dict[int, Hashable] = {}
+        self.retired: dict[str, float] = {}
+        """The figures of the groups that have been closed."""
+
+    def number_of(self, key: Hashable) -> int:
+        """Return the lane of a group or `ClassKey`, or the blank one if it has none."""
+        if isinstance(key, ClassKey):
+            return self.classes.get(key.group, {}).get(key.label, BLANK)
+        return self.numbers.get(key, BLANK)
+
+    def family(self, group: Hashable) -> list[int]:
+        """Return the numbers of a group's own lane and its classes' lanes."""
+        own = self.numbers.get(group)
+        return [] if own is None else [own, *self.classes.get(group, {}).values()]
+
+    def spelt(self, text: Any) -> Hashable:
+        """Return the group that a file or a line means. One opened as "7" stays under that name."""
+        name = name_of(text)
+        return name if name in self.numbers else self._other_spellings.get(name, name)
+
+    @functools.cached_property
+    def _other_spellings(self) -> dict[Hashable, Hashable]:
+        return {name: group for group in self.numbers if (name := name_of(group)) != group}
+
+    @property
+    def room(self) -> int:
+        return self._settings.max_groups - len(self.numbers)
+
+    def no_room_for(self, group: Hashable) -> str:
+        return f"group {group!r} would pass max_groups={self._settings.max_groups:,}"
+
+    def open(self, groups: list[Hashable]) -> list[int]:
+        """Return the lane of each group, opening those that are new, or none if one has no room."""
+        if new := [group for group in dict.fromkeys(groups) if group not in self.numbers]:
+            if len(new) > self.room:
+                raise ValueError(self.no_room_for(new[self.room]))
+            self.numbers.update(zip(new, self._add(new), strict=True))
+        return [self.numbers[group] for group in groups]
+
+    def open_classes(self, group: Hashable, labels: list[Hashable]) -> list[int]:
+        """Return the lane of each of these distinct classes."""
+        known = self.classes.get(group, {})
+        if new := [label for label in labels if label not in known]:
+            if len(known) + len(new) > MAX_CLASSES:
+                raise ValueError(
+                    f"label {new[-1]!r} would pass the limit of {MAX_CLASSES:,} classes"
+                )
+            [home] = self.open([group])
+            numbers = self._add([ClassKey(group, label) for label in new])
+            self._store.lanes["home"][numbers] = home
+            self.classes[group] = known
+            known.update(zip(new, numbers, strict=True))
+        return [known[label] for label in labels]
+
+    def _add(self, keys: list[Any]) -> list[int]:
+        numbers = self._store.add(salts(self._settings.seed, keys)).tolist()
+        self.keys.update(zip(numbers, keys, strict=True))
+        return numbers
+
+    def close(self, groups: Iterable[Hashable]) -> dict[int, Hashable]:
+        """Free the groups' lanes, and return the key that each had."""
+        numbers = []
+        for group in groups:
+            numbers += self.family(group)
+            del self.numbers[group]
+            self.classes.pop(group, None)
+        closed = {number: self.keys.pop(number) for number in numbers}
+        self._store.remove(numbers)
+        return closed
+
+    def restore(self, numbers: dict[Hashable, int], classes: dict[Hashable, Any]) -> None:
+        self.numbers.update(numbers)
+        self.classes.update(classes)
+        self.keys.update({number: group for group, number in numbers.items()})
+        for group, labels in classes.items():
+            self.keys.update({number: ClassKey(group, label) for label, number in labels.items()})
+        store = self._store
+        if not all(0 < number < store.count for number in (*self.keys, *store.vacant)):
+            raise ValueError("its lane numbers are inconsistent")

@@ -1,0 +1,317 @@
+"""The one way into an engine. Python checks an event here, and `kernel.intake` gives it meaning."""
+
+import functools
+import math
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+from ..formulas.scores import Score
+from ..jit import compiled
+from ..kernel import single
+from ..kernel.ids import key_of
+from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE
+from ..kernel.intake.outcomes import UNLABELLED
+from ..kernel.join.entries import NONE
+from ..kernel.join.keys import NO_ID
+from ..kernel.layout import STATES
+from ..kernel.single import ARRIVED, NUMBERED, SUPPLIED
+from ..kernel.store import BLANK
+from ..results.records import Interval
+from ..text import clock
+from .groups import group_key
+from .intervals import Intervals, unscored
+from .pending import Pending
+from .sets import Sets
+from .state import CHANGING, IDLE, INTERRUPTED, State
+from .tickets import IntervalTicket, Outcome
+
+KEYED, UNSCORED = 256, 512
+"""Further bits of what an event does: its id is a key already, and its prediction has no score."""
+
+NO_INPUTS: Mapping[str, Any] = {}
+NAN = math.nan
+_LABELS_AT_ONCE = 2**15  # between two chances for Ctrl-C
+
+Reply = tuple[int, float, float, int, int]
+"""What `kernel.single.take` returns: news, lower, upper, state and covered."""
+
+
+def _as_key(does: int, id: Any) -> tuple[int, int]:
+    if does & KEYED:
+        return does, id
+    if type(id) is int and -(2**63) <= id < 2**63:
+        return does | NUMBERED, id
+    return does, key_of(id)
+
+
+class Intake:
+    """Takes predictions and labels from the engine's own methods and from every adapter.
+
+    Times are in the ticks of `text.clock`, with NaN for none. `does` holds the bits of
+    `kernel.intake.event`.
+    """
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        settings, score = state.settings, state.settings.score
+        self.scorer: Any = (
+            Intervals(state, score) if isinstance(score, Score) else Sets(state, score)
+        )
+        self.pending = Pending(state, self.scorer)
+        self.needs_time = settings.window.ticks < math.inf or settings.max_age is not None
+        self._compiles: bool = self.scorer.compiles
+        self._is_bare = isinstance(score, Score) and self._compiles
+        self._is_bare &= not (getattr(score, "inputs", ()) or getattr(score, "positive", ()))
+        self._address, self._lock, self._lanes = (
+            state.store.address,
+            state.lock,
+            state.groups.numbers,
+        )
+        self._take: Any = None
+        self._first_serial: Any = state.store.view("event", "first_serial")
+
+    def ticks(self, time: clock.Time | None) -> float:
+        """Convert an event's time. Alarms will spell times as the first one was spelt."""
+        if time is None:
+            return NAN
+        now = clock.ticks(time)
+        if self.state.clock[0] == clock.NEVER:
+            self.state.time_style = clock.spelling(time)
+        return now
+
+    def predict(
+        self,
+        does: int,
+        y_pred: Any,
+        y: Any = None,
+        id: Hashable = None,
+        group: Any = None,
+        time: float = NAN,
+        inputs: Mapping[str, Any] = NO_INPUTS,
+        due: float = NAN,
+        point: float | None = None,
+    ) -> Any:
+        """Return a prediction's answer, and take its label if it has one, at once or when `due`.
+
+        `point` becomes the `y_pred` of its ticket, under a score that reads none.
+        """
+        key = NO_ID
+        if id is not None:
+            does, key = _as_key(does, id)
+        if self._is_bare and type(y_pred) is float and y_pred - y_pred == 0.0 and not inputs:
+            first, second = y_pred, 0.0
+        else:
+            prediction = self.scorer.check(1.0 if does & UNSCORED else y_pred, inputs)
+            if does & UNSCORED:
+                prediction = NAN, prediction[1]
+            if not self._compiles:
+                y = None if y is None else self.scorer.check_label(y, prediction)
+                event = does, key, group_key(group), prediction, y, time, due, point
+                return self.state.change(self._predict_in_python, *event)
+            first, second = self.scorer.as_numbers(prediction)
+        if y is None:
+            y = NAN
+        elif type(y) is not float or y - y != 0.0:
+            y = self._label_as_number(self.scorer.check_label(y))
+        _, lower, upper, state, _ = self._send(does, key, group, first, second, y, time, due, point)
+        return Interval(lower, upper, STATES[state]) if first == first else unscored()
+
+    def observe(
+        self, id: Hashable, y: Any, time: float = NAN, does: int = LABELS, due: float = NAN
+    ) -> bool | None:
+        """Take a label, and return whether every prediction that it met had covered it."""
+        does, key = _as_key(does, id)
+        if not self._compiles:
+            y = self.scorer.check_label(y)
+            return self.state.change(self._observe_in_python, does, key, y, time, due)
+        if type(y) is not float or y - y != 0.0:
+            y = self._label_as_number(self.scorer.check_label(y))
+        covered = self._send(does, key, None, 0.0, 0.0, y, time, due, None)[4]
+        return None if covered == UNLABELLED else covered > 0
+
+    def _send(
+        self,
+        does: int,
+        key: int,
+        group: Any,
+        first: float,
+        second: float,
+        y: float,
+        time: float,
+        due: float,
+        detail: Any,
+    ) -> Reply:
+        """Put one event through the kernel. It spells out `State.change`, which is too slow."""
+        state = self.state
+        with self._lock:
+            if state.doing:
+                raise RuntimeError(INTERRUPTED)
+            try:
+                state.doing = CHANGING
+                try:
+                    lane = self._lanes[group]
+                except (KeyError, TypeError):
+                    lane = self._lane_for(does, key, group, time)
+                if detail is not None:
+                    self.pending.attach(detail)
+                take = self._take or self._load()
+                reply = take(self._address, does, key, lane, first, second, y, time, due)
+                if not reply[0]:
+                    return reply
+                while state.hear(reply[0]):
+                    reply = take(
+                        self._address, does | ARRIVED, key, lane, first, second, y, time, due
+                    )
+            finally:
+                state.doing = IDLE
+        if state.notices.unannounced:
+            state.announce()
+        return reply
+
+    def _load(self) -> Any:
+        self._take = compiled(single.take)
+        return self._take
+
+    def _lane_for(self, does: int, key: int, group: Any, time: float) -> int:
+        """Return an event's lane, which is opened only if the event will leave something in it."""
+        if not does & PREDICTS:
+            return BLANK
+        group = group_key(group)
+        if group in self._lanes or not (key != NO_ID or does & (LABELS | NUMBERED)):
+            return self.state.groups.number_of(group)
+        self.check_timed(time)
+        return self.state.groups.open([group])[0]
+
+    def check_timed(self, time: float) -> None:
+        if self.needs_time and time != time and self.state.clock[0] == clock.NEVER:
+            raise ValueError("a timed window or max_age needs each event's time")
+
+    def _label_as_number(self, y: Any) -> float:
+        return NAN if y is None else self.scorer.label_as_number(y)
+
+    def _predict_in_python(
+        self,
+        does: int,
+        key: int,
+        group: Any,
+        prediction: Any,
+        y: Any,
+        time: float,
+        due: float,
+        point: float | None,
+    ) -> Any:
+        """Answer a prediction whose score the kernel lacks, and supply its label's outcomes."""
+        scorer, pending = self.scorer, self.pending
+        has_id = key != NO_ID or does & NUMBERED
+        numbers = scorer.as_numbers(prediction) if has_id else (0.0, 0.0)
+        lane = self._lanes.get(group) or self._lane_for(does, key, group, time)
+        if time == time:
+            self._arrive(does, key, time)
+        newest = pending.newest(does, key) if has_id else NONE
+        earlier = [] if newest == NONE else pending.ticket_of_group(newest, lane)
+        early = None if newest == NONE else pending.early_label(newest)
+        ticket = scorer.issue(prediction, group)
+        if point is not None and not scorer.score.reads_y_pred:
+            ticket = ticket._replace(y_pred=point)
+        if y is not None:
+            self._supply([*earlier, (pending.next_serial, ticket)], y)
+        elif has_id:
+            pending.attach(ticket)
+            if early is not None:
+                self._supply_early(ticket, early)
+        event = *numbers, self._label_as_number(y), time, due
+        self._take_supplied(does | ARRIVED, key, lane, event)
+        return earlier[0][1].answer if earlier and self._first_serial[0] >= 0 else ticket.answer
+
+    def _arrive(self, does: int, key: int, time: float) -> None:
+        self.state.hear(compiled(single.arrive)(self._address, does, key, time))
+
+    def _observe_in_python(
+        self,
+        does: int,
+        key: int,
+        y: Any,
+        time: float,
+        due: float,
+        tickets: Iterable[tuple[int, Any]] | None = None,
+    ) -> bool | None:
+        pending = self.pending
+        if y is not None:
+            self._supply(
+                pending.tickets(pending.newest(does, key)) if tickets is None else tickets, y
+            )
+            if not self._compiles:
+                pending.attach(y)
+        covered = self._take_supplied(
+            does, key, BLANK, (0.0, 0.0, self._label_as_number(y), time, due)
+        )
+        return None if covered == UNLABELLED else covered > 0
+
+    @functools.cached_property
+    def _supply_one(self) -> Any:
+        return compiled(single.supply)
+
+    def _supply(self, tickets: Iterable[tuple[int, Any]], y: Any) -> None:
+        for place, (serial, ticket) in enumerate(tickets):
+            self._supply_outcome(place, serial, self.scorer.judge(ticket, y))
+
+    def _supply_outcome(self, place: int, serial: int, outcome: Outcome) -> None:
+        self.state.memo[:] = outcome.memo
+        self._supply_one(self._address, place, serial, *outcome[:5])
+
+    def _supply_early(self, ticket: Any, y: Any) -> None:
+        try:
+            outcome = self.scorer.judge(ticket, y)
+        except ValueError as error:  # too late to refuse, and the prediction is not at fault
+            self.state.notices.unannounced.append(f"Skipped an early label: {error}")
+            outcome = Outcome(BLANK, NAN, NAN, NAN, NAN, self.state.memo.tobytes())
+        self._supply_outcome(0, self.pending.next_serial, outcome)
+
+    def _take_supplied(self, does: int, key: int, lane: int, event: tuple[float, ...]) -> int:
+        reply = (self._take or self._load())(self._address, does | SUPPLIED, key, lane, *event)
+        if reply[0]:
+            self.state.hear(reply[0])
+        return reply[4]
+
+    def flush(self) -> None:
+        """Learn every queued label."""
+        self.state.change(self._flush)
+
+    def _flush(self) -> None:
+        core = self.state.store.core
+        more = core["join"]["queued"] or core["pace"]["votes"]
+        while more:
+            more = self.state.hear(compiled(single.flush)(self._address, _LABELS_AT_ONCE))
+
+    # What follows is for adapters that keep predictions under ids of their own, or learn from them.
+
+    def tickets(self, id: Hashable, does: int = LABELS) -> dict[int, IntervalTicket]:
+        """Return the predictions that a label for this id may answer, by serial number."""
+        pending = self.pending
+        return self.state.change(lambda: dict(pending.tickets(pending.newest(*_as_key(does, id)))))
+
+    def observe_against(
+        self, tickets: Mapping[int, IntervalTicket], id: Hashable, y: Any, time: float, does: int
+    ) -> bool | None:
+        """Take a label as `observe` does, but judge it against these revisions of its tickets."""
+        event = *_as_key(does, id), y, time, NAN, tickets.items()
+        return self.state.change(self._observe_in_python, *event)
+
+    def knows(self, id: Hashable, does: int = LABELS) -> bool:
+        """Say whether anything is waiting under this id."""
+        with self._lock:
+            return self.pending.newest(*_as_key(does, id)) != NONE
+
+    def withdraw(self, id: int, expired: bool) -> None:
+        """Drop the one prediction under a private id, if it is still there."""
+        with self._lock:
+            if (slot := self.pending.newest(PRIVATE | NUMBERED, id)) != NONE:
+                self.pending.withdraw(slot, expired)
+
+    def count(self, name: str, more: int = 1) -> None:
+        """Add to one of the engine's `COUNTS`."""
+        with self._lock:
+            self.state.store.core["counts"][name] += more
+
+    def warn_once(self, message: str) -> None:
+        self.state.change(self.state.notices.warn_once, message)

@@ -1,0 +1,123 @@
+"""The history of alarms, and the way of every notice to the user's callbacks and log."""
+
+import collections
+import contextlib
+import logging
+from collections.abc import Callable, Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..kernel import mail
+from ..kernel.watch.experts import KINDS
+from ..results.records import Alarm
+from ..text import clock
+from .groups import split_key
+
+HISTORY = 1000
+STRAYS_NAMED = 10
+"""The stray times that are each logged. After them, only every thousandth is."""
+
+Callback = Callable[[Alarm], object]
+
+logger = logging.getLogger("stream_conformal")
+
+_REMARKS = {
+    mail.STRAY_TIME: (
+        "Set aside an event whose time, {time}, is far ahead of the engine's clock, {clock}. "
+        "status().stray_times counts such events."
+    ),
+    mail.CLOCK_SET_BACK: "Set the clock back from {clock} to {time}, where the events now are.",
+    mail.EXPIRING: (
+        "Predictions have begun to expire before their labels came; status().expired counts "
+        "them. If those labels will come, raise max_age."
+    ),
+    mail.SAMPLING: (
+        "More than max_pending predictions or labels are waiting, so the engine now learns from a "
+        "fair sample; status().share_used says how large. Raise max_pending to use them all."
+    ),
+}
+
+
+def read_notice(notice: np.void, style: int = clock.AWARE, **overrides: Any) -> Alarm:
+    _, kind, index, change_index, time, change_time, incident, opens = notice.item()
+    fields: dict[str, Any] = {
+        "time": clock.spell(time, style),
+        "change_time": clock.spell(change_time, style),
+        "incident": int(incident),
+        "opens_incident": bool(opens),
+    }
+    return Alarm(KINDS[int(kind)], int(index), int(change_index), **fields | overrides)
+
+
+class Notices:
+    """Keeps every recent alarm, and announces only those that open an incident."""
+
+    def __init__(self) -> None:
+        self.recent: collections.deque[Alarm] = collections.deque(maxlen=HISTORY)
+        self.openers: dict[Hashable, Alarm] = {}
+        self.harms: dict[Hashable, Alarm] = {}
+        self.callbacks: dict[str, Callback | None] = {}
+        self.unannounced: collections.deque[Alarm | str] = collections.deque()
+        self._said: set[str] = set()
+        self._strays = 0
+
+    def record(self, notices: np.ndarray, keys: Mapping[int, Hashable], style: int) -> None:
+        for notice in notices:
+            if notice["kind"] >= 0:
+                self._record_alarm(notice, keys[int(notice["lane"])], style)
+            else:
+                self._record_remark(notice, style)
+
+    def _record_alarm(self, notice: np.void, key: Hashable, style: int) -> None:
+        group, label = split_key(key)
+        alarm = read_notice(notice, style, group=group, label=label)
+        if alarm.kind == "coverage":
+            self.harms[key] = alarm
+        else:
+            self.recent.append(alarm)
+            if not alarm.opens_incident:
+                return
+            self.openers[key] = alarm
+        self.unannounced.append(alarm)
+
+    def _record_remark(self, notice: np.void, style: int) -> None:
+        kind, remark = notice["kind"], _REMARKS[notice["kind"]]
+        if kind in (mail.EXPIRING, mail.SAMPLING):
+            self.warn_once(remark)
+            return
+        self._strays += 1
+        if self._strays <= STRAYS_NAMED or self._strays % 1000 == 0:
+            time, now = (
+                clock.spell(notice[name].item(), style) for name in ("time", "change_time")
+            )
+            self.unannounced.append(remark.format(time=time, clock=now))
+
+    def warn_once(self, message: str) -> None:
+        """Have a warning logged at the next announcement, unless it has been before."""
+        if message not in self._said:
+            self._said.add(message)
+            self.unannounced.append(message)
+
+    def announce(self) -> None:
+        """Log and call back. Several threads may be here at once, and each notice goes to one."""
+        with contextlib.suppress(IndexError):
+            while True:
+                self._announce(self.unannounced.popleft())
+
+    def _announce(self, notice: Alarm | str) -> None:
+        if isinstance(notice, str):
+            logger.warning("%s", notice)
+            return
+        logger.warning("%s", notice, extra={"alarm": notice})
+        name = "harm_callback" if notice.kind == "coverage" else "alarm_callback"
+        try:
+            if (callback := self.callbacks.get(name)) is not None:
+                callback(notice)
+        except Exception:
+            # The label has been learnt, so an error here would invite a second try.
+            logger.exception("The alarm callback failed")
+
+    def forget(self, key: Hashable) -> None:
+        self.openers.pop(key, None)
+        self.harms.pop(key, None)

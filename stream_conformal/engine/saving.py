@@ -1,0 +1,120 @@
+"""Between a live engine and the named values and columns of a checkpoint."""
+
+import copy
+import dataclasses
+import itertools
+import os
+import threading
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+from ..checkpoint import records, snapshot, waiting
+from ..checkpoint.schema import Fields, Saved
+from ..kernel.join.entries import EARLY, LENT
+from ..text import clock
+from .groups import ClassKey
+from .intake import Intake
+from .methods import Method
+from .settings import Settings
+from .tickets import IntervalTicket, SetTicket
+
+_RECORDS = {"lane.method": "STATE", "core.shared": "SHARED", "memo": "MEMO"}
+
+
+def records_of(method: Method) -> dict[str, Fields]:
+    """Return the fields of the records that a method keeps."""
+    return {name: records.fields_of(method.layout(part)) for name, part in _RECORDS.items()}
+
+
+def capture(intake: Intake, notes: dict[str, Any]) -> Saved:
+    """Return a copy of the state as it is between two events."""
+    state = intake.state
+    groups, notices, fields = state.groups, state.notices, records_of(state.settings.method)
+    with state.reading():
+        state.check_sound()
+        values = {
+            "settings": state.settings.to_dict(),
+            "notes": copy.deepcopy(notes),
+            "groups": dict(groups.numbers),
+            "classes": {group: dict(labels) for group, labels in groups.classes.items()},
+            "retired": dict(groups.retired),
+            "time_style": None if state.clock[0] == clock.NEVER else state.time_style,
+            "details": intake.pending.live_details(),
+            "alarms": list(notices.recent),
+            "openers": list(notices.openers.values()),
+            "harms": list(notices.harms.values()),
+        }
+        columns = snapshot.capture(state.store, fields)
+        return Saved(values, columns | waiting.capture(state.store, fields["memo"]))
+
+
+def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
+    """Fill a new engine, and return its notes."""
+    state, (values, columns) = intake.state, saved
+    fields, notices = records_of(state.settings.method), state.notices
+    snapshot.restore(state.store, fields, columns)
+    waiting.restore(state.store, fields["memo"], columns)
+    state.groups.restore(values["groups"], values["classes"])
+    state.groups.retired.update(values["retired"])
+    state.time_style = values["time_style"] or clock.AWARE
+
+    state.details = dict(values["details"])
+    if not intake.scorer.compiles:
+        ticket: Any = SetTicket if state.settings.classifies else IntervalTicket
+        is_label = (columns["entry.kind"] == EARLY) | (columns["entry.kind"] == LENT)
+        for serial in state.details.keys() - columns["entry.serial"][is_label].tolist():
+            state.details[serial] = ticket(*state.details[serial])
+
+    notices.recent.extend(values["alarms"])
+    for latest, alarms in (notices.openers, values["openers"]), (notices.harms, values["harms"]):
+        for alarm in alarms:
+            key: Hashable = (
+                alarm.group if alarm.label is None else ClassKey(alarm.group, alarm.label)
+            )
+            latest[key] = alarm
+    return values["notes"]
+
+
+def settings_of(saved: Saved, options: dict[str, Any]) -> Settings:
+    """Return the saved settings. `options` must agree with them, apart from `max_pending`."""
+    settings = Settings.from_dict(saved.values["settings"], options.get("score"))
+    before = settings.options()
+    if unknown := options.keys() - before.keys():
+        raise ValueError(f"{min(unknown)} is not an option")
+    settings = dataclasses.replace(settings, **options)
+    for name, value in settings.options().items():
+        if value != before[name] and name != "max_pending":
+            raise ValueError(
+                f"it was saved with {name}={before[name]!r}, which contradicts {value!r}"
+            )
+    return settings
+
+
+def to_bytes(intake: Intake, notes: dict[str, Any]) -> bytes:
+    from ..checkpoint.format import to_pieces
+
+    return b"".join(to_pieces(capture(intake, notes)))
+
+
+class Saver:
+    """Writes an engine's checkpoints, so that an older copy never replaces a newer one."""
+
+    def __init__(self, intake: Intake) -> None:
+        self._intake = intake
+        self._copies = itertools.count()
+        self._writing = threading.RLock()
+        self._written: dict[Path, int] = {}
+        """The number of the copy in each file."""
+
+    def save(self, notes: dict[str, Any], path: str | os.PathLike[str]) -> None:
+        from ..checkpoint import disk
+        from ..checkpoint.format import to_pieces
+
+        with self._intake.state.reading():
+            saved, number = capture(self._intake, notes), next(self._copies)
+        pieces, target = to_pieces(saved), Path(path).resolve()
+        with self._writing:
+            if number > self._written.get(target, -1):
+                disk.write(path, pieces)
+                self._written[target] = number

@@ -1,0 +1,52 @@
+"""The order in which a table's rows are taken."""
+
+import concurrent.futures
+from collections.abc import Collection
+
+import numpy as np
+
+from ...kernel.intake.clock import SETTLED, STEPS_IN_REACH, WILD
+from .log import Log, Rows
+
+_MOST_STRAYS_IN_A_ROW = 2
+_SLOW_TO_SORT = 500_000
+
+
+def in_order(log: Log, bad: Collection[int]) -> Rows:
+    """Return the good rows by time, with ties in the table's order."""
+    rows: Rows = np.delete(np.arange(log.count), list(bad)) if bad else slice(None)
+    if log.times is None:
+        return rows
+    times = log.times[rows]
+    if not (times[1:] < times[:-1]).any() or _only_strays_are_misplaced(times, log):
+        return rows
+    return np.arange(log.count)[rows][_argsort(times)]
+
+
+def _only_strays_are_misplaced(times: np.ndarray, log: Log) -> bool:
+    """Say whether the rows are a stream with a few mistyped dates, which sorting would gather.
+
+    Left where they are, each is contradicted by the next row, as it would be among single events.
+    """
+    pace = log.state.store.core["pace"]
+    lead = times - np.minimum.accumulate(times[::-1])[::-1]
+    misplaced = np.flatnonzero(lead)
+    runs = misplaced[_MOST_STRAYS_IN_A_ROW:] - misplaced[:-_MOST_STRAYS_IN_A_ROW]
+    if (runs == _MOST_STRAYS_IN_A_ROW).any():
+        return False
+    steps = np.diff(times[lead == 0])
+    moves = pace["moves"] + np.count_nonzero(steps[: misplaced[0]])
+    usual = steps[:-_MOST_STRAYS_IN_A_ROW].max(initial=0)  # the last rows may be strays too
+    reach = max(pace["reach"], STEPS_IN_REACH * usual, 0 if moves >= SETTLED else WILD)
+    return bool(lead[misplaced].min() > reach)
+
+
+def _argsort(times: np.ndarray) -> np.ndarray:
+    if len(times) < _SLOW_TO_SORT:
+        return np.argsort(times, kind="stable")
+    # On another thread, so that this one can hear Ctrl-C.
+    sorter = concurrent.futures.ThreadPoolExecutor(1)
+    try:
+        return sorter.submit(np.argsort, times, kind="stable").result()
+    finally:
+        sorter.shutdown(wait=False)

@@ -1,0 +1,47 @@
+"""Starting lanes afresh, and dropping the groups that have gone quiet."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from ..jit import compiled
+from ..kernel import backlog, single
+from . import summary
+from .state import State
+
+
+def _recalibrate(state: State, numbers: list[int]) -> None:
+    compiled(single.recalibrate)(state.store.address, np.array(numbers, np.int64))
+    for number in numbers:
+        state.windows.forget(number)
+
+
+def recalibrate_group(state: State, group: Hashable) -> None:
+    _recalibrate(state, state.groups.family(group))
+
+
+def recalibrate_all(state: State) -> None:
+    _recalibrate(state, list(state.groups.keys))
+    # The clock may be what is wrong, so two events that are far behind it will now set it back.
+    pace = state.store.core["pace"]
+    pace["moves"] = min(pace["moves"], 1)
+
+
+def expire_groups(state: State, idle: float) -> int:
+    """Close the groups with nothing pending and no label for more than `idle` ticks."""
+    groups = state.groups
+    names = list(groups.numbers)
+    if not names:
+        return 0
+    figures = summary.measure(state, [groups.family(name) for name in names])
+    gone = np.flatnonzero((figures["used_at"] < state.clock[0] - idle) & (figures["pending"] == 0))
+    if not len(gone):
+        return 0
+    compiled(backlog.drop_dormant)(state.store.address)  # they may name these lanes
+    for name in summary.CUMULATIVE:
+        groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
+    for number, key in groups.close([names[index] for index in gone.tolist()]).items():
+        state.forget_lane(number)
+        state.notices.forget(key)
+    state.store.core["counts"]["idle_groups"] += len(gone)
+    return len(gone)

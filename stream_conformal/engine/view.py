@@ -1,0 +1,66 @@
+"""What displays may read of an engine, beyond its public methods."""
+
+import itertools
+from collections.abc import Hashable
+
+import numpy as np
+
+from ..kernel.join.entries import DOUBTED, QUEUED, WAITING
+from ..results.status import Status
+from . import summary
+from .state import State
+
+
+class View:
+    """Each reading is whole, even while another thread feeds the engine."""
+
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    @property
+    def clock(self) -> float:
+        return self._state.clock[0]
+
+    @property
+    def time_style(self) -> int:
+        return self._state.time_style
+
+    @property
+    def n_groups(self) -> int:
+        return len(self._state.groups.numbers)
+
+    @property
+    def n_queued(self) -> int:
+        """The labels that the engine holds until their time."""
+        return int(self._state.store.core["join"]["counts"][[QUEUED, DOUBTED]].sum())
+
+    @property
+    def n_pending(self) -> int:
+        return int(self._state.store.core["join"]["counts"][WAITING:].sum())
+
+    def count(self, name: str) -> int:
+        """Return one of the engine's `COUNTS`."""
+        return int(self._state.store.core["counts"][name])
+
+    def groups(self, most: int | None = None) -> list[Hashable]:
+        """Return the groups, oldest first."""
+        with self._state.reading():
+            return list(itertools.islice(self._state.groups.numbers, most))
+
+    def statuses(self, groups: list[Hashable]) -> list[Status]:
+        with self._state.reading():
+            return summary.of_keys(self._state, groups)
+
+    def lanes_of(self, group: Hashable) -> list[int]:
+        with self._state.reading():
+            return self._state.groups.family(group)
+
+    def labels_by_lane(self) -> np.ndarray:
+        with self._state.reading():
+            lanes = self._state.store.lanes
+            return lanes["seen"] + lanes["figures"]["outdated"]
+
+    def window(self, group: Hashable) -> np.ndarray:
+        """Return a group's residuals in order of arrival."""
+        with self._state.reading():
+            return self._state.windows.values(self._state.groups.number_of(group))

@@ -1,0 +1,119 @@
+"""What an event means. Single events and the batch loops all come through here.
+
+An event `does` some of the things in `event`. It moves the `clock`, is answered if it predicts,
+and goes to `predictions` or `labels` to be joined. Each label that has met its prediction reaches
+its lane through `outcomes`.
+"""
+
+import math
+
+from ...formulas.scores import is_covered
+from ...jit import inlined, step
+from ...jit.pointers import Record
+from .. import lane as lanes
+from .. import scoring
+from ..join import entries, expiry, index, queue
+from ..join.keys import NO_ID
+from . import clock, labels, predictions
+from .event import LABELS, PREDICTS, STAMPED
+from .outcomes import UNLABELLED
+
+Answer = tuple[float, float, int, int]
+"""The lower and upper end, the lane's state, and whether the label was covered."""
+
+
+@inlined
+def arrive(core: Record, key: int, time: float) -> None:
+    """Start on an event. A time of NaN is none."""
+    if time == time:
+        clock.tick(core, time, key)
+
+
+@inlined
+def is_plain(core: Record, key: int, due: float) -> bool:
+    """Say whether a prediction has nothing to be joined to, and its label nothing to wait for."""
+    return (key == NO_ID) & (due != due) & (core.pace.leap <= 0)
+
+
+@inlined
+def take(
+    core: Record,
+    lane: Record,
+    does: int,
+    key: int,
+    prediction: tuple[float, float],
+    y: float,
+    time: float,
+    due: float,
+) -> Answer:
+    """Answer and take in an event that has arrived, under a built-in score.
+
+    If the state is `UNSETTLED`, nothing has been taken in.
+    """
+    if not does & PREDICTS:
+        return join(core, lane, does, key, prediction, (0.0, 0.0, 0), y, time, due)
+    state = lanes.prepare(core, lane)
+    if state == lanes.UNSETTLED:
+        return 0.0, 0.0, state, UNLABELLED
+    first, second = prediction
+    low, high = lanes.limits(core, lane, scoring.zero(core, first, second))
+    residual, (lower, upper) = scoring.apply(core.formula, y, low, high, first, second)
+    if not is_plain(core, key, due):
+        return join(core, lane, does, key, prediction, (lower, upper, state), y, time, due)
+    return lower, upper, state, learn_at_once(core, lane, lane, does, residual, (y, lower, upper))
+
+
+@inlined
+def learn_at_once(
+    core: Record,
+    home: Record,
+    lane: Record,
+    does: int,
+    residual: float,
+    outcome: tuple[float, float, float],
+) -> int:
+    """Learn a plain event's label, if it has one, and return whether it was covered."""
+    y, lower, upper = outcome
+    if y != y:
+        home.figures.skipped += does & LABELS != 0
+        return UNLABELLED
+    lanes.learn(core, lane, residual, y, lower, upper)
+    return int(is_covered(y, lower, upper))
+
+
+@step
+def join(
+    core: Record,
+    lane: Record,
+    does: int,
+    key: int,
+    prediction: tuple[float, float],
+    issued: tuple[float, float, int],
+    y: float,
+    time: float,
+    due: float,
+) -> Answer:
+    """Take in an event that has its answer, which is replaced if the event is a duplicate."""
+    event = core.event
+    entry = event.entry
+    entry.key, entry.serial, entry.lane, entry.recurs = key, core.join.serial, lane.number, 0
+    entry.first, entry.second = prediction
+    entry.lower, entry.upper, entry.state = issued
+    event.y, event.due, event.does = y, due, does
+    event.time = math.nan if does & STAMPED else time
+    event.covered, event.next_outcome = UNLABELLED, 0
+    if does & PREDICTS:
+        core.counts.early_labels += (due < time) & (y == y)
+        predictions.take(core, lane)
+    else:
+        labels.take(core)
+    expiry.keep_within_limits(core)
+    return entry.lower, entry.upper, entry.state, event.covered
+
+
+@inlined
+def make_room(core: Record) -> None:
+    """Allocate for one more event that waits, so that a lack of memory finds nothing changed."""
+    entries.make_room(core)
+    index.make_room(core, 4)
+    queue.make_room(core)

@@ -1,0 +1,159 @@
+"""From a label that has met its prediction to the lane that learns it, now or when it is due."""
+
+import math
+
+from ...formulas.scores import is_covered
+from ...jit import inlined, locates, step
+from ...jit.pointers import Pointer, Record, shifted
+from .. import lane as lanes
+from .. import scoring
+from ..join import entries, expiry, queue, sample
+from ..join.entries import DOUBTED, QUEUED
+from ..join.keys import NO_ID
+from ..layout import OUTCOME
+from ..memory import address_in, floats, lane_at, reserve
+from .event import PRIVATE
+
+UNLABELLED = -1
+"""What `covered` is for an event with no label, or whose label met no prediction."""
+
+OUTCOME_FLOATS = OUTCOME.itemsize // 8
+
+
+@locates(OUTCOME)
+def _supplied(core: Record, number: int) -> int:
+    width = OUTCOME_FLOATS + core.memo_size
+    return address_in(core.outcomes, number * width, width)
+
+
+@inlined
+def _supplied_memo(core: Record, number: int) -> Pointer:
+    width = OUTCOME_FLOATS + core.memo_size
+    return shifted(floats(core.outcomes), number * width + OUTCOME_FLOATS)
+
+
+@step
+def supply(
+    core: Record,
+    place: int,
+    serial: int,
+    lane: int,
+    residual: float,
+    outcome: tuple[float, float, float],
+) -> None:
+    """Say what the coming label means for one prediction, whose memo is in place.
+
+    Call it for each that the label may answer, in order, with `place` counting from 0.
+    """
+    reserve(core.outcomes, (place + 1) * (OUTCOME_FLOATS + core.memo_size))
+    given, memo = _supplied(core, place), _supplied_memo(core, place)
+    given.serial, given.lane, given.residual = serial, lane, residual
+    given.y, given.lower, given.upper = outcome
+    for index in range(core.memo_size):
+        memo[index] = core.memo[index]
+    core.outcome_count = place + 1
+
+
+@inlined
+def _outcome_of(
+    core: Record, prediction: Record, y: float
+) -> tuple[int, float, float, float, float]:
+    """Return the lane, residual, label and interval. Supplied outcomes are in order of serial."""
+    event = core.event
+    while event.next_outcome < core.outcome_count:
+        given = _supplied(core, event.next_outcome)
+        if given.serial > prediction.serial:
+            break
+        event.next_outcome += 1
+        if given.serial == prediction.serial:
+            memo = _supplied_memo(core, event.next_outcome - 1)
+            for index in range(core.memo_size):
+                core.memo[index] = memo[index]
+            return int(given.lane), given.residual, given.y, given.lower, given.upper
+    residual = scoring.apply(core.formula, y, 0.0, 0.0, prediction.first, prediction.second)[0]
+    return prediction.lane, residual, y, prediction.lower, prediction.upper
+
+
+@inlined
+def judge_kept(core: Record, slot: int, y: float) -> None:
+    entries.recall_memo(core, slot)
+    judge(core, entries.at(core, slot), y, True)
+
+
+@step
+def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
+    """Judge the event's label against a prediction whose memo is in place, and hand it in."""
+    event, figures = core.event, entries.home_of(core, prediction).figures
+    if y != y:
+        figures.skipped += 1
+        return
+    number, residual, y, lower, upper = _outcome_of(core, prediction, y)
+    if event.covered:
+        event.covered = is_covered(y, lower, upper)
+    if not learns:
+        return
+    due, key, serial = event.due, prediction.key, prediction.serial
+    fair = not event.does & PRIVATE  # an adapter makes up for the predictions that it has lost
+    if due == math.inf or residual != residual:
+        figures.skipped += 1
+    elif due != due and core.pace.leap <= 0:
+        _learn(core, lane_at(core, number), key, serial, fair, residual, y, lower, upper)
+    elif due - (core.clock + max(core.pace.leap, 0.0)) > core.max_age:
+        expiry.warn(core)
+        figures.expired += 1
+    elif not sample.admits(core, key):
+        figures.expired += 1
+    else:
+        outcome = core.outgoing
+        outcome.key, outcome.serial, outcome.lane = key, serial, number
+        outcome.first, outcome.second, outcome.lower, outcome.upper = residual, y, lower, upper
+        _put_off(core, outcome, due)
+
+
+@step
+def _put_off(core: Record, outcome: Record, due: float) -> None:
+    doubted = core.pace.leap > 0
+    slot = entries.add(core, outcome, DOUBTED if doubted else QUEUED)
+    if doubted:
+        entries.at(core, slot).next, core.doubted = core.doubted, slot
+        # Just before its own time, so that an event at that time sees a label that came at once.
+        earliest = math.nextafter(core.clock + core.pace.leap, -math.inf)
+        due = due if due > earliest else earliest
+    queue.push(core, slot, due)
+
+
+@inlined
+def deliver(core: Record, slot: int) -> None:
+    """Learn a queued outcome, and free it."""
+    outcome = entries.at(core, slot)
+    entries.recall_memo(core, slot)
+    entries.free(core, slot)
+    lane, key, serial = lane_at(core, outcome.lane), outcome.key, outcome.serial
+    _learn(
+        core, lane, key, serial, True, outcome.first, outcome.second, outcome.lower, outcome.upper
+    )
+
+
+@step
+def _learn(
+    core: Record,
+    lane: Record,
+    key: int,
+    serial: int,
+    fair: bool,
+    residual: float,
+    y: float,
+    lower: float,
+    upper: float,
+) -> None:
+    home = lane_at(core, lane.home)
+    if key != NO_ID:
+        sample.note_delay(core, serial)
+    if fair and key != NO_ID and not sample.uses(core, key):
+        home.figures.expired += 1
+        core.counts.late_labels += 1
+    elif serial < home.fresh_from:
+        lanes.count_outdated(core, lane, y, lower, upper)
+    else:
+        core.last_learnt = lane.number
+        lanes.learn(core, lane, residual, y, lower, upper)

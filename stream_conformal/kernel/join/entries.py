@@ -1,0 +1,115 @@
+"""The pool of entries. Each lies in a numbered slot, followed by its method's memo."""
+
+from ...jit import inlined, locates, step
+from ...jit.pointers import Pointer, Record, shifted
+from ..layout import ENTRY, LANE
+from ..memory import address_in, floats, lane_address, lane_at, resize
+
+FREE = 0
+SPENT = 1
+"""Done with, but still a link of its chain."""
+REPLACED = 2
+"""A prediction whose id and group have had a later one. It may yet get a label of its own."""
+ECHO = 3
+"""The repeat of a prediction that has had its label. Only a different label can answer it."""
+LENT = 4
+"""An early label that has answered one group, and may answer others."""
+EARLY = 5
+"""A label ahead of its prediction."""
+WAITING = 6
+"""A prediction with no label yet."""
+QUEUED = 7
+"""An outcome whose label is not due yet."""
+DOUBTED = 8
+"""An outcome whose event's time has yet to be believed."""
+
+NONE = -1
+ENTRY_FLOATS = ENTRY.itemsize // 8
+
+
+@inlined
+def width(core: Record) -> int:
+    return ENTRY_FLOATS + core.memo_size
+
+
+@locates(ENTRY)
+def at(core: Record, slot: int) -> int:
+    return address_in(core.join.entries, slot * width(core), width(core))
+
+
+@inlined
+def _memo(core: Record, slot: int) -> Pointer:
+    return shifted(floats(core.join.entries), slot * width(core) + ENTRY_FLOATS)
+
+
+@inlined
+def recall_memo(core: Record, slot: int) -> None:
+    memo = _memo(core, slot)
+    for index in range(core.memo_size):
+        core.memo[index] = memo[index]
+
+
+@inlined
+def make_room(core: Record) -> None:
+    """Make sure of a free slot."""
+    join = core.join
+    if join.free == NONE and join.slots * width(core) == join.entries.size:
+        _grow(core)
+
+
+@step
+def _grow(core: Record) -> None:
+    # In small steps, since slack would be most of what a backlog costs beyond its entries.
+    resize(core.join.entries, (core.join.slots + core.join.slots // 16 + 16) * width(core))
+
+
+@inlined
+def add(core: Record, like: Record, kind: int) -> int:
+    """Keep a copy of an entry's fields, with the memo that is in place, and return its slot."""
+    make_room(core)
+    join, slot = core.join, core.join.free
+    if slot == NONE:
+        slot = join.slots
+        join.slots += 1
+        join.counts[FREE] += 1
+    else:
+        join.free = at(core, slot).next
+    entry = at(core, slot)
+    entry.key, entry.serial, entry.content = like.key, like.serial, like.content
+    entry.first, entry.second = like.first, like.second
+    entry.lower, entry.upper = like.lower, like.upper
+    entry.lane, entry.state, entry.recurs = like.lane, like.state, like.recurs
+    memo = _memo(core, slot)
+    for index in range(core.memo_size):
+        memo[index] = core.memo[index]
+    mark(core, entry, kind)
+    return slot
+
+
+@inlined
+def mark(core: Record, entry: Record, kind: int) -> None:
+    """Change an entry's kind, and the counts that follow from it."""
+    core.join.counts[entry.kind] -= 1
+    core.join.counts[kind] += 1
+    change = (kind >= WAITING) - (entry.kind >= WAITING)
+    home_of(core, entry).pending += change
+    entry.kind = kind
+
+
+@inlined
+def free(core: Record, slot: int) -> None:
+    entry = at(core, slot)
+    mark(core, entry, FREE)
+    entry.next, core.join.free = core.join.free, slot
+
+
+@locates(LANE)
+def home_of(core: Record, entry: Record) -> int:
+    """Find the lane of an entry's group."""
+    return lane_address(core, lane_at(core, entry.lane).home)
+
+
+@inlined
+def count_dormant(core: Record) -> int:
+    counts = core.join.counts
+    return counts[SPENT] + counts[REPLACED] + counts[ECHO] + counts[LENT]

@@ -1,0 +1,128 @@
+"""Decoded lines as the columns that the engine takes."""
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..engine import Events
+from ..text import clock
+from ..text.labels import label_of
+from . import labels
+from .events import ABSENT, Event, EventReader
+
+Refuse = Callable[[int, str], None]
+
+
+def _field(events: Sequence[Event], name: str) -> list[Any]:
+    return list(map(operator.attrgetter(name), events))
+
+
+class ColumnMaker:
+    def __init__(self, reader: EventReader, classifies: bool, date_order: str | None) -> None:
+        self._reader, self._classifies, self._date_order = reader, classifies, date_order
+        self.has_met_groups = not reader.needs_groups
+        """Whether each field that the user named as a group has been on some line."""
+        self._unmet = set(reader.group_parts)
+
+    def make(
+        self, events: Sequence[Event], arrivals: Sequence[float] | None, refuse: Refuse
+    ) -> tuple[Sequence[int], Events]:
+        """Return the positions of the events that could be read, and their columns."""
+        bad: dict[int, str] = {}
+        made = self._make(events, arrivals, bad)
+        if not bad:
+            return range(len(events)), made
+        for position, reason in bad.items():
+            refuse(position, reason)
+        good = [position for position in range(len(events)) if position not in bad]
+        arrivals = arrivals and [arrivals[position] for position in good]
+        return good, self._make([events[position] for position in good], arrivals, bad)
+
+    def _make(
+        self, events: Sequence[Event], arrivals: Sequence[float] | None, bad: dict[int, str]
+    ) -> Events:
+        predictions = {part: _field(events, part) for part in self._reader.prediction_parts}
+        ys = _field(events, "y")
+        mentions_label = [y is not ABSENT for y in ys]
+        if False in mentions_label:
+            ys = [None if y is ABSENT else y for y in ys]
+        if self._classifies:
+            ys = list(map(label_of, ys))
+            predictions["y_pred"] = labels.read_all(predictions["y_pred"], bad)
+
+        given = _field(events, "time")
+        times, stamped = self._ticks(given, bad), []
+        if arrivals is not None:
+            stamped = np.isnan(times).tolist()
+            times[stamped] = clock.ticks_of_numbers(np.array(arrivals, float)[stamped])
+        dues = self._ticks(_field(events, "label_time"), bad)
+        if not np.isnan(dues).all():
+            self._place_label_times(next(iter(predictions.values())), ys, times, dues, bad)
+        return Events(
+            ids=_field(events, "id"),
+            groups=self._groups(events),
+            predictions=predictions,
+            ys=ys,
+            mentions_label=mentions_label,
+            times=times,
+            dues=dues,
+            stamped=stamped,
+            time_style=clock.AWARE if str in map(type, given[:100]) else clock.NUMBER,
+            describe_gap=self._reader.describe_gap,
+        )
+
+    def _place_label_times(
+        self,
+        firsts: list[Any],
+        ys: list[Any],
+        times: np.ndarray,
+        dues: np.ndarray,
+        bad: dict[int, str],
+    ) -> None:
+        """A `label_time` delays the label beside a prediction, and is the time of one alone."""
+        alone = np.array([first is None for first in firsts])
+        times[alone & np.isnan(times)] = dues[alone & np.isnan(times)]
+        dues[alone | np.array([y is None or y != y for y in ys])] = math.nan
+        for position in np.flatnonzero(np.isnan(times) & ~np.isnan(dues)).tolist():
+            bad.setdefault(position, f"{self._reader.names['label_time']} needs a time beside it")
+
+    def _ticks(self, times: list[Any], bad: dict[int, str]) -> np.ndarray:
+        kinds = set(map(type, times))
+        if kinds <= {type(None)}:
+            return np.full(len(times), math.nan)
+        texts = (
+            [place for place, time in enumerate(times) if type(time) is str] if str in kinds else []
+        )
+        numbers = [None if type(time) is str else time for time in times] if texts else times
+        ticks = clock.ticks_of_numbers(np.array(numbers, float))
+        for position in np.flatnonzero(np.isinf(ticks)).tolist():
+            bad[position] = f"a time must be finite, got {times[position]!r}"
+        if texts:
+            from ..text.times import read_times
+
+            read = read_times([times[place] for place in texts], self._date_order)
+            if str in map(type, read):
+                bad.update((p, why) for p, why in zip(texts, read, strict=True) if type(why) is str)
+                read = [math.nan if type(tick) is str else tick for tick in read]
+            ticks[texts] = read
+        return ticks
+
+    def _groups(self, events: Sequence[Event]) -> list[Any]:
+        columns = []
+        for part in self._reader.group_parts:
+            values = _field(events, part)
+            if self._reader.needs_groups:
+                if part in self._unmet and values.count(ABSENT) < len(values):
+                    self._unmet.remove(part)
+                    self.has_met_groups = not self._unmet
+                values = [None if value is ABSENT else value for value in values]
+            columns.append(values)
+        if len(columns) > 1:
+            return list(zip(*columns, strict=True))
+        return columns[0] if columns else [None] * len(events)
+
+    def unmet_group(self) -> str:
+        return self._reader.names[min(self._unmet)]

@@ -1,0 +1,40 @@
+"""Any hashable value as text that equal values share, in every process."""
+
+import datetime as dt
+import numbers
+from typing import Any
+
+import numpy as np
+
+
+def identity_of(value: Any) -> str:
+    """Return the text behind an id's key. Values that are not equal get different texts.
+
+    >>> identity_of((1, "a")) == identity_of((np.float32(1), "a")) != identity_of(("1", "a"))
+    True
+    """
+    if isinstance(value, str):
+        return repr(str.__str__(value))
+    if isinstance(value, tuple):
+        return f"({','.join(map(identity_of, value))})"
+    if isinstance(value, frozenset):
+        return f"{{{','.join(sorted(map(identity_of, value)))}}}"
+    if isinstance(value, (np.datetime64, np.timedelta64)) and type(value.item()) is int:
+        coarser = value.astype(f"{value.dtype.char}8[us]")
+        return identity_of(coarser) if coarser == value else repr(value)
+    if isinstance(value, np.generic):
+        return identity_of(value.item())
+    if isinstance(value, numbers.Number) and (ratio := _ratio(value)):
+        return "{:x}/{:x}".format(*ratio)
+    if isinstance(value, dt.datetime):
+        return (value.astimezone(dt.UTC) if value.tzinfo else value).isoformat()
+    if type(value).__repr__ is object.__repr__:
+        return f"{type(value).__name__} {hash(value)}"
+    return repr(value)
+
+
+def _ratio(number: Any) -> tuple[int, int] | None:
+    try:
+        return number.as_integer_ratio()
+    except (AttributeError, OverflowError, ValueError):  # complex, infinite or NaN
+        return None
