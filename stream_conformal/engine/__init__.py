@@ -8,6 +8,7 @@ from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
+from .prompt import Prompt
 from .settings import ALL_SCORES, RECOVERIES, Settings
 from .summary import severity
 from .tickets import IntervalTicket
@@ -32,6 +33,7 @@ __all__ = [
     "Intake",
     "IntervalTicket",
     "Monitor",
+    "Prompt",
     "Settings",
     "Split",
     "Weighted",

@@ -4,7 +4,7 @@ from typing import Any
 
 from sortedcontainers import SortedList
 
-from ..kernel.mail import ADD, PICK, REMOVE
+from ..kernel.mail import ADD, REMOVE
 from ..kernel.store import Store, contents
 
 
@@ -14,25 +14,26 @@ class Bands:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._mail: Any = store.view("mail")
+        self._bands: Any = store.view("mailed_bands")
+        self._scores: Any = store.view("mailed_scores")
         self._unread: Any = store.view("mail_count")
-        self.lists: dict[float, SortedList[float]] = {}
+        self.lists: dict[int, SortedList[float]] = {}
 
-    def read_mail(self, count: int) -> None:
+    def read_mail(self) -> None:
         """Apply the messages. If this is interrupted, compiled code refills each list it needs."""
-        mail, place, end = self._mail, 0, 3 * count
-        while place < end:
-            code, band, value = mail[place], mail[place + 1], mail[place + 2]
-            place += 3
-            if code == PICK:
-                number = int(band)
-                self._store.thresholds[number & 1][number >> 1] = self.lists[band][int(value)]
-            elif code == ADD:
-                self.lists[band].add(value)
-            elif code == REMOVE:
-                self.lists[band].remove(value)
+        place, count = 0, self._unread[0]
+        while place < count:
+            message, band = self._mail[place], self._bands[place]
+            if message >= 0:
+                self._store.thresholds[band & 1][band >> 1] = self.lists[band][message]
+            elif message == ADD:
+                self.lists[band].add(self._scores[place])
+            elif message == REMOVE:
+                self.lists[band].remove(self._scores[place])
             else:
-                scores = contents(self._store.core["scratch"][int(band) & 1])
-                self.lists[band] = SortedList(scores[: int(value)].tolist())
+                scores = contents(self._store.core["scratch"][band & 1])
+                self.lists[band] = SortedList(scores[: int(self._scores[place])].tolist())
+            place += 1
         self._unread[0] = 0
 
     def forget(self, lane: int) -> None:

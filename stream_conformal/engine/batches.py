@@ -64,12 +64,13 @@ def pieces(intake: Intake, columns: Columns, count: int, size: int) -> Iterator[
     state, core = intake.state, intake.state.store.core
     state.check_sound()
     if len(columns.keys) > ROWS_AT_ONCE:
-        new_ids = np.count_nonzero((columns.keys != NO_ID) & (columns.does & PREDICTS > 0))
-        compiled(batch.make_room)(state.store.address, new_ids)
+        is_new = (columns.keys != NO_ID) & (columns.does & PREDICTS > 0)
+        waits = is_new & np.isnan(columns.ys) if (columns.does & PREDICTS).all() else False
+        compiled(batch.make_room)(state.store.address, *map(np.count_nonzero, (is_new, waits)))
     core["rows_done"] = 0
     for start in range(0, count, size):
         yield slice(start, min(start + size, count))
-        state.hear_after_batch()
+        state.hear(0)
 
 
 def warm_up_batches(intake: Intake) -> None:
@@ -81,15 +82,13 @@ def warm_up_batches(intake: Intake) -> None:
 
 
 def run_intervals(
-    intake: Intake, columns: Columns, prediction: Sequence[np.ndarray]
-) -> tuple[np.ndarray, ...]:
-    """Return each row's lower and upper end, state and whether it was covered."""
+    intake: Intake, columns: Columns, prediction: Sequence[np.ndarray], answers: list[np.ndarray]
+) -> None:
+    """Fill `answers`: each row's lower and upper end, state, and whether it was covered."""
     first, second = (*prediction, np.zeros(1))[:2]
-    answers = tuple(np.empty(len(first), kind) for kind in (float, float, np.int8, np.int8))
     address = intake.state.store.address
     for piece in pieces(intake, columns, len(first), ROWS_AT_ONCE):
         compiled(batch.intervals)(address, piece.stop, *columns, first, second, *answers)
-    return answers
 
 
 def take_one(
@@ -170,7 +169,9 @@ def _take_together(intake: Intake, events: Events) -> tuple[list[int], list[list
     lanes = np.full(count, BLANK)
     lanes[predicts] = [*lane_of.values()] if len(lane_of) == 1 else [*map(lane_of.get, named)]
     columns = Columns(does.astype(np.int8), keys, lanes, ys, events.times, events.dues)
-    lowers, uppers, states, _ = run_intervals(intake, columns, list(parts.values()))
+    written = [np.empty(count, kind) for kind in (float, float, np.int8, np.int8)]
+    run_intervals(intake, columns, list(parts.values()), written)
+    lowers, uppers, states, _ = written
     answers = lowers[predicts], uppers[predicts], _STATES[states[predicts]]
     return positions, [column.tolist() for column in answers]
 

@@ -329,16 +329,18 @@ class Engine:
         """Sum up the whole engine, one group, or one class that has its own window."""
         if label is not None and not self.settings.class_conditional:
             raise ValueError("status by label needs class_conditional=True")
-        with self._state.reading():
-            if group is ALL and label is None:
-                return summary.of_engine(self._state)
-            key = None if group is ALL else group_key(group)
-            return summary.of_keys(self._state, [key if label is None else ClassKey(key, label)])[0]
+        state = self._state
+        if group is ALL and label is None:
+            return state.read(summary.of_engine, state)
+        key = None if group is ALL else group_key(group)
+        return state.read(summary.of_keys, state, [key if label is None else ClassKey(key, label)])[
+            0
+        ]
 
     def statuses(self) -> list[Status]:
         """Return the status of every group, worst first."""
-        with self._state.reading():
-            statuses = summary.of_keys(self._state, list(self._state.groups.numbers))
+        state = self._state
+        statuses = state.read(lambda: summary.of_keys(state, list(state.groups.numbers)))
         return sorted(statuses, key=summary.severity)
 
     def recalibrate(self, group: Hashable = ALL) -> None:
@@ -357,7 +359,7 @@ class Engine:
         Returns how many went. Their figures stay in the engine's totals. O(groups).
         """
         span = clock.span_ticks(idle, "idle")
-        return self._state.change(upkeep.expire_groups, self._state, span, doing=REARRANGING)
+        return self._state.turn(REARRANGING, upkeep.expire_groups, self._state, span)
 
     def trace(self, capacity: int = 65_536) -> Trace:
         """Start noting each label beside its interval, for a display to read."""

@@ -2,19 +2,22 @@
 
 import functools
 import math
+import weakref
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
+
+import numpy as np
 
 from ..formulas.scores import Score
 from ..jit import compiled
 from ..kernel import single
 from ..kernel.ids import key_of
-from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE
+from ..kernel.intake.event import LABELS, PREDICTS
 from ..kernel.intake.outcomes import UNLABELLED
 from ..kernel.join.entries import NONE
 from ..kernel.join.keys import NO_ID
 from ..kernel.layout import STATES
-from ..kernel.single import ARRIVED, NUMBERED, SUPPLIED
+from ..kernel.single import ARRIVED, NUMBERED, SUPPLIED, UNLOCKED
 from ..kernel.store import BLANK
 from ..results.records import Interval
 from ..text import clock
@@ -22,10 +25,10 @@ from .groups import group_key
 from .intervals import Intervals, unscored
 from .pending import Pending
 from .sets import Sets
-from .state import CHANGING, IDLE, INTERRUPTED, State
+from .state import CHANGING, State
 from .tickets import IntervalTicket, Outcome
 
-KEYED, UNSCORED = 256, 512
+KEYED, UNSCORED = 512, 1024
 """Further bits of what an event does: its id is a key already, and its prediction has no score."""
 
 NO_INPUTS: Mapping[str, Any] = {}
@@ -60,14 +63,10 @@ class Intake:
         self.pending = Pending(state, self.scorer)
         self.needs_time = settings.window.ticks < math.inf or settings.max_age is not None
         self._compiles: bool = self.scorer.compiles
-        self._is_bare = isinstance(score, Score) and self._compiles
-        self._is_bare &= not (getattr(score, "inputs", ()) or getattr(score, "positive", ()))
-        self._address, self._lock, self._lanes = (
-            state.store.address,
-            state.lock,
-            state.groups.numbers,
-        )
-        self._take: Any = None
+        self.is_bare = isinstance(score, Score) and self._compiles
+        self.is_bare &= not (getattr(score, "inputs", ()) or getattr(score, "positive", ()))
+        self._address, self._lanes = state.store.address, state.groups.numbers
+        self._take: Any = functools.partial(Intake._load_and_take, weakref.proxy(self))
         self._first_serial: Any = state.store.view("event", "first_serial")
 
     def ticks(self, time: clock.Time | None) -> float:
@@ -98,16 +97,17 @@ class Intake:
         key = NO_ID
         if id is not None:
             does, key = _as_key(does, id)
-        if self._is_bare and type(y_pred) is float and y_pred - y_pred == 0.0 and not inputs:
+        if self.is_bare and type(y_pred) is float and y_pred - y_pred == 0.0 and not inputs:
             first, second = y_pred, 0.0
         else:
-            prediction = self.scorer.check(1.0 if does & UNSCORED else y_pred, inputs)
             if does & UNSCORED:
-                prediction = NAN, prediction[1]
+                prediction = NAN, self.scorer.check(1.0, inputs)[1]
+            else:
+                prediction = self.scorer.check(y_pred, inputs)
             if not self._compiles:
                 y = None if y is None else self.scorer.check_label(y, prediction)
                 event = does, key, group_key(group), prediction, y, time, due, point
-                return self.state.change(self._predict_in_python, *event)
+                return self.state.turn(CHANGING, self._predict_in_python, *event)
             first, second = self.scorer.as_numbers(prediction)
         if y is None:
             y = NAN
@@ -141,36 +141,38 @@ class Intake:
         due: float,
         detail: Any,
     ) -> Reply:
-        """Put one event through the kernel. It spells out `State.change`, which is too slow."""
-        state = self.state
-        with self._lock:
-            if state.doing:
-                raise RuntimeError(INTERRUPTED)
+        """Put one event through the kernel: with no lock, if one compiled call will do."""
+        if time != time and detail is None:
             try:
-                state.doing = CHANGING
-                try:
-                    lane = self._lanes[group]
-                except (KeyError, TypeError):
-                    lane = self._lane_for(does, key, group, time)
-                if detail is not None:
-                    self.pending.attach(detail)
-                take = self._take or self._load()
-                reply = take(self._address, does, key, lane, first, second, y, time, due)
-                if not reply[0]:
+                lane = self._lanes[group] if does & PREDICTS else BLANK
+            except (KeyError, TypeError):
+                pass
+            else:
+                reply = self._take(
+                    self._address, does | UNLOCKED, key, lane, first, second, y, time, due
+                )
+                if not reply[0] or not self.state.catch_up(reply[0]):
                     return reply
-                while state.hear(reply[0]):
-                    reply = take(
-                        self._address, does | ARRIVED, key, lane, first, second, y, time, due
-                    )
-            finally:
-                state.doing = IDLE
-        if state.notices.unannounced:
-            state.announce()
+        event = first, second, y, time, due
+        return self.state.turn(CHANGING, self._send_locked, does, key, group, event, detail)
+
+    def _send_locked(
+        self, does: int, key: int, group: Any, event: tuple[float, ...], detail: Any
+    ) -> Reply:
+        try:
+            lane = self._lanes[group]
+        except (KeyError, TypeError):
+            lane = self._lane_for(does, key, group, event[3])
+        if detail is not None:
+            self.pending.attach(detail)
+        reply = self._take(self._address, does, key, lane, *event)
+        while reply[0] and self.state.hear(reply[0]):
+            reply = self._take(self._address, does | ARRIVED, key, lane, *event)
         return reply
 
-    def _load(self) -> Any:
+    def _load_and_take(self, *arguments: Any) -> Reply:
         self._take = compiled(single.take)
-        return self._take
+        return self._take(*arguments)
 
     def _lane_for(self, does: int, key: int, group: Any, time: float) -> int:
         """Return an event's lane, which is opened only if the event will leave something in it."""
@@ -212,14 +214,21 @@ class Intake:
         early = None if newest == NONE else pending.early_label(newest)
         ticket = scorer.issue(prediction, group)
         if point is not None and not scorer.score.reads_y_pred:
-            ticket = ticket._replace(y_pred=point)
+            ticket.y_pred = point
         if y is not None:
-            self._supply([*earlier, (pending.next_serial, ticket)], y)
+            if earlier:
+                self._supply(earlier, y)
+            self._supply_outcome(len(earlier), pending.next_serial, scorer.judge(ticket, y))
         elif has_id:
             pending.attach(ticket)
             if early is not None:
                 self._supply_early(ticket, early)
-        event = *numbers, self._label_as_number(y), time, due
+        event = (
+            *numbers,
+            NAN if y is None else scorer.label_as_number(y) if has_id else 0.0,
+            time,
+            due,
+        )
         self._take_supplied(does | ARRIVED, key, lane, event)
         return earlier[0][1].answer if earlier and self._first_serial[0] >= 0 else ticket.answer
 
@@ -256,19 +265,21 @@ class Intake:
             self._supply_outcome(place, serial, self.scorer.judge(ticket, y))
 
     def _supply_outcome(self, place: int, serial: int, outcome: Outcome) -> None:
-        self.state.memo[:] = outcome.memo
-        self._supply_one(self._address, place, serial, *outcome[:5])
+        lane, residual, y, lower, upper, memo = outcome
+        if memo:
+            self.state.memo[:] = memo
+        self._supply_one(self._address, place, serial, lane, residual, y, lower, upper)
 
     def _supply_early(self, ticket: Any, y: Any) -> None:
         try:
             outcome = self.scorer.judge(ticket, y)
         except ValueError as error:  # too late to refuse, and the prediction is not at fault
             self.state.notices.unannounced.append(f"Skipped an early label: {error}")
-            outcome = Outcome(BLANK, NAN, NAN, NAN, NAN, self.state.memo.tobytes())
+            outcome = BLANK, NAN, NAN, NAN, NAN, b""
         self._supply_outcome(0, self.pending.next_serial, outcome)
 
     def _take_supplied(self, does: int, key: int, lane: int, event: tuple[float, ...]) -> int:
-        reply = (self._take or self._load())(self._address, does | SUPPLIED, key, lane, *event)
+        reply = self._take(self._address, does | SUPPLIED, key, lane, *event)
         if reply[0]:
             self.state.hear(reply[0])
         return reply[4]
@@ -299,19 +310,15 @@ class Intake:
 
     def knows(self, id: Hashable, does: int = LABELS) -> bool:
         """Say whether anything is waiting under this id."""
-        with self._lock:
-            return self.pending.newest(*_as_key(does, id)) != NONE
+        return self.state.read(self.pending.newest, *_as_key(does, id)) != NONE
 
     def withdraw(self, id: int, expired: bool) -> None:
         """Drop the one prediction under a private id, if it is still there."""
-        with self._lock:
-            if (slot := self.pending.newest(PRIVATE | NUMBERED, id)) != NONE:
-                self.pending.withdraw(slot, expired)
+        self.state.change(self.pending.withdraw, id, expired)
 
     def count(self, name: str, more: int = 1) -> None:
         """Add to one of the engine's `COUNTS`."""
-        with self._lock:
-            self.state.store.core["counts"][name] += more
+        self.state.change(np.add.at, self.state.store.cores["counts"][name], 0, more)
 
     def warn_once(self, message: str) -> None:
         self.state.change(self.state.notices.warn_once, message)

@@ -93,7 +93,7 @@ class Intervals:
         self.check_label(y, (ticket.y_pred, ticket.inputs))
         residual, answer = self._formula.residual(y, ticket.y_pred, ticket.inputs), ticket.answer
         lane = self._state.groups.numbers[ticket.group]
-        return Outcome(lane, residual, y, answer.lower, answer.upper, ticket.memo)
+        return lane, residual, y, answer.lower, answer.upper, ticket.memo
 
     def _frame(self, prediction: Prediction, group: Hashable) -> tuple[int, str, Any]:
         """Return the group's lane and state, and how its method places values around a residual."""

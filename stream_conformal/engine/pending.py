@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 
 from ..jit import compiled
 from ..kernel import backlog
+from ..kernel.intake.event import PRIVATE
 from ..kernel.join.entries import EARLY, ECHO, FREE, LENT, NONE, REPLACED, WAITING
 from ..kernel.layout import STATES
+from ..kernel.single import NUMBERED
 from ..results.records import Interval
 from .intervals import Intervals
 from .sets import Sets
@@ -90,8 +92,9 @@ class Pending:
         entry = self._read(newest)
         return self._state.details[entry.serial] if entry.kind in (EARLY, LENT) else None
 
-    def withdraw(self, slot: int, expired: bool) -> None:
-        compiled(backlog.withdraw)(self._address, slot, expired)
+    def withdraw(self, id: int, expired: bool) -> None:
+        if (slot := self.newest(PRIVATE | NUMBERED, id)) != NONE:
+            compiled(backlog.withdraw)(self._address, slot, expired)
 
     def attach(self, detail: Any) -> None:
         """Keep something with the next event, for as long as that waits."""

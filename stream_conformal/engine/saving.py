@@ -9,6 +9,8 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from ..checkpoint import records, snapshot, waiting
 from ..checkpoint.schema import Fields, Saved
 from ..kernel.join.entries import EARLY, LENT
@@ -29,24 +31,32 @@ def records_of(method: Method) -> dict[str, Fields]:
 
 def capture(intake: Intake, notes: dict[str, Any]) -> Saved:
     """Return a copy of the state as it is between two events."""
+    return intake.state.read(_capture, intake, notes)
+
+
+def _capture(intake: Intake, notes: dict[str, Any]) -> Saved:
     state = intake.state
     groups, notices, fields = state.groups, state.notices, records_of(state.settings.method)
-    with state.reading():
-        state.check_sound()
-        values = {
-            "settings": state.settings.to_dict(),
-            "notes": copy.deepcopy(notes),
-            "groups": dict(groups.numbers),
-            "classes": {group: dict(labels) for group, labels in groups.classes.items()},
-            "retired": dict(groups.retired),
-            "time_style": None if state.clock[0] == clock.NEVER else state.time_style,
-            "details": intake.pending.live_details(),
-            "alarms": list(notices.recent),
-            "openers": list(notices.openers.values()),
-            "harms": list(notices.harms.values()),
-        }
-        columns = snapshot.capture(state.store, fields)
-        return Saved(values, columns | waiting.capture(state.store, fields["memo"]))
+    state.check_sound()
+    values = {
+        "settings": state.settings.to_dict(),
+        "notes": copy.deepcopy(notes),
+        "groups": dict(groups.numbers),
+        "classes": {group: dict(labels) for group, labels in groups.classes.items()},
+        "retired": dict(groups.retired),
+        "time_style": None if state.clock[0] == clock.NEVER else state.time_style,
+        "details": {serial: _plain(each) for serial, each in intake.pending.live_details().items()},
+        "alarms": list(notices.recent),
+        "openers": list(notices.openers.values()),
+        "harms": list(notices.harms.values()),
+    }
+    columns = snapshot.capture(state.store, fields)
+    return Saved(values, columns | waiting.capture(state.store, fields["memo"]))
+
+
+def _plain(detail: Any) -> Any:
+    is_ticket = isinstance(detail, (IntervalTicket, SetTicket))
+    return msgspec.structs.astuple(detail) if is_ticket else detail
 
 
 def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
@@ -111,8 +121,8 @@ class Saver:
         from ..checkpoint import disk
         from ..checkpoint.format import to_pieces
 
-        with self._intake.state.reading():
-            saved, number = capture(self._intake, notes), next(self._copies)
+        intake = self._intake
+        saved, number = intake.state.read(lambda: (_capture(intake, notes), next(self._copies)))
         pieces, target = to_pieces(saved), Path(path).resolve()
         with self._writing:
             if number > self._written.get(target, -1):

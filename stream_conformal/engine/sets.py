@@ -1,6 +1,6 @@
 """Issuing and judging label sets, one event at a time."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,13 +21,26 @@ OTHER = None
 """Stands for every label that the model left out. No real label is None."""
 
 ByLabel = dict[Hashable, float]
-Prediction = tuple[ByLabel, ByLabel]
-"""The probabilities, and the scores that follow from them."""
+Prediction = tuple[list[Hashable], list[float], list[float]]
+"""The labels, their probabilities and their scores. The last two end with an item for `OTHER`."""
 
+_FLOAT_ALONE, _MOST = {float}, 1 + PROBABILITY_SLACK
 _STRANGERS_IN_A_ROW = 50
 
 
-def _class_of(y: Hashable, classes: Mapping[Hashable, float]) -> Hashable:
+def _probability(label: Hashable, value: Any) -> float:
+    probability = checks.number(value, f"the probability of {label!r}")
+    if not 0.0 <= probability <= _MOST:
+        raise ValueError(f"the probability of {label!r} must be in [0, 1], got {probability!r}")
+    return probability
+
+
+def _by_label(prediction: Prediction) -> ByLabel:
+    labels, _, scores = prediction
+    return dict(zip([*labels, OTHER], scores))  # noqa: B905, as `strict` is slow
+
+
+def _class_of(y: Hashable, classes: Collection[Hashable]) -> Hashable:
     """Return the class that `y` spells, as "1" spells 1, or `y` if the model left it out."""
     if y in classes:
         return y
@@ -56,30 +69,26 @@ class Sets:
             )
         if len(probabilities) > MAX_CLASSES:
             raise ValueError(f"y_pred passes the limit of {MAX_CLASSES:,} classes")
-        checked, most = {}, 1 + PROBABILITY_SLACK
-        for label, probability in probabilities.items():
-            if type(probability) is not float:
-                probability = checks.number(probability, f"the probability of {label!r}")
-            if not 0.0 <= probability <= most:
-                raise ValueError(
-                    f"the probability of {label!r} must be in [0, 1], got {probability!r}"
-                )
-            checked[label] = probability
-        if OTHER in checked:
+        if OTHER in probabilities:
             raise ValueError("y_pred has a probability for None, which marks a missing label")
-        scores = self.score.checked_scores(np.array([[*checked.values(), 0.0]]))
-        return checked, dict(zip([*checked, OTHER], scores[0].tolist(), strict=True))
+        labels, values = [*probabilities], [*probabilities.values(), 0.0]
+        is_sound = {*map(type, values)} == _FLOAT_ALONE and min(values) >= 0.0
+        if not (is_sound and (sum(values) <= _MOST or all(value <= _MOST for value in values))):
+            values = [*map(_probability, labels, values), 0.0]
+        return labels, values, self.score.checked_scores(np.array([values])).tolist()[0]
 
     def check_label(self, y: Any, prediction: Prediction | None = None) -> Hashable:
         """Return the label, or None if it is missing."""
+        if type(y) is str or type(y) is int:
+            return y
         checks.hashable(y, "y")
         return None if checks.is_missing(y) else y
 
     @staticmethod
     def as_numbers(prediction: Prediction) -> tuple[float, float]:
         """Return what the kernel compares in place of a prediction."""
-        probabilities = prediction[0]
-        return ids.content_of([*probabilities], np.array([[*probabilities.values()]])).item(), 0.0
+        labels, probabilities, _ = prediction
+        return ids.content_of(labels, np.array([probabilities[:-1]])).item(), 0.0
 
     @staticmethod
     def label_as_number(y: Hashable) -> float:
@@ -95,17 +104,17 @@ class Sets:
     def _gather(
         self, prediction: Prediction, thresholds: ByLabel, states: dict[Hashable, str]
     ) -> LabelSet:
-        probabilities, scores = prediction
-        other, count = thresholds[OTHER], len(probabilities)
+        labels, probabilities, ordered = prediction
+        other, count = thresholds[OTHER], len(labels)
         limits, state, chosen = [other] * count, states[OTHER], [0] * count
         if self._by_class and count:
-            limits = [thresholds[label] for label in probabilities]
-            state = max((states[label] for label in probabilities), key=STATES.index)
-        given, labels = [*probabilities.values()], [*probabilities]
-        size = choose(given, [*scores.values()], limits, self._allow_empty, chosen)
-        members = [labels[column] for column in chosen[:size]]
-        if scores[OTHER] > other:
+            limits = [thresholds[label] for label in labels]
+            state = max((states[label] for label in labels), key=STATES.index)
+        size = choose(probabilities, ordered, limits, self._allow_empty, chosen)
+        members = [*map(labels.__getitem__, chosen[:size])]
+        if ordered[-1] > other:
             return LabelSet(members, False, (), state)
+        scores = _by_label(prediction)
         excluded = {
             label
             for label in scores | thresholds
@@ -119,10 +128,12 @@ class Sets:
             _, _, thresholds[label], states[label] = state.limits(key, 0.0)
             if state.memo:
                 memos[label] = state.memo.tobytes()
-        return SetTicket(group, prediction[1], self._gather(prediction, thresholds, states), memos)
+        return SetTicket(
+            group, _by_label(prediction), self._gather(prediction, thresholds, states), memos
+        )
 
     def judge(self, ticket: SetTicket, y: Hashable) -> Outcome:
-        group, scores, labels, memos = ticket
+        group, scores, labels, memos = ticket.group, ticket.scores, ticket.answer, ticket.memos
         y = _class_of(y, scores)
         self._strangers = 0 if y in scores else self._strangers + (len(scores) > 1)
         if self._strangers == _STRANGERS_IN_A_ROW:
@@ -134,7 +145,7 @@ class Sets:
         lane = groups.open_classes(group, [y])[0] if self._by_class else groups.numbers[group]
         memo = memos.get(y, memos[OTHER]) if memos else b""
         score = scores.get(y, scores[OTHER])
-        return Outcome(lane, score, *as_outcome(y in labels, len(labels)), memo)
+        return lane, score, *as_outcome(y in labels, len(labels)), memo
 
     def _windows(
         self, group: Hashable, labels: Iterable[Hashable]
@@ -158,7 +169,7 @@ class Sets:
     def p_values(
         self, prediction: Prediction, labels: Iterable[Hashable], group: Hashable
     ) -> ByLabel:
-        scores, labels = prediction[1], list(labels)
+        scores, labels = _by_label(prediction), list(labels)
         windows, _ = self._windows(group, labels)
         return {
             label: windows.get(label, windows[OTHER]).p_value(scores.get(label, scores[OTHER]))

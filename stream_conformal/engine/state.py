@@ -1,6 +1,5 @@
 """Everything that an engine knows, and the turns that threads take at it."""
 
-import contextlib
 import functools
 import threading
 from collections.abc import Callable, Hashable
@@ -9,7 +8,7 @@ from typing import Any, TypeVar
 from ..jit import compiled
 from ..kernel import single
 from ..kernel.layout import STATES
-from ..kernel.single import AGAIN, MAIL, NOTICES
+from ..kernel.single import AGAIN
 from ..text import clock
 from .bands import Bands
 from .configure import new_store
@@ -18,8 +17,8 @@ from .notices import Notices
 from .settings import Settings
 from .whole_windows import WholeWindows
 
-IDLE, CHANGING, REARRANGING = 0, 1, 2
-"""What the thread that holds the lock is doing. Only a signal handler can find it not idle.
+HOLDING, READING, CHANGING, REARRANGING = 1, 2, 3, 4
+"""What the thread that has the lock is doing. Only a signal handler can find it past `HOLDING`.
 
 An event changes the state in one compiled call, so a handler may read or save it in between.
 """
@@ -30,7 +29,7 @@ Result = TypeVar("Result")
 
 
 class State:
-    """Hold `lock` to use any of its parts, usually by way of `reading` or `change`."""
+    """Use its parts only from inside `read`, `change` or `turn`."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
@@ -43,40 +42,55 @@ class State:
         self.time_style = clock.AWARE
         self.clock: Any = store.view("clock")
         self.memo: Any = store.view("memo")[: store.core["memo_size"]].cast("B")
-        self.lock: Any = threading.RLock()
-        self.doing = IDLE
+        self._lock: Any = threading.RLock()
+        self._doing: Any = store.view("doing")
+        self._notice_count: Any = store.view("notice_count")
 
-    def reading(self) -> contextlib.AbstractContextManager[object]:
-        """Return the lock, for a `with` block that changes nothing."""
-        with self.lock:
-            if self.doing == REARRANGING:
-                raise RuntimeError(INTERRUPTED)
-            if self.store.core["notice_count"]:
-                self._collect_notices()
-        return self.lock
-
-    def change(self, work: Callable[..., Result], *arguments: Any, doing: int = CHANGING) -> Result:
+    def turn(self, doing: int, work: Callable[..., Result], *arguments: Any) -> Result:
         """Call `work` with the lock held, and then call back for any alarms that it raised.
 
         It is no context manager, because Ctrl-C between the two halves of one would leave the lock
-        held.
+        held. Callbacks wait until the lock is free, so that they may wait for another thread.
         """
         try:
-            with self.lock:
-                if self.doing:
+            with self._lock:
+                before = self._doing[0]
+                if before > HOLDING and (doing != READING or before == REARRANGING):
                     raise RuntimeError(INTERRUPTED)
                 try:
-                    self.doing = doing
+                    self._doing[0] = doing if doing > before else before
+                    if self._notice_count[0]:
+                        self._collect_notices()
                     return work(*arguments)
                 finally:
-                    self.doing = IDLE
+                    self._doing[0] = before
         finally:
-            self.announce()
+            if self.notices.unannounced and not self._lock._is_owned():
+                self.notices.announce()
 
-    def announce(self) -> None:
-        """Call back only once the lock is free, so that a callback may wait for another thread."""
-        if self.notices.unannounced and not self.lock._is_owned():
-            self.notices.announce()
+    def read(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        return self.turn(READING, work, *arguments)
+
+    def change(self, work: Callable[..., Result], *arguments: Any) -> Result:
+        return self.turn(CHANGING, work, *arguments)
+
+    def catch_up(self, news: int) -> int:
+        """Do `change(hear, news)` in half the time, since one single event in four needs it."""
+        doing, lock = self._doing, self._lock
+        try:
+            if lock.acquire(False) and not (doing[0] or self._notice_count[0]):
+                try:
+                    doing[0] = CHANGING
+                    self.bands.read_mail()
+                    return news & AGAIN
+                finally:
+                    doing[0] = 0
+        finally:
+            try:  # noqa: SIM105, since a context manager costs as much as the rest
+                lock.release()
+            except RuntimeError:  # another thread had it
+                pass
+        return self.change(self.hear, news)
 
     def check_sound(self) -> None:
         if self.store.core["unfinished"]:
@@ -84,24 +98,19 @@ class State:
 
     def hear(self, news: int) -> int:
         """Act on what compiled code has returned, and say whether it must be called again."""
-        if news & MAIL:
-            self.bands.read_mail(news & MAIL)
-        if news & NOTICES:
+        self.bands.read_mail()
+        if self._notice_count[0]:
             self._collect_notices()
         return news & AGAIN
 
-    def hear_after_batch(self) -> None:
-        core = self.store.core
-        self.hear(int(core["mail_count"]) + NOTICES * bool(core["notice_count"]))
-
     def _collect_notices(self) -> None:
-        before = self.doing
+        before = self._doing[0]
         try:
-            self.doing = REARRANGING
+            self._doing[0] = REARRANGING
             self.notices.record(self.store.notices(), self.groups.keys, self.time_style)
-            self.store.core["notice_count"] = 0
+            self._notice_count[0] = 0
         finally:
-            self.doing = before
+            self._doing[0] = before
 
     @functools.cached_property
     def _limits(self) -> Callable[..., tuple[int, float, float, int]]:

@@ -1,13 +1,14 @@
 """What was issued for one prediction, in the form that Python judges a label against."""
 
 from collections.abc import Hashable
-from typing import NamedTuple
+
+import msgspec
 
 from ..formulas.scores import Inputs
 from ..results.records import Interval, LabelSet
 
 
-class IntervalTicket(NamedTuple):
+class IntervalTicket(msgspec.Struct, gc=False):
     group: Hashable
     y_pred: float
     """NaN if the prediction has no score."""
@@ -17,7 +18,7 @@ class IntervalTicket(NamedTuple):
     """What the method needs in order to learn from the label."""
 
 
-class SetTicket(NamedTuple):
+class SetTicket(msgspec.Struct, gc=False):
     group: Hashable
     scores: dict[Hashable, float]
     """By label, with None for every label that the model left out."""
@@ -25,12 +26,5 @@ class SetTicket(NamedTuple):
     memos: dict[Hashable, bytes]
 
 
-class Outcome(NamedTuple):
-    """What a label means for one prediction, as its lane learns it."""
-
-    lane: int
-    residual: float
-    y: float
-    lower: float
-    upper: float
-    memo: bytes
+Outcome = tuple[int, float, float, float, float, bytes]
+"""What a label means for one prediction: the lane, residual, y, lower and upper end, and memo."""

@@ -20,8 +20,7 @@ class Trace:
 
     def __init__(self, state: State, capacity: int) -> None:
         self._state, self._capacity = state, capacity
-        with state.lock:
-            self._cursor = compiled(survey.start_trace)(state.store.address, capacity)
+        self._cursor = state.read(compiled(survey.start_trace), state.store.address, capacity)
         self.lost = 0
         """The points that were overwritten before they were read."""
 

@@ -44,23 +44,19 @@ class View:
 
     def groups(self, most: int | None = None) -> list[Hashable]:
         """Return the groups, oldest first."""
-        with self._state.reading():
-            return list(itertools.islice(self._state.groups.numbers, most))
+        return self._state.read(lambda: list(itertools.islice(self._state.groups.numbers, most)))
 
     def statuses(self, groups: list[Hashable]) -> list[Status]:
-        with self._state.reading():
-            return summary.of_keys(self._state, groups)
+        return self._state.read(summary.of_keys, self._state, groups)
 
     def lanes_of(self, group: Hashable) -> list[int]:
-        with self._state.reading():
-            return self._state.groups.family(group)
+        return self._state.read(self._state.groups.family, group)
 
     def labels_by_lane(self) -> np.ndarray:
-        with self._state.reading():
-            lanes = self._state.store.lanes
-            return lanes["seen"] + lanes["figures"]["outdated"]
+        store = self._state.store
+        return self._state.read(lambda: store.lanes["seen"] + store.lanes["figures"]["outdated"])
 
     def window(self, group: Hashable) -> np.ndarray:
         """Return a group's residuals in order of arrival."""
-        with self._state.reading():
-            return self._state.windows.values(self._state.groups.number_of(group))
+        state = self._state
+        return state.read(lambda: state.windows.values(state.groups.number_of(group)))

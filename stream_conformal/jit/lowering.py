@@ -1,6 +1,7 @@
 """The machine code behind `pointers`, and behind the mark `prototype`."""
 
 import functools
+import mmap
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.core.callconv import RETCODE_NONE, RETCODE_OK
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -139,10 +141,37 @@ def _reallocate(context: Any, builder: Any, signature: Any, arguments: Any) -> A
     return builder.ptrtoint(moved, address.type)
 
 
+@_lowers(pointers.ask_for_huge_pages, lambda start, size: types.none)
+def _ask_for_huge_pages(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    if advice := getattr(mmap, "MADV_HUGEPAGE", 0):
+        # Whole pages, or the mapping would be split and could no longer grow in place.
+        start = builder.and_(arguments[0], _WORD(-mmap.PAGESIZE))
+        size = builder.sub(builder.add(*arguments), start)
+        integer = ir.IntType(32)
+        _call(builder, "madvise", integer, [builder.inttoptr(start, _BYTES), size, integer(advice)])
+    return context.get_dummy_value()
+
+
 @_lowers(pointers.deallocate, lambda address: types.none)
 def _deallocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     _call(builder, "PyMem_RawFree", ir.VoidType(), [builder.inttoptr(arguments[0], _BYTES)])
     return context.get_dummy_value()
+
+
+def emit_call(context: Any, builder: Any, code: Any, signature: Any, values: Any) -> Any:
+    """Call a compiled function, and return from the caller if it raises.
+
+    numba's own call clears two new stack slots, even where it is inlined. This one has the callee
+    write any exception straight to where the caller would put it.
+    """
+    with builder.goto_entry_block():
+        result = builder.alloca(code.type.pointee.args[0].pointee)
+    arguments = context.get_arg_packer(signature.args).as_arguments(builder, values)
+    status = builder.call(code, [result, builder.function.args[1], *arguments])
+    is_sound = (builder.icmp_signed("==", status, each) for each in (RETCODE_OK, RETCODE_NONE))
+    with cgutils.if_unlikely(builder, builder.not_(builder.or_(*is_sound))):
+        builder.ret(status)
+    return context.get_returned_value(builder, signature.return_type, builder.load(result))
 
 
 def register_prototype(prototype: Callable[..., Any], callee: Any) -> None:
@@ -154,7 +183,4 @@ def register_prototype(prototype: Callable[..., Any], callee: Any) -> None:
         code = builder.inttoptr(
             arguments[0], context.call_conv.get_function_type(*kinds).as_pointer()
         )
-        status, result = context.call_conv.call_function(builder, code, *kinds, values)
-        with cgutils.if_unlikely(builder, status.is_error):
-            context.call_conv.return_status_propagate(builder, status)
-        return result
+        return emit_call(context, builder, code, callee, values)

@@ -56,6 +56,11 @@ def reallocate(address: int, size: int) -> int:
     raise TypeError("only compiled code can call this")
 
 
+def ask_for_huge_pages(start: int, size: int) -> None:
+    """Call `madvise` on Linux, as numpy does for its large arrays. Elsewhere, do nothing."""
+    raise TypeError("only compiled code can call this")
+
+
 def deallocate(address: int) -> None:
     """Call `PyMem_RawFree`."""
     raise TypeError("only compiled code can call this")

@@ -14,6 +14,7 @@ from numba.core import codegen, compiler, cpu, registry
 from numba.core.typing import templates
 from numba.extending import lower_builtin
 
+from .lowering import emit_call
 from .pointers import CHECKED
 
 
@@ -76,7 +77,8 @@ def register(function: Callable[..., Any], options: dict[str, Any], record: Any 
     def call(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         callee = translations[signature.args]
         context.active_code_library.add_linking_library(callee.library)
-        result = context.call_internal(builder, callee.fndesc, callee.signature, values)
+        code = context.declare_function(builder.module, callee.fndesc)
+        result = emit_call(context, builder, code, callee.signature, values)
         return builder.inttoptr(result, context.get_value_type(record)) if record else result
 
 

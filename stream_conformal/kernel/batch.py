@@ -14,11 +14,14 @@ from ..jit.pointers import Record
 from . import intake, mail
 from . import lane as lanes
 from .intake import outcomes
+from .intake.event import PREDICTS
 from .intake.outcomes import UNLABELLED
-from .join import index
+from .join import entries, index
+from .join.entries import FREE
 from .layout import CORE, OK
 from .memory import core_at, lane_at
 
+_IN_CACHE = 50_000  # entries
 _AHEAD = 12  # rows, between fetching a key's cell and needing it
 
 _SHARED = "i8, i8, given(i1), given(i8), given(i8), given(f8), given(f8), given(f8)"
@@ -35,15 +38,16 @@ def _open(address: int) -> int:
 
 @inlined
 def _cell(column: np.ndarray, row: int) -> Any:
-    return column[row if len(column) > 1 else 0]
+    # Unsigned, or numba would check for an index that counts from the end.
+    return column[np.uint64(row & -int(len(column) > 1))]
 
 
 @inlined
-def _begin(core: Record, keys: np.ndarray, times: np.ndarray, row: int) -> int:
-    key = keys[row if len(keys) > 1 else 0]
+def _begin(core: Record, keys: np.ndarray, time: float, row: int) -> int:
+    key = _cell(keys, row)
     if row + _AHEAD < len(keys):
         index.expect(core, keys[row + _AHEAD])
-    intake.arrive(core, key, _cell(times, row))
+    intake.arrive(core, key, time)
     return key
 
 
@@ -68,17 +72,13 @@ def intervals(
     core = _open(address)
     core.unfinished = 1
     for row in range(core.rows_done, end):
-        key = _begin(core, keys, times, row)
-        lowers[row], uppers[row], states[row], covered[row] = intake.take(
-            core,
-            lane_at(core, _cell(numbers, row)),
-            _cell(does, row),
-            key,
-            (firsts[row], _cell(seconds, row)),
-            ys[row],
-            _cell(times, row),
-            _cell(dues, row),
-        )
+        at = np.uint64(row)
+        done, time, lane = _cell(does, row), _cell(times, row), lane_at(core, _cell(numbers, row))
+        key, prediction = _begin(core, keys, time, row), (firsts[at], _cell(seconds, row))
+        if not done & PREDICTS and row + _AHEAD // 2 < len(keys) and core.join.slots > _IN_CACHE:
+            index.expect_entry(core, keys[row + _AHEAD // 2])
+        answer = intake.take(core, lane, done, key, prediction, ys[at], time, _cell(dues, row))
+        lowers[at], uppers[at], states[at], covered[at] = answer
     core.rows_done, core.unfinished = end, 0
 
 
@@ -120,7 +120,7 @@ def label_sets(
     core.unfinished = 1
     classes, by_class, total = len(thresholds), class_lanes.shape[1] > 0, 0
     for case, row in enumerate(range(core.rows_done, end)):
-        key = _begin(core, keys, times, row)
+        key = _begin(core, keys, _cell(times, row), row)
         state = OK
         for column in range(classes if by_class else 0):
             if probabilities[case, column] == probabilities[case, column]:
@@ -160,11 +160,14 @@ def label_sets(
     return total
 
 
-@entry("void(i8, i8)")
-def make_room(address: int, ids: int) -> None:
-    """Size the index once for so many new ids, and not in many steps as they come."""
+@entry("void(i8, i8, i8)")
+def make_room(address: int, ids: int, waiting: int) -> None:
+    """Grow the join once for so many new ids, and not in many steps as they come."""
     core = core_at(address)
     index.make_room(core, min(ids, core.max_pending))
+    entries.make_room_for(
+        core, min(core.join.slots - core.join.counts[FREE] + waiting, core.max_pending)
+    )
 
 
 @entry("i8(i8, given(i8))")

@@ -154,6 +154,8 @@ JOIN = record(
     cells_used=INT,
     cells_allowed=INT,
     era=INT,
+    last_key=INT,  # the key last looked for, or 0
+    last_place=INT,
     heap=BUFFER,
     queued=INT,
 )
@@ -269,6 +271,9 @@ CORE = record(
     # Working space.
     lanes=INT,
     lane_count=INT,
+    take=INT,  # the address of `single.take`, for `tickets`
+    spare_ticket=INT,
+    doing=INT,  # what the thread that holds the engine's lock is doing, or 0
     in_batch=INT,
     rows_done=INT,
     unfinished=INT,  # set while an event is being applied, so it stays set if that fails
@@ -289,6 +294,8 @@ CORE = record(
     trace_offset=INT,  # where in the buffer the next point goes
     memo=(FLOAT, MAX_MEMO),
     ties=INT,  # the scores equal to the one being learnt, if the method needs places
-    mail=(FLOAT, 3 * MAX_MAIL),
+    mail=(INT, MAX_MAIL),
+    mailed_bands=(INT, MAX_MAIL),
+    mailed_scores=(FLOAT, MAX_MAIL),
     mail_count=INT,
 )

@@ -5,15 +5,16 @@ from ..jit.pointers import Record
 from .layout import MAX_MAIL, NOTICE
 from .memory import address_in, reserve
 
-ADD, REMOVE, REFILL, PICK = 0.0, 1.0, 2.0, 3.0
-"""A message is one of these, the number of a band (twice its lane's, plus its side) and a value.
+ADD, REMOVE, REFILL = -1, -2, -3
+"""A message is for one band, numbered twice its lane plus its side.
 
-`ADD` and `REMOVE` give a score. `REFILL` gives how many of the side's `core.scratch` replace the
-list. `PICK` gives the index of the threshold, which Python writes to the tail's `value`.
+`ADD` and `REMOVE` come with a score, and `REFILL` with how many of the side's `core.scratch`
+replace the list. Any other message is the index of the threshold, which Python writes to the
+tail's `value`.
 """
 
 MOST_CHANGES = MAX_MAIL - 4
-"""Leaves room for a `REFILL` and a `PICK` on each side."""
+"""Leaves room for a `REFILL` and an index on each side."""
 
 STRAY_TIME, CLOCK_SET_BACK, EXPIRING, SAMPLING = -1.0, -2.0, -3.0, -4.0
 """The kinds of notice about the traffic. Those of alarms count up from 0."""
@@ -22,9 +23,9 @@ _NOTICE_FLOATS = NOTICE.itemsize // 8
 
 
 @inlined
-def post(core: Record, code: float, band: int, value: float) -> None:
-    place = 3 * core.mail_count
-    core.mail[place], core.mail[place + 1], core.mail[place + 2] = code, band, value
+def post(core: Record, message: int, band: int, score: float) -> None:
+    place = core.mail_count
+    core.mail[place], core.mailed_bands[place], core.mailed_scores[place] = message, band, score
     core.mail_count += 1
 
 

@@ -7,6 +7,7 @@ from ..jit.pointers import (
     CHECKED,
     Pointer,
     Record,
+    ask_for_huge_pages,
     deallocate,
     move,
     pointer_at,
@@ -17,6 +18,7 @@ from ..jit.pointers import (
 from .layout import BUFFER, CORE, LANE
 
 _LANE_BYTES = LANE.itemsize
+_LARGE = 4 * 2**20  # bytes
 
 
 @locates(CORE)
@@ -60,6 +62,8 @@ def resize(buffer: Record, size: int) -> None:
     address = reallocate(buffer.address, 8 * size)
     if address == 0:
         raise MemoryError("stream_conformal ran out of memory")
+    if 8 * size >= _LARGE:
+        ask_for_huge_pages(address, 8 * size)
     filled = buffer.size
     buffer.address, buffer.size = address, size
     values = floats(buffer)

@@ -1,7 +1,7 @@
 """The ways into compiled code for one event, whose thresholds are read from a SortedList.
 
-Each that can change anything returns *news*: the number of messages in the mail, plus `NOTICES` if
-there are any, plus `AGAIN` if it must be called again once the mail has been read.
+Each that can change anything returns *news*: `WORD` if it has left mail or notices, plus `AGAIN` if
+it must be called again once those have been read.
 """
 
 import numpy as np
@@ -13,14 +13,18 @@ from . import lane as lanes
 from .intake import clock, outcomes
 from .intake.event import PREDICTS, PRIVATE
 from .join import keys
-from .layout import CORE, MAX_MAIL
+from .layout import CORE
 from .memory import core_at, lane_at
 
-MAIL, NOTICES, AGAIN = 2 * MAX_MAIL - 1, 2 * MAX_MAIL, 4 * MAX_MAIL
+WORD, AGAIN = 1, 2
 
-NUMBERED, ARRIVED, SUPPLIED = 32, 64, 128
-"""Further bits of what an event does: its key is still a plain integer id, it has already moved
-the clock, and Python has supplied outcomes for it."""
+NUMBERED, ARRIVED, SUPPLIED, UNLOCKED = 32, 64, 128, 256
+"""Further bits of what an event does: its key is still a plain integer id; it has already moved the
+clock; Python has supplied outcomes for it; and its caller does not hold the engine's lock.
+
+A call keeps the GIL, so it needs no lock unless Python is in the middle of something. Then an
+`UNLOCKED` one does nothing and says `AGAIN`.
+"""
 
 UNFINISHED = "the engine ran out of memory in the middle of an event: load its last checkpoint"
 
@@ -37,7 +41,7 @@ def _open(address: int) -> int:
 
 @inlined
 def _news(core: Record) -> int:
-    return core.mail_count + NOTICES * (core.notice_count > 0)
+    return WORD * (core.mail_count + core.notice_count > 0)
 
 
 @step
@@ -52,7 +56,10 @@ def key_of(does: int, id: int) -> int:
     return id
 
 
-@entry("Tuple((i8, f8, f8, i8, i8))(i8, i8, i8, i8, f8, f8, f8, f8, f8)")
+TAKE = "Tuple((i8, f8, f8, i8, i8))(i8, i8, i8, i8, f8, f8, f8, f8, f8)"
+
+
+@entry(TAKE)
 def take(
     address: int,
     does: int,
@@ -65,6 +72,8 @@ def take(
     due: float,
 ) -> tuple[int, float, float, int, int]:
     """Take one event for lane `number`, whole or not at all. Return the news and the answer."""
+    if does & UNLOCKED and core_at(address).doing + core_at(address).mail_count:
+        return AGAIN, 0.0, 0.0, 0, 0
     core, key = _open(address), key_of(does, id)
     lane = lane_at(core, number)
     intake.make_room(core)

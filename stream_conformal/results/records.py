@@ -69,12 +69,12 @@ class LabelSet(frozenset[Hashable]):
         excluded: Iterable[Hashable] = (),
         state: str = "ok",
     ) -> "LabelSet":
-        self = super().__new__(cls, labels)
+        self = frozenset.__new__(cls, labels)
         self.open, self.excluded, self.state = open, frozenset(excluded), state
         return self
 
     def __contains__(self, label: object) -> bool:
-        return super().__contains__(label) or (self.open and label not in self.excluded)
+        return frozenset.__contains__(self, label) or (self.open and label not in self.excluded)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (list(self), self.open, self.excluded, self.state)

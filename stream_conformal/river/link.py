@@ -3,7 +3,7 @@
 import functools
 from typing import Any
 
-from ..engine import LABELS, PRIVATE, Engine, intake_of, view_of
+from ..engine import LABELS, PRIVATE, Engine, Prompt, intake_of, view_of
 from .matcher import Matcher
 
 
@@ -17,6 +17,7 @@ class Link:
         self, engine: Engine, matcher: Matcher | None = None, last_ticket: int = 0
     ) -> None:
         self.engine, self.intake, self.last_ticket = engine, intake_of(engine), last_ticket
+        self.prompt = Prompt(self.intake)
         hooks = self.intake.withdraw, functools.partial(self.intake.knows, does=LABELS | PRIVATE)
         self.matcher = Matcher(engine.settings.max_pending, *hooks) if matcher is None else matcher
         self.matcher.bind(*hooks)

@@ -4,23 +4,22 @@ import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
+import msgspec
 import numpy as np
 from river import base
 
-from ..engine import LABELS, PREDICTS, PRIVATE, UNSCORED
+from ..engine import PREDICTS, UNSCORED
 from ..formulas.distribution import Distribution
 from ..formulas.scores import Score
 from ..formulas.windows import Window
 from ..results.records import Interval
 from ..support import checks
 from . import frames
-from .features import Features
+from .features import Features, snapshot
 from .inputs import ScoreInputs
 from .matcher import ANSWER, DISTRIBUTION, LEVELS, POINT
 from .supervised import Case, Params, SupervisedWrapper
 from .wrapper import Grouping
-
-_HOLDS, _ANSWERS = PREDICTS | PRIVATE, LABELS | PRIVATE
 
 
 class ConformalRegressor(SupervisedWrapper, base.Regressor):
@@ -101,18 +100,19 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
     def predict_one(self, x: Features, with_interval: bool = False, **params: Any) -> Any:
         """Return the prediction or its `Interval`. `id`, `time` and `group` go to the engine."""
         form = ANSWER if with_interval else POINT
-        link = self._link
-        if params or self._elaborate or link.matcher.only is not None:
+        matcher = self._link.matcher
+        if params or self._elaborate or matcher.only is not None:
             case, interval = self._predict(x, form, params)
             return interval if with_interval else case.y_pred
         # The usual loop is spelt out here and in `learn_one`, where every call would show.
         y_pred = self.regressor.predict_one(x)
-        ticket = link.last_ticket = link.last_ticket + 1
-        interval = link.intake.predict(_HOLDS, y_pred, None, ticket)
-        try:
-            link.matcher.only = {**x}, None, ticket, form
-        except TypeError:
-            link.matcher.only = {None: x}, None, ticket, form
+        ticket, interval = self._link.prompt.hold(y_pred)
+        if not ticket:
+            interval = self._predict(x, form, params, y_pred)[1]
+        elif type(x) is dict:
+            matcher.only = x.copy(), None, ticket, form
+        else:
+            matcher.only = snapshot(x), None, ticket, form
         return interval if with_interval else y_pred
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
@@ -123,15 +123,12 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             is_usual = only and not params and not self._has_extras and only[0] == x
         except (TypeError, ValueError):  # arrays among the features
             is_usual = False
-        if not is_usual or (type(y) is not float and checks.is_missing(y)) or y != y:
+        if is_usual and link.prompt.settle(only[2], y):
+            link.matcher.only = None
+            if not self.freeze:
+                self.regressor.learn_one(x, y)
+        else:
             self._learn(x, y, params)
-            return
-        covered = link.intake.observe(only[2], y, math.nan, _ANSWERS)
-        link.matcher.only = None
-        if covered is None:  # the prediction had expired
-            self._learn(x, y, params)
-        elif not self.freeze:
-            self.regressor.learn_one(x, y)
 
     def predict_levels_one(
         self, x: Features, alphas: Iterable[float], **params: Any
@@ -201,7 +198,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             intake.scorer.check_label(y, (ticket.y_pred, ticket.inputs))
             if ticket.answer.lower == -math.inf and ticket.answer.state == "warming_up":
                 inputs = self._inputs.rescaled(self, x, y, ticket.y_pred, ticket.inputs)
-                tickets[serial] = ticket._replace(inputs=inputs)
+                tickets[serial] = msgspec.structs.replace(ticket, inputs=inputs)
         covered = intake.observe_against(tickets, id, y, now, does)
         if covered is not None and scored:
             self._inputs.learn(self, x, y, next(iter(scored.values())).y_pred)

@@ -47,9 +47,9 @@ def tables(monkeypatch):
     """Sends even short runs the bulk way, and lists the sizes of those that went."""
     sizes, run = [], batches.run_intervals
 
-    def counting(intake, columns, prediction):
+    def counting(intake, columns, *rest):
         sizes.append(len(columns.ys))
-        return run(intake, columns, prediction)
+        return run(intake, columns, *rest)
 
     monkeypatch.setattr(batches, "LEAST_EVENTS", 2)
     monkeypatch.setattr(batches, "run_intervals", counting)

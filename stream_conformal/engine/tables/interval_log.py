@@ -47,11 +47,12 @@ class IntervalLog(Log):
         return given.pop("y_pred", None), given, self.ys.item(row)
 
     def run(self, rows: Rows, columns: Columns) -> None:
-        answers = run_intervals(self.intake, columns, [part[rows] for part in self.given.values()])
-        if isinstance(rows, slice):
-            self.lowers, self.uppers, self.states, self.covered = answers
-        else:
-            self.lowers[rows], self.uppers[rows], self.states[rows], self.covered[rows] = answers
+        outputs = self.lowers, self.uppers, self.states, self.covered
+        written = [values[rows] for values in outputs]
+        run_intervals(self.intake, columns, [part[rows] for part in self.given.values()], written)
+        if not isinstance(rows, slice):
+            for values, part in zip(outputs, written, strict=True):
+                values[rows] = part
 
     def note(self, row: int, answer: Interval) -> None:
         self.lowers[row], self.uppers[row] = answer.lower, answer.upper

@@ -16,6 +16,7 @@ from .. import batches
 from ..batches import NO_NUMBERS, Columns
 from ..intake import Intake
 from ..notices import logger
+from ..state import HOLDING
 from .interval_log import IntervalLog
 from .log import Log, select
 from .screening import Plan, screen
@@ -40,16 +41,16 @@ def process(
     state, table = intake.state, _as_table(source)
     groups = [group] if isinstance(group, str) else list(group or ())
     kind = SetLog if state.settings.classifies else IntervalLog
-    try:
-        with state.lock:
-            state.store.core["rows_done"] = 0
-            try:
-                return _process(kind(intake, table, groups, renamed, from_text), strict, on_bad_row)
-            except KeyboardInterrupt as interrupt:
-                _say_how_far(interrupt, int(state.store.core["rows_done"]), len(table))
-                raise
-    finally:
-        state.announce()
+
+    def work() -> pa.Table:
+        state.store.core["rows_done"] = 0
+        try:
+            return _process(kind(intake, table, groups, renamed, from_text), strict, on_bad_row)
+        except KeyboardInterrupt as interrupt:
+            _say_how_far(interrupt, int(state.store.core["rows_done"]), len(table))
+            raise
+
+    return state.turn(HOLDING, work)
 
 
 def _process(log: Log, strict: bool, on_bad_row: Callable[[int, str], object] | None) -> pa.Table:

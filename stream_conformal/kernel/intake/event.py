@@ -43,7 +43,7 @@ def close(core: Record, key: int, content: int, label: int) -> None:
     )
 
 
-@step
+@inlined
 def keep(core: Record, kind: int) -> int:
     """Make the event wait, for no longer than `max_age`, and return its slot."""
     slot = entries.add(core, core.event.entry, kind)

@@ -26,7 +26,10 @@ def take(core: Record, lane: Record) -> None:
             entry.key = keys.of_number(entry.serial, keys.UNNAMED)
         judge(core, entry, y, True)
         return
-    entry.content = keys.of_prediction(lane.salt, event.time, entry.first, entry.second)
+    if event.does & PRIVATE:
+        entry.content = 0
+    else:
+        entry.content = keys.of_prediction(lane.salt, event.time, entry.first, entry.second)
     kind, link, content = index.get(core, entry.key)
     if labelled and (y != y or due == math.inf):  # a later copy of the row may have the label
         judge(core, entry, y, True)

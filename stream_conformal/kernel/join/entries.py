@@ -54,13 +54,14 @@ def make_room(core: Record) -> None:
     """Make sure of a free slot."""
     join = core.join
     if join.free == NONE and join.slots * width(core) == join.entries.size:
-        _grow(core)
+        # In small steps, since slack would be most of what a backlog costs beyond its entries.
+        make_room_for(core, join.slots + join.slots // 16 + 16)
 
 
 @step
-def _grow(core: Record) -> None:
-    # In small steps, since slack would be most of what a backlog costs beyond its entries.
-    resize(core.join.entries, (core.join.slots + core.join.slots // 16 + 16) * width(core))
+def make_room_for(core: Record, slots: int) -> None:
+    if slots * width(core) > core.join.entries.size:
+        resize(core.join.entries, slots * width(core))
 
 
 @inlined

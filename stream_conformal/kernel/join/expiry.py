@@ -130,6 +130,8 @@ def sweep(core: Record, dormant_too: bool) -> None:
 def _sweep_chain(core: Record, key: int, dormant_too: bool) -> None:
     newest = chains.newest_of(core, key)
     content, ending = entries.at(core, newest).content, _ending(entries.at(core, newest).kind)
+    if not sample.admits(core, key):  # its label will be known for late without a memory
+        ending = index.FORGOTTEN
     slot = chains.after(core, NONE, newest)
     while slot != NONE:
         entry = entries.at(core, slot)

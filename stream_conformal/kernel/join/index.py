@@ -54,6 +54,21 @@ def _place(table: Record, key: int) -> int:
 
 
 @inlined
+def _find(join: Record, key: int) -> int:
+    """Return `_place`. An event asks for the same key several times, and searches once."""
+    if key != join.last_key:
+        join.last_key, join.last_place = key, _place(join.cells, key)
+    return join.last_place
+
+
+@inlined
+def expect_entry(core: Record, key: int) -> None:
+    """Start fetching the entry that a key leads to, once its cell has been fetched."""
+    link = _cell(core.join.cells, _place(core.join.cells, key)).link
+    prefetch(core.join.entries.address + 8 * entries.width(core) * link)
+
+
+@inlined
 def expect(core: Record, key: int) -> None:
     """Start fetching a key's cell, which would otherwise stall its event."""
     prefetch(core.join.cells.address + 8 * _CELL_FLOATS * _home(core.join.cells, key))
@@ -62,16 +77,16 @@ def expect(core: Record, key: int) -> None:
 @inlined
 def get(core: Record, key: int) -> tuple[int, int, int]:
     """Return a key's kind, link and content."""
-    cell = _cell(core.join.cells, _place(core.join.cells, key))
+    cell = _cell(core.join.cells, _find(core.join, key))
     kind = cell.mark & _KIND
     return (UNKNOWN if kind == FORGOTTEN else kind), cell.link, cell.mark >> _CONTENT_SHIFT
 
 
-@step
+@inlined
 def put(core: Record, key: int, kind: int, link: int, content: int) -> None:
     make_room(core, 1)
     join = core.join
-    cell = _cell(join.cells, _place(join.cells, key))
+    cell = _cell(join.cells, _find(join, key))
     join.cells_used += cell.mark == UNKNOWN
     cell.key, cell.link = key, link
     cell.mark = kind | (join.era * _ERA) | (content << _CONTENT_SHIFT)
@@ -122,7 +137,10 @@ def _rebuild(core: Record, more: int, era_ends: bool) -> None:
     old, new, kept = join.cells, join.next_cells, 0
     for place in range(_capacity(old)):
         kept += _lasts(core, _cell(old, place), era_ends)
-    capacity = max(_LEAST_CELLS, int((kept + min(more, 1)) / _ROOMY), int((kept + more) / 0.7))
+    # What waits must be compact. Memories are bounded, so up to that bound they may grow faster.
+    memories = min(kept - (join.slots - join.counts[entries.FREE]), core.max_pending - kept // 2)
+    wanted = max(kept + min(more, 1) + max(memories, 0), (kept + more) * 0.83)
+    capacity = max(_LEAST_CELLS, int(wanted / _ROOMY))
     if era_ends:  # the next era will need as much room as this one did
         capacity = max(capacity, int(join.cells_used / _FULL) + 64)
     resize(new, capacity * _CELL_FLOATS)
@@ -133,7 +151,7 @@ def _rebuild(core: Record, more: int, era_ends: bool) -> None:
             copy.key, copy.link, copy.mark = cell.key, cell.link, cell.mark
     release(old)
     old.address, old.size, new.address, new.size = new.address, new.size, 0, 0
-    join.cells_used, join.cells_allowed = kept, int(capacity * _FULL)
+    join.cells_used, join.cells_allowed, join.last_key = kept, int(capacity * _FULL), 0
     if era_ends:
         join.era, join.closed = 1 - join.era, 0
 

@@ -28,11 +28,17 @@ def score_of(core: Record, value: float) -> float:
 def count(core: Record, lane: Record, value: float, change: int) -> None:
     """Note that `value` joined the window (`change` 1) or left it (-1)."""
     score = score_of(core, value)
-    for side in range(core.tails):
-        tail = lane.tails[side]
-        tail.below += change * (score < tail.floor)
-        if min(max(score, tail.floor), tail.ceiling) == score:  # one branch to guess, not two
-            _count_in_band(core, lane, side, score, change)
+    _count_side(core, lane, 0, score, change)
+    if core.tails == 2:
+        _count_side(core, lane, 1, score, change)
+
+
+@inlined
+def _count_side(core: Record, lane: Record, side: int, score: float, change: int) -> None:
+    tail = lane.tails[side]
+    tail.below += change * (score < tail.floor)
+    if min(max(score, tail.floor), tail.ceiling) == score:  # one branch to guess, not two
+        _count_in_band(core, lane, side, score, change)
 
 
 @step
@@ -45,7 +51,8 @@ def _count_in_band(core: Record, lane: Record, side: int, score: float, change: 
         tail.at_ceiling += change
         return
     tail.inside += change
-    tail.picked = -1
+    if not score > tail.value:  # a higher score leaves the threshold and its index alone
+        tail.picked = -1
     too_wide = tail.doublings > 0 and lane.seen - tail.built_at > _LONG_LIFE * lane.ring.count
     if not tail.drawn or tail.inside > tail.crowd or too_wide:
         tail.drawn = 0
@@ -62,20 +69,24 @@ def _count_in_band(core: Record, lane: Record, side: int, score: float, change: 
 @inlined
 def settle(core: Record, lane: Record) -> bool:
     """Answer each tail's rank in `tail.value`. Return False if Python has been asked to."""
-    settled = True
-    for side in range(core.tails):
-        tail = lane.tails[side]
-        index = tail.rank - 1 - tail.below - tail.at_floor
-        if not (tail.drawn and 0 <= index < tail.inside):
-            index = _settle_at_edge(core, lane, side)
-            if index < 0:
-                continue
-        if core.in_batch:
-            tail.value, tail.picked = blocks.at(tail, index), -1
-        elif index != tail.picked or tail.value != tail.value:
-            _ask(core, lane, side, index)
-            settled = False
-    return settled
+    settled = _settle_side(core, lane, 0)
+    return _settle_side(core, lane, 1) and settled if core.tails == 2 else settled
+
+
+@inlined
+def _settle_side(core: Record, lane: Record, side: int) -> bool:
+    tail = lane.tails[side]
+    index = tail.rank - 1 - tail.below - tail.at_floor
+    if not (tail.drawn and 0 <= index < tail.inside):
+        index = _settle_at_edge(core, lane, side)
+        if index < 0:
+            return True
+    if core.in_batch:
+        tail.value, tail.picked = blocks.at(tail, index), -1
+    elif index != tail.picked or tail.value != tail.value:
+        _ask(core, lane, side, index)
+        return False
+    return True
 
 
 @step
@@ -85,7 +96,7 @@ def _ask(core: Record, lane: Record, side: int, index: int) -> None:
         blocks.copy_out(tail, reserve(core.scratch[side], tail.inside))
         mail.post(core, mail.REFILL, 2 * lane.number + side, float(tail.inside))
         tail.edition = core.edition
-    mail.post(core, mail.PICK, 2 * lane.number + side, float(index))
+    mail.post(core, index, 2 * lane.number + side, 0.0)
     tail.picked, tail.value = index, math.nan
 
 

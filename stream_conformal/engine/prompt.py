@@ -1,0 +1,60 @@
+"""The intake's quickest door, for a loop that predicts and then at once has the label."""
+
+from typing import Any
+
+from ..jit import compiled, linked
+from ..kernel import single, tickets
+from ..kernel.layout import STATES
+from ..kernel.tickets import MET
+from ..results.records import Interval
+from .intake import Intake
+
+_DECLINED: Any = 0, None
+
+
+class Prompt:
+    """Takes plain numbers with no group or time, and declines anything else, changing nothing.
+
+    The caller then gives the same event to the `Intake`, which also knows these tickets.
+    """
+
+    def __init__(self, intake: Intake) -> None:
+        self._state, self._is_bare = intake.state, intake.is_bare
+        self._address, self._lanes = intake.state.store.address, intake.state.groups.numbers
+        self._hold: Any = None
+        self._settle: Any = None
+
+    def _load(self) -> bool:
+        if self._is_bare:
+            self._state.store.core["take"] = linked(single.take, tickets.take)
+            self._hold, self._settle = compiled(tickets.hold), compiled(tickets.settle)
+        return self._is_bare
+
+    def hold(self, y_pred: Any) -> tuple[int, Interval]:
+        """Keep a prediction, and return its private id and its answer. The id is 0 if declined."""
+        try:
+            lane = self._lanes[None]
+        except KeyError:
+            return _DECLINED
+        if (type(y_pred) is not float and not _is_plain(y_pred)) or not (
+            self._hold or self._load()
+        ):
+            return _DECLINED
+        hold = self._hold
+        ticket, lower, upper, state = hold(self._address, lane, y_pred)
+        return ticket, Interval(lower, upper, STATES[state])
+
+    def settle(self, ticket: int, y: Any) -> bool:
+        """Learn a ticket's label, and return whether that has been done."""
+        settle = self._settle
+        if (type(y) is not float and not _is_plain(y)) or settle is None:
+            return False
+        news = settle(self._address, ticket, y)
+        if news == MET:
+            return True
+        self._state.catch_up(news)
+        return news > MET
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, float) or (type(value) is int and abs(value) < 2**63)
