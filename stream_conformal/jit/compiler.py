@@ -20,7 +20,7 @@ from .pointers import CHECKED
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "boundscheck": CHECKED}
 _registered: set[Callable[..., Any]] = set()
 _linked: list[Any] = []  # keeps the code behind each address alive
-_lock = threading.Lock()
+_lock = threading.RLock()  # a signal handler may save while its thread is loading code
 
 logger = logging.getLogger("stream_conformal.compile")
 
