@@ -68,7 +68,9 @@ def _take_unmatched(core: Record, kind: int, last_label: int) -> None:
         core.counts.late_labels += 1
     else:
         core.join.serial += 1
-        entry.second, entry.lane, entry.content = y, 0, 0
+        entry.first, entry.second, entry.lane, entry.content = 0.0, y, 0, 0
+        for place in range(core.memo_size):  # what an earlier event left would be saved
+            core.memo[place] = 0.0
         chains.append(core, events.keep(core, EARLY), NONE, 0)
 
 
