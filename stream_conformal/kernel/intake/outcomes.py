@@ -12,7 +12,7 @@ from ..join.entries import DOUBTED, QUEUED
 from ..join.keys import NO_ID
 from ..layout import OUTCOME
 from ..memory import address_in, floats, lane_at, reserve
-from .event import PRIVATE
+from .event import PRIVATE, STAMPED
 
 UNLABELLED = -1
 """What `covered` is for an event with no label, or whose label met no prediction."""
@@ -75,6 +75,13 @@ def _outcome_of(
 
 
 @inlined
+def _is_doubted(core: Record) -> bool:
+    """Say whether the event is part of a leap ahead. One that has no time is not."""
+    event = core.event
+    return core.pace.leap > 0 and (event.time == event.time or event.does & STAMPED != 0)
+
+
+@inlined
 def judge_kept(core: Record, slot: int, y: float) -> None:
     entries.recall_memo(core, slot)
     judge(core, entries.at(core, slot), y, True)
@@ -96,7 +103,7 @@ def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
     fair = not event.does & PRIVATE  # an adapter makes up for the predictions that it has lost
     if due == math.inf or residual != residual:
         figures.skipped += 1
-    elif due != due and core.pace.leap <= 0:
+    elif due != due and not _is_doubted(core):
         _learn(core, lane_at(core, number), key, serial, fair, residual, y, lower, upper)
     elif due - (core.clock + max(core.pace.leap, 0.0)) > core.max_age:
         expiry.warn(core)
@@ -112,7 +119,7 @@ def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
 
 @step
 def _put_off(core: Record, outcome: Record, due: float) -> None:
-    doubted = core.pace.leap > 0
+    doubted = _is_doubted(core)
     slot = entries.add(core, outcome, DOUBTED if doubted else QUEUED)
     if doubted:
         entries.at(core, slot).next, core.doubted = core.doubted, slot
