@@ -169,6 +169,8 @@ def flush(core: Record, most: int) -> bool:
         if leap <= pace.reach or (
             leap <= WILD and _votes_needed(core, leap) <= join.counts[QUEUED]
         ):
+            if leap > pace.reach:  # as after any leap, events that agree may set the clock back
+                pace.moves = 0
             _take_next(core)
         else:
             _drop_strays(core)
