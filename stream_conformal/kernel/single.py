@@ -77,10 +77,11 @@ def take(
     core, key = _open(address), key_of(does, id)
     lane = lane_at(core, number)
     intake.make_room(core)
-    core.unfinished, core.last_learnt = 1, number
+    core.unfinished = 1
     core.outcome_count *= does & SUPPLIED != 0
     if not does & ARRIVED:
         intake.arrive(core, key, time)
+    core.last_learnt = number
     if core.formula != scoring.IN_PYTHON:
         answer = intake.take(core, lane, does, key, (first, second), y, time, due)
     else:
@@ -88,7 +89,7 @@ def take(
         answer = intake.join(core, lane, does, key, (first, second), (0.0, 0.0, 0), y, time, due)
     lower, upper, state, covered = answer
     again = does & PREDICTS != 0 and state == lanes.UNSETTLED
-    if covered != outcomes.UNLABELLED:
+    if covered != outcomes.UNLABELLED and lane_at(core, core.last_learnt).seen:
         # The next prediction would otherwise take two calls.
         _prepare(core, lane_at(core, core.last_learnt))
     core.unfinished = core.outcome_count = 0
