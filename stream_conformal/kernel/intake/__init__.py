@@ -14,7 +14,7 @@ from .. import lane as lanes
 from .. import scoring
 from ..join import entries, expiry, index, queue
 from ..join.keys import NO_ID
-from . import clock, labels, predictions
+from . import clock, labels, outcomes, predictions
 from .event import LABELS, PREDICTS, STAMPED
 from .outcomes import UNLABELLED
 
@@ -102,6 +102,10 @@ def join(
     event.y, event.due, event.does = y, due, does
     event.time = math.nan if does & STAMPED else time
     event.covered, event.next_outcome = UNLABELLED, 0
+    if does & PREDICTS and is_plain(core, key, due):  # as in a table, it takes no serial number
+        if y == y or does & LABELS:
+            outcomes.judge(core, entry, y, True)
+        return entry.lower, entry.upper, entry.state, event.covered
     if does & PREDICTS:
         core.counts.early_labels += (due < time) & (y == y)
         predictions.take(core, lane)
