@@ -246,9 +246,14 @@ class Intake:
     ) -> bool | None:
         pending = self.pending
         if y is not None:
-            self._supply(
-                pending.tickets(pending.newest(does, key)) if tickets is None else tickets, y
-            )
+            found = dict(pending.tickets(pending.newest(does, key)) if tickets is None else tickets)
+            self._supply(found.items(), y)  # first, so that a refused label changes nothing
+            if tickets is None and time == time and self.state.settings.max_age is not None:
+                # If those expire as the clock moves, the label may meet others.
+                self._arrive(does, key, time)
+                does, left = does | ARRIVED, dict(pending.tickets(pending.newest(does, key)))
+                if not left.keys() <= found.keys():
+                    self._supply(left.items(), y)
             if not self._compiles:
                 pending.attach(y)
         covered = self._take_supplied(
