@@ -69,15 +69,20 @@ class Pending:
         """Yield the serial number and ticket of each prediction that a label may answer."""
         if newest == NONE:
             return
-        slot, last = NONE, self._read(newest)
-        entry, is_dormant = last, last.kind == REPLACED
-        while slot != newest:
-            slot = entry.next
-            entry = self._read(slot)
-            if entry.kind in (WAITING, ECHO) or is_dormant:
-                yield entry.serial, self._ticket(entry)
-                if is_dormant:
-                    return
+        slot, entry = NONE, self._read(newest)
+        if entry.kind in (EARLY, LENT):
+            return
+        oldest, found = entry.next, False
+        if entry.kind != REPLACED or not compiled(backlog.is_dormant)(self._address, newest):
+            while slot != newest:
+                slot = entry.next
+                entry = self._read(slot)
+                if entry.kind in (WAITING, ECHO):
+                    found = True
+                    yield entry.serial, self._ticket(entry)
+        if not found:
+            entry = self._read(oldest)
+            yield entry.serial, self._ticket(entry)
 
     def ticket_of_group(self, newest: int, lane: int) -> list[tuple[int, Any]]:
         """Return the same for one group's outstanding prediction, if it has one."""

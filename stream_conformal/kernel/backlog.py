@@ -23,6 +23,12 @@ def newest(address: int, does: int, id: int) -> int:
     return chains.newest_of(core, key if does & PREDICTS else labels.key_to_answer(core, key))
 
 
+@entry("b1(i8, i8)")
+def is_dormant(address: int, slot: int) -> bool:
+    core = core_at(address)
+    return index.get(core, entries.at(core, slot).key)[0] == index.DORMANT
+
+
 @entry("i8(i8, i8, i8)")
 def entry_of_group(address: int, slot: int, lane: int) -> int:
     core = core_at(address)

@@ -119,14 +119,18 @@ def _answer_one(core: Record, key: int, slot: int) -> int:
 @step
 def _answer_chain(core: Record, key: int, newest: int) -> None:
     """Answer each group's prediction, or failing any, each echo."""
-    waiting = replaced = others = 0
+    waiting = replaced = echoes = others = 0
     slot = chains.after(core, NONE, newest)
     while slot != NONE:
         entry = entries.at(core, slot)
         waiting += entry.kind == WAITING
         replaced += entry.kind == REPLACED
+        echoes += entry.kind == ECHO
         others += entry.lane != entries.at(core, newest).lane
         slot = chains.after(core, slot, newest)
+    if not (waiting or echoes):  # what replaced the rest has gone
+        _answer_oldest(core, key, newest, NONE)
+        return
 
     # If one group predicted several times, more labels may follow. Then this one was the oldest's,
     # and the rest are for the others in order.
