@@ -7,7 +7,7 @@ import numpy as np
 
 from ..jit import compiled
 from ..kernel import backlog
-from ..kernel.join.entries import DOUBTED, FREE
+from ..kernel.join.entries import DOUBTED, FREE, QUEUED
 from ..kernel.layout import ENTRY
 from ..kernel.store import Store
 from . import records
@@ -21,7 +21,9 @@ _BESIDE_ENTRIES = {"entry.due": np.float64, "entry.chain": np.int8, "entry.chain
 def capture(store: Store, memo: Fields) -> Columns:
     entries, memos = store.entries()
     slots = np.flatnonzero(entries["kind"] != FREE)
-    slots = slots[np.argsort(entries["serial"][slots], kind="stable")]
+    # An outcome has the serial number of its prediction, which may still be there.
+    order = 2 * entries["serial"][slots] + (entries["kind"][slots] >= QUEUED)
+    slots = slots[np.argsort(order, kind="stable")]
     columns = {f"entry.{name}": entries[name][slots] for name in FIELDS}
     sizes = np.full(len(slots), memos.shape[1])
     columns |= records.split("entry.memo", sizes, memos[slots].ravel(), memo)
