@@ -3,7 +3,7 @@
 from ..kernel.ids import check_id
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
 from .batches import Events, take_events, warm_up_batches
-from .engine import ALL, Engine, intake_of, process_file_rows, view_of
+from .engine import ALL, Engine, intake_of, needs_no_sorting, process_file_rows, view_of
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
@@ -40,6 +40,7 @@ __all__ = [
     "check_id",
     "group_key",
     "intake_of",
+    "needs_no_sorting",
     "process_file_rows",
     "salts",
     "severity",

@@ -442,3 +442,12 @@ def process_file_rows(
     from .tables import process
 
     return process(engine._intake, table, group, {}, False, on_bad_row, from_text=True)
+
+
+def needs_no_sorting(times: "pa.ChunkedArray", rows_before: int) -> bool:
+    """Say whether `process` would leave a run of a file's times in its order, strays and all."""
+    from ..support import arrays
+    from .tables.order import is_in_order
+
+    ticks = arrays.ticks(arrays.whole(times), "time")[0]
+    return is_in_order(ticks[abs(ticks) < math.inf], rows_before)

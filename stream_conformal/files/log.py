@@ -9,6 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..engine import needs_no_sorting
 from .batches import batch_rows, is_text, rebatch
 from .columns import TIMES, Layout, is_key
 from .conversion import Dialect, convert
@@ -168,10 +169,13 @@ def _ascends(inputs: Source) -> bool:
     if pa.types.is_null(inputs.schema.field("time").type):
         return True
     latest: list[pa.Array] = []
+    before = 0
     for batch in inputs.batches(batch_rows(1), ["time"]):
         times = batch["time"].filter(pc.invert(batch["time"].is_null(nan_is_null=True)))
         times = pa.chunked_array(latest + times.chunks, times.type)
-        if len(times) > 1 and pc.any(pc.less(times[1:], times[:-1])).as_py():
+        falls = len(times) > 1 and pc.any(pc.less(times[1:], times[:-1])).as_py()
+        if falls and not needs_no_sorting(times, before):
             return False
-        latest = times[-1:].chunks
+        # Enough to see past the strays that may end a batch.
+        latest, before = times[-3:].chunks, before + len(batch)
     return True

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from ...kernel.intake.clock import SETTLED, STEPS_IN_REACH, WILD
+from ...kernel.intake.clock import LEAST_REACH, SETTLED, STEPS_IN_REACH, WILD
 from .log import Log, Rows
 
 _MOST_STRAYS_IN_A_ROW = 2
@@ -18,26 +18,31 @@ def in_order(log: Log, bad: Collection[int]) -> Rows:
     if log.times is None:
         return rows
     times = log.times[rows]
-    if not (times[1:] < times[:-1]).any() or _only_strays_are_misplaced(times, log):
+    pace = log.state.store.core["pace"]
+    if is_in_order(times, pace["moves"], pace["reach"]):
         return rows
     return np.arange(log.count)[rows][_argsort(times)]
 
 
-def _only_strays_are_misplaced(times: np.ndarray, log: Log) -> bool:
+def is_in_order(times: np.ndarray, moves: int, reach: float = LEAST_REACH) -> bool:
+    """Say whether rows need no sorting, for a clock with this pace."""
+    return not (times[1:] < times[:-1]).any() or _only_strays_are_misplaced(times, moves, reach)
+
+
+def _only_strays_are_misplaced(times: np.ndarray, moves: int, reach: float) -> bool:
     """Say whether the rows are a stream with a few mistyped dates, which sorting would gather.
 
     Left where they are, each is contradicted by the next row, as it would be among single events.
     """
-    pace = log.state.store.core["pace"]
     lead = times - np.minimum.accumulate(times[::-1])[::-1]
     misplaced = np.flatnonzero(lead)
     runs = misplaced[_MOST_STRAYS_IN_A_ROW:] - misplaced[:-_MOST_STRAYS_IN_A_ROW]
     if (runs == _MOST_STRAYS_IN_A_ROW).any():
         return False
     steps = np.diff(times[lead == 0])
-    moves = pace["moves"] + np.count_nonzero(steps[: misplaced[0]])
+    moves += int(np.count_nonzero(steps[: misplaced[0]]))
     usual = steps[:-_MOST_STRAYS_IN_A_ROW].max(initial=0)  # the last rows may be strays too
-    reach = max(pace["reach"], STEPS_IN_REACH * usual, 0 if moves >= SETTLED else WILD)
+    reach = max(reach, STEPS_IN_REACH * usual, 0 if moves >= SETTLED else WILD)
     return bool(lead[misplaced].min() > reach)
 
 
