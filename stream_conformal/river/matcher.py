@@ -55,7 +55,7 @@ class Matcher:
         self._first = self._oldest = self._made = self._waiting = 0
         self._forms = 0  # those asked for of the newest prediction, until a label comes
         self._found: tuple[int, int | None, bool] | None = None  # key, number, and if in order
-        self._misses = self._late_misses = self._longest_wait = 0
+        self._misses = self._misses_in_a_row = self._late_misses = self._longest_wait = 0
         self._has_warned = False
         self.bind(withdraw, holds)
 
@@ -119,6 +119,7 @@ class Matcher:
             while (oldest := self._pop(key))[0] != number:
                 self._give_up(oldest[1], True)
             self._longest_wait = max(self._longest_wait, self._made - number)
+            self._misses_in_a_row = 0
         elif not in_order:
             self._note_miss()
         if number is not None or in_order or self._delay.due is None:
@@ -198,11 +199,12 @@ class Matcher:
     def _note_miss(self) -> None:
         # Each miss accounts for one waiting prediction. If more are waiting, labels are late.
         backlog = self._waiting - self._misses
-        never_matches = self._misses >= _PATIENCE and not self._longest_wait
+        never_matches = self._misses_in_a_row >= _PATIENCE
+        self._misses_in_a_row += backlog > 0
         if backlog > 1:
             self._late_misses += 1
         elif backlog == 1 and never_matches and self._tickets[-1] is not None:
-            # Each label follows its prediction and none has ever matched, as behind a scaler. The
+            # Each label follows its prediction and none matches, as behind a scaler. The
             # prediction that the caller now makes afresh stands in for one that was waiting.
             self._give_up(self._pop(self._keys[-1])[1], False)
             return
