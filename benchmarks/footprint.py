@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import stream_conformal as sc
 from benchmarks import streams
 from benchmarks.timing import begin, race, table
-from stream_conformal.engine import state
+from stream_conformal.engine import intake_of, saving
 from stream_conformal.support.atomic import replacing
 
 COMMAND = str(Path(sys.executable).with_name("stream-conformal"))
@@ -45,7 +45,7 @@ def memory():
 
 def checkpoints(folder):
     engine, path = filled(1000, 6000), folder / "state"
-    captured = state.capture(engine.roster)
+    captured = saving.capture(intake_of(engine), {})
     # The same numbers as a Python engine would hold them, and as fifty bare arrays.
     as_lists = captured | {"columns": {k: v.tolist() for k, v in captured["columns"].items()}}
 
