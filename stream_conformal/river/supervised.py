@@ -140,7 +140,6 @@ class SupervisedWrapper(ConformalWrapper):
         self, x: Features, y: Any, group: Hashable, inputs: Params, now: float
     ) -> None:
         link = self._link
-        link.matcher.make_room()
         ticket = link.new_ticket()
         self._issue(self._ask(x, group, dict(inputs)), ticket, now, PRIVATE)
         try:

@@ -15,7 +15,7 @@ from .. import scoring
 from ..join import entries, expiry, index, queue
 from ..join.keys import NO_ID
 from . import clock, labels, outcomes, predictions
-from .event import LABELS, PREDICTS, STAMPED
+from .event import LABELS, PREDICTS, PRIVATE, STAMPED
 from .outcomes import UNLABELLED
 
 Answer = tuple[float, float, int, int]
@@ -111,7 +111,8 @@ def join(
         predictions.take(core, lane)
     else:
         labels.take(core)
-    expiry.keep_within_limits(core)
+    # An adapter keeps to the limit itself, but for one prediction that it labels at once.
+    expiry.keep_within_limits(core, int(does & PRIVATE != 0))
     return entry.lower, entry.upper, entry.state, event.covered
 
 

@@ -58,9 +58,9 @@ def warn(core: Record) -> None:
 
 
 @inlined
-def keep_within_limits(core: Record) -> None:
+def keep_within_limits(core: Record, spare: int) -> None:
     """Call this after each event that may have added an entry or closed an id."""
-    join, limit = core.join, core.max_pending
+    join, limit = core.join, core.max_pending + spare
     crowded = max(join.counts[WAITING] + join.counts[QUEUED], join.counts[EARLY]) > limit
     if crowded or join.serial >= core.sample.review_at or entries.count_dormant(core) > limit:
         _review(core, crowded)
