@@ -47,7 +47,7 @@ def checkpoints(folder):
     engine, path = filled(1000, 6000), folder / "state"
     captured = saving.capture(intake_of(engine), {})
     # The same numbers as a Python engine would hold them, and as fifty bare arrays.
-    as_lists = captured | {"columns": {k: v.tolist() for k, v in captured["columns"].items()}}
+    as_lists = captured._replace(columns={k: v.tolist() for k, v in captured.columns.items()})
 
     def dump(value, path):
         with replacing(path) as temporary, temporary.open("wb") as file:

@@ -447,7 +447,8 @@ def process_file_rows(
 def needs_no_sorting(times: "pa.ChunkedArray", rows_before: int) -> bool:
     """Say whether `process` would leave a run of a file's times in its order, strays and all."""
     from ..support import arrays
+    from ..text import timestamps
     from .tables.order import is_in_order
 
-    ticks = arrays.ticks(arrays.whole(times), "time")[0]
+    ticks = timestamps.ticks(arrays.whole(times), "time")[0]
     return is_in_order(ticks[abs(ticks) < math.inf], rows_before)

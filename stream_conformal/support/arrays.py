@@ -11,10 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ..text import clock
-
 _FLOAT = pa.float64()
-_NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
 def whole(column: pa.ChunkedArray) -> pa.Array:
@@ -53,7 +50,7 @@ def nulls(array: pa.Array) -> np.ndarray:
     return valid[array.offset : array.offset + len(array)] == 0
 
 
-def _blank_nulls(values: np.ndarray, array: pa.Array) -> np.ndarray:
+def blank_nulls(values: np.ndarray, array: pa.Array) -> np.ndarray:
     return np.where(nulls(array), math.nan, values) if array.null_count else values
 
 
@@ -71,23 +68,7 @@ def numbers(array: pa.Array, name: str) -> np.ndarray:
         ):
             raise ValueError(f"column {name!r} must hold numbers, not {kind}")
         array = array.cast(_FLOAT, safe=False)
-    return _blank_nulls(raw(array, np.float64), array)
-
-
-def ticks(array: pa.Array, name: str) -> tuple[np.ndarray, int]:
-    """Return event times, with NaN for null, and how the column spells them."""
-    if pa.types.is_date(array.type):
-        array = array.cast(pa.timestamp("ms"))
-    if pa.types.is_timestamp(array.type):
-        counts, nanoseconds = raw(array, np.int64), _NANOSECONDS[array.type.unit]
-        moments = counts // 1000 * 1.0 if nanoseconds == 1 else counts * (nanoseconds / 1000)
-        return _blank_nulls(moments, array), clock.AWARE if array.type.tz else clock.NAIVE
-    try:
-        return clock.ticks_of_numbers(numbers(array, name)), clock.NUMBER
-    except ValueError:
-        raise ValueError(
-            f"column {name!r} must hold timestamps, dates or epoch numbers, not {array.type}"
-        ) from None
+    return blank_nulls(raw(array, np.float64), array)
 
 
 def encode(array: pa.Array, name: str) -> tuple[np.ndarray, list[Hashable]]:

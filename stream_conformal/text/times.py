@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..support import arrays
-from . import readings, spellings
+from . import readings, spellings, timestamps
 
 _TIDY = re.compile(
     r"(?P<epoch>\d+(\.\d+)?)|\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?P<zoned>Z|[-+][\d:]+)?)?", re.ASCII
@@ -56,7 +56,7 @@ def _read_tidy(texts: Sequence[str]) -> list[float | str] | None:
         return None
     if values is None:
         return None
-    ticks = arrays.ticks(values, "time")[0]
+    ticks = timestamps.ticks(values, "time")[0]
     is_finite = values.type == readings.UTC or np.isfinite(ticks).all()
     return ticks.tolist() if is_finite else None
 
@@ -68,7 +68,7 @@ def _read_untidy(texts: list[str], date_order: str | None) -> dict[str, float | 
             break
         cells = arrays.from_strings([text.encode(errors="replace").decode() for text in texts])
         read = reading.read(cells)
-        ticks = arrays.ticks(arrays.whole(read["value"]), "time")[0].tolist()
+        ticks = timestamps.ticks(arrays.whole(read["value"]), "time")[0].tolist()
         for text, tick, failed in zip(texts, ticks, read["failed"].to_pylist(), strict=True):
             if not (failed or math.isinf(tick)):
                 results[text] = tick

@@ -115,6 +115,18 @@ def test_late_rows_bad_rows_and_labels_by_id(spark):
     assert errors == {10: "y_pred must be finite, got inf", None: "n is missing"}
 
 
+def test_a_group_of_several_columns(spark):
+    rng = np.random.default_rng(0)
+    shop, hour = rng.integers(3, size=(2, 300))
+    log = pa.table({"n": range(300), "shop": shop, "hour": hour, "y_pred": np.zeros(300)})
+    log = log.append_column("y", [rng.normal(size=300) * (1 + shop + hour)])
+    deliver(log, 0)
+    found = run(spark, sequence="n", group=["shop", "hour"]).sort_by("n")
+    expected = sc.Engine().process(log, group=["shop", "hour"])
+    assert found["upper"].to_pylist() == expected["upper"].to_pylist()
+    assert not any(found["conformal_late"].to_pylist())
+
+
 def test_label_sets(spark):
     log = oracle.as_table(oracle.random_log(np.random.default_rng(0), "aps", 500, late=True))
     deliver(log, 0)

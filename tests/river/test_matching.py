@@ -38,9 +38,6 @@ def test_any_order_of_calls_agrees_with_a_list_of_what_was_issued(seed):
         issued = next((entry for entry in waiting if entry[0] == value), None)
         if issued:
             waiting.remove(issued)
-        elif len(waiting) == limit:  # the prediction that is made afresh needs room too
-            del waiting[0]
-            counts["expired"] += 1
         counts["unmatched"] += not issued
         expected.append(-(issued[1] if issued else model.regressor.n))
         model.learn_one({"a": value}, 0.0)

@@ -14,7 +14,7 @@ from stream_conformal.files.columns import Layout
 from stream_conformal.files.conversion import Dialect
 from stream_conformal.files.log import open_log
 from stream_conformal.support import arrays
-from stream_conformal.text import clock, readings
+from stream_conformal.text import clock, readings, timestamps
 from stream_conformal.text.times import read_times
 
 MOMENT = clock.ticks(datetime(2024, 1, 31, 14))
@@ -43,7 +43,7 @@ def test_a_line_and_a_file_agree(text, tmp_path):
     (path := tmp_path / "log.csv").write_text(f"time|y_pred|y\n{text}|1|2\n")
     with open_log(path, Layout(), Dialect()) as log:
         [(inputs, _)] = log.in_time_order()
-    in_file = arrays.ticks(arrays.whole(inputs["time"]), "time")[0].tolist()
+    in_file = timestamps.ticks(arrays.whole(inputs["time"]), "time")[0].tolist()
     assert read_times([text], None) == in_file == [MOMENT]
 
 

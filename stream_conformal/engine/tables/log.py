@@ -10,6 +10,7 @@ import pyarrow as pa
 from ...kernel.ids import key_of
 from ...kernel.join.keys import NO_ID
 from ...support import arrays
+from ...text import timestamps
 from ...text.names import name_of
 from .. import keys
 from ..batches import NO_KEYS, Columns
@@ -95,7 +96,7 @@ class Log(abc.ABC):
 
     def _times(self, role: str) -> tuple[np.ndarray | None, int]:
         array = self.column(role)
-        return (None, 0) if array is None else arrays.ticks(array, self.name(role))
+        return (None, 0) if array is None else timestamps.ticks(array, self.name(role))
 
     @abc.abstractmethod
     def event(self, row: int) -> tuple[Any, dict[str, Any], Any]:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ...engine import Engine
+from ...engine import Engine, group_key
 
 TIE_BREAK = "_conformal_tie_break"
 LATE, ERROR = "conformal_late", "conformal_error"
@@ -33,10 +33,14 @@ def aliased(table: pa.Table) -> pa.Table:
 class Bucket:
     schema: pa.Schema
     sequence: str
-    group: str | None
+    group: str | list[str] | None
     buckets: int
     columns: dict[str, Any]
     options: dict[str, Any]
+
+    @property
+    def group_columns(self) -> list[str]:
+        return [self.group] if isinstance(self.group, str) else list(self.group or ())
 
     def __call__(
         self, key: Any, chunks: Iterable[pd.DataFrame], state: Any
@@ -84,7 +88,8 @@ class Bucket:
     def _late(self, engine: Engine, table: pa.Table, errors: list[str | None]) -> list[bool]:
         """Say which rows come before one that their group had in an earlier micro-batch."""
         reached = engine.notes["spark"]["reached"]
-        groups = table[self.group].to_pylist() if self.group else [None] * len(table)
+        values = [table[name].to_pylist() for name in self.group_columns] or [[None] * len(table)]
+        groups = values[0] if len(values) == 1 else map(group_key, zip(*values, strict=True))
         places = list(zip(groups, table[self.sequence].cast(pa.int64()).to_pylist(), strict=True))
         late = [place < reached.get(group, place) for group, place in places]
         rows = zip(places, late, errors, strict=True)

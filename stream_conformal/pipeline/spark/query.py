@@ -21,7 +21,7 @@ def calibrate(
     events: DataFrame,
     *,
     sequence: str,
-    group: str | None = None,
+    group: str | list[str] | None = None,
     buckets: int = 16,
     columns: dict[str, str | None] | None = None,
     **options: Any,
@@ -47,7 +47,8 @@ def calibrate(
     # A run on no rows finds a bad option or a missing column now, and not on an executor.
     answered = bucket.answer(bucket.engine(), schema.empty_table()).schema
     flat = ", ".join(_quoted(field.name) for field in schema if not pa.types.is_nested(field.type))
-    home = "0" if group is None else f"pmod(xxhash64({_quoted(group)}), {buckets})"
+    hashed = ", ".join(map(_quoted, bucket.group_columns))
+    home = f"pmod(xxhash64({hashed}), {buckets})" if hashed else "0"
     packed = [_pack(field, alias(index)) for index, field in enumerate(schema)]
     added = aliased(answered.empty_table()).select(range(len(schema), len(answered)))
     output = events.selectExpr(*packed).schema.toNullable()
