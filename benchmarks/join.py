@@ -107,7 +107,6 @@ def run_backlog():
             engine.process(pa.table({"id": due, "y": rng.normal(size=size)}))
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "state")
-        sc.Engine().save(path)
         before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
         engine.save(path)
         pause, whole = longest_wait_during_save(engine, path)

@@ -16,11 +16,14 @@ def read(path: str | os.PathLike[str]) -> Any:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) if size else b""
 
 
-def write(path: str | os.PathLike[str], pieces: list[Any]) -> None:
+def check_replaceable(path: str | os.PathLike[str]) -> None:
+    """Refuse a damaged or newer file, which may be all that is left of someone's state."""
     target = Path(path)
     if target.exists() and target.stat().st_size:
-        # A damaged or newer file may be all that is left of someone's state.
         with refusing(f"{target}, and will not overwrite it"):
             verified_body(read(target))
-    with replacing(target) as temporary, temporary.open("wb") as file:
+
+
+def write(path: str | os.PathLike[str], pieces: list[Any]) -> None:
+    with replacing(Path(path)) as temporary, temporary.open("wb") as file:
         file.writelines(pieces)

@@ -20,21 +20,28 @@ _BESIDE_ENTRIES = {"entry.due": np.float64, "entry.chain": np.int8, "entry.chain
 
 def capture(store: Store, memo: Fields) -> Columns:
     entries, memos = store.entries()
+    slots = _in_order_of_arrival(entries)
+    columns = _queue_and_index(store, len(entries), slots)
+    columns |= {f"entry.{name}": entries[name][slots] for name in FIELDS}
+    sizes = np.broadcast_to(memos.shape[1], len(slots))
+    return columns | records.split("entry.memo", sizes, memos[slots].ravel(), memo)
+
+
+def _in_order_of_arrival(entries: np.ndarray) -> np.ndarray:
     slots = np.flatnonzero(entries["kind"] != FREE)
     # An outcome has the serial number of its prediction, which may still be there.
     order = 2 * entries["serial"][slots] + (entries["kind"][slots] >= QUEUED)
-    slots = slots[np.argsort(order, kind="stable")]
-    columns = {f"entry.{name}": entries[name][slots] for name in FIELDS}
-    sizes = np.full(len(slots), memos.shape[1])
-    columns |= records.split("entry.memo", sizes, memos[slots].ravel(), memo)
+    return slots[np.argsort(order, kind="stable")]
 
-    beside = [np.zeros(len(entries), kind) for kind in _BESIDE_ENTRIES.values()]
+
+def _queue_and_index(store: Store, size: int, slots: np.ndarray) -> Columns:
+    beside = [np.zeros(size, kind) for kind in _BESIDE_ENTRIES.values()]
     beside[0][:] = np.inf
     keys, memories = np.empty((2, store.core["join"]["cells_used"]), np.int64)
     count = 0
-    if len(entries) or len(keys):
+    if size or len(keys):
         count = compiled(backlog.describe)(store.address, *beside, keys, memories)
-    columns |= {name: column[slots] for name, column in zip(_BESIDE_ENTRIES, beside, strict=True)}
+    columns = {name: column[slots] for name, column in zip(_BESIDE_ENTRIES, beside, strict=True)}
     return columns | {"memory.key": keys[:count], "memory.bits": memories[:count]}
 
 

@@ -116,7 +116,7 @@ class Events:
     predictions: dict[str, list[Any]]
     """By the name of each part that the score reads. The first is None for a label alone."""
     ys: list[Any]
-    mentions_label: list[bool]
+    mentions_label: np.ndarray
     """Whether each has a place for a label, though that may be empty."""
     times: np.ndarray
     dues: np.ndarray
@@ -129,7 +129,7 @@ class Events:
 
 def take_events(
     intake: Intake, events: Events, on_bad_event: Callable[[int, str], None]
-) -> tuple[list[int], list[list[Any]]]:
+) -> tuple[Sequence[int], list[list[Any]]]:
     """Return the positions of the good predictions, and columns of their answers.
 
     Those are the lower ends, upper ends and states, or the label sets.
@@ -143,21 +143,22 @@ def take_events(
     return _take_singly(intake, events, on_bad_event)
 
 
-def _take_together(intake: Intake, events: Events) -> tuple[list[int], list[list[Any]]] | None:
+def _take_together(intake: Intake, events: Events) -> tuple[Sequence[int], list[list[Any]]] | None:
     """Return None, having changed nothing, if any event may be bad."""
     state, count = intake.state, len(events.ids)
     parts = {name: np.array(values, float) for name, values in events.predictions.items()}
     ys, first_part = np.array(events.ys, float), next(iter(events.predictions))
     predicts = ~np.isnan(parts[first_part])
-    if count - np.count_nonzero(predicts) != events.predictions[first_part].count(None):
+    others = count - np.count_nonzero(predicts)
+    if others and others != events.predictions[first_part].count(None):
         return None
     if (intake.scorer.suspects(parts) & predicts).any() or np.isinf(ys).any():
         return None
-    positions = np.flatnonzero(predicts).tolist()
-    keys, labels = keys_of_names(events.ids), np.array(events.mentions_label)
+    positions = np.flatnonzero(predicts).tolist() if others else range(count)
+    keys, labels = keys_of_names(events.ids), events.mentions_label
     if (~predicts & ((keys == NO_ID) | ~labels)).any():
         return None
-    named = list(map(events.groups.__getitem__, positions))
+    named = list(map(events.groups.__getitem__, positions)) if others else events.groups
     groups = {text: state.groups.spelt(text) for text in dict.fromkeys(named)}
     if any(group not in state.groups.numbers for group in groups.values()):
         keeps = (labels | (keys != NO_ID))[predicts].all()
@@ -185,7 +186,7 @@ def _take_singly(
     for position, id in enumerate(events.ids):
         inputs = {name: values[position] for name, values in events.predictions.items()}
         does = PREDICTS * (inputs[first_part] is not None)
-        does += LABELS * events.mentions_label[position]
+        does += LABELS * bool(events.mentions_label[position])
         does += STAMPED * bool(events.stamped and events.stamped[position])
         event = inputs.pop("y_pred", None), inputs, events.ys[position]
         key, group = key_of_name(name_of(id)), spelt(events.groups[position])

@@ -42,6 +42,6 @@ def keys_of_names(ids: Sequence[Any]) -> np.ndarray:
     if kinds == {int} and -(2**63) <= min(ids) <= max(ids) < 2**63:
         return keys_of_numbers(np.array(ids, np.int64))
     if kinds == {str} and (text := "".join(ids)).isascii():
-        ends = np.cumsum([0, *map(len, ids)], dtype=np.int64)
+        ends = np.fromiter(map(len, ["", *ids]), np.int64, len(ids) + 1).cumsum()
         return keys_of_texts(np.frombuffer(text.encode(), np.uint8), ends, from_text=True)
     return np.array([key_of_name(name_of(id)) for id in ids], np.int64)

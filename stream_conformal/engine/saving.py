@@ -121,6 +121,7 @@ class Saver:
         from ..checkpoint import disk
         from ..checkpoint.format import to_pieces
 
+        disk.check_replaceable(path)  # first, so that the old file and the copy take memory in turn
         intake = self._intake
         saved, number = intake.state.read(lambda: (_capture(intake, notes), next(self._copies)))
         pieces, target = to_pieces(saved), Path(path).resolve()

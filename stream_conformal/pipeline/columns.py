@@ -1,5 +1,6 @@
 """Decoded lines as the columns that the engine takes."""
 
+import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -45,24 +46,25 @@ class ColumnMaker:
         self, events: Sequence[Event], arrivals: Sequence[float] | None, bad: dict[int, str]
     ) -> Events:
         predictions = {part: _field(events, part) for part in self._reader.prediction_parts}
-        ys = _field(events, "y")
-        mentions_label = [y is not ABSENT for y in ys]
-        if False in mentions_label:
+        ys = [event.y for event in events]
+        mentions_label = np.ones(len(ys), bool)
+        if not all(map(operator.is_not, ys, itertools.repeat(ABSENT))):
+            mentions_label = np.array([y is not ABSENT for y in ys])
             ys = [None if y is ABSENT else y for y in ys]
         if self._classifies:
             ys = list(map(label_of, ys))
             predictions["y_pred"] = labels.read_all(predictions["y_pred"], bad)
 
-        given = _field(events, "time")
+        given = [event.time for event in events]
         times, stamped = self._ticks(given, bad), []
         if arrivals is not None:
             stamped = np.isnan(times).tolist()
             times[stamped] = clock.ticks_of_numbers(np.array(arrivals, float)[stamped])
-        dues = self._ticks(_field(events, "label_time"), bad)
+        dues = self._ticks([event.label_time for event in events], bad)
         if not np.isnan(dues).all():
             self._place_label_times(next(iter(predictions.values())), ys, times, dues, bad)
         return Events(
-            ids=_field(events, "id"),
+            ids=[event.id for event in events],
             groups=self._groups(events),
             predictions=predictions,
             ys=ys,
@@ -90,9 +92,9 @@ class ColumnMaker:
             bad.setdefault(position, f"{self._reader.names['label_time']} needs a time beside it")
 
     def _ticks(self, times: list[Any], bad: dict[int, str]) -> np.ndarray:
-        kinds = set(map(type, times))
-        if kinds <= {type(None)}:
+        if not times or (times[0] is None and times.count(None) == len(times)):
             return np.full(len(times), math.nan)
+        kinds = set(map(type, times))
         texts = (
             [place for place, time in enumerate(times) if type(time) is str] if str in kinds else []
         )
