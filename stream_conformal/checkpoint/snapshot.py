@@ -8,7 +8,7 @@ from ..kernel.layout import BETS, BUFFER, CORE, LANE
 from ..kernel.store import Store, field, leaves, read_buffers, write_buffers
 from ..kernel.watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
 from ..kernel.watch.betting import HISTORY
-from . import records
+from . import periods, records
 from .schema import Columns, Fields
 
 COMMON_RECORDS = {"lane.watch.bets": records.fields_of(BETS)}
@@ -17,6 +17,7 @@ _SAVED_CORE = ("clock", "pace", "counts", "sample", "shared")
 _DERIVED = ("sizing", "tails", "pending")
 _CORE_LEAVES = [path for path, _ in leaves(CORE) if path[0] in _SAVED_CORE]
 _CORE_LEAVES += [("join", "serial"), ("join", "closed")]
+_CORE_LEAVES += [path for path, kind in leaves(CORE) if path[0] == "history" and kind != BUFFER]
 _LANE_LEAVES = [path for path, _ in leaves(LANE) if path[0] not in _DERIVED]
 
 
@@ -38,7 +39,7 @@ def capture(store: Store, of_method: Mapping[str, Fields]) -> Columns:
             columns |= records.split(name, sizes, floats, fields.get(name, {}))
         else:
             columns[name] = values.flatten()
-    return columns
+    return columns | periods.capture(store)
 
 
 def restore(store: Store, of_method: Mapping[str, Fields], columns: Columns) -> None:
@@ -53,6 +54,7 @@ def restore(store: Store, of_method: Mapping[str, Fields], columns: Columns) -> 
         else:
             values[...] = columns[name].reshape(values.shape)
     check(store)
+    periods.restore(store, columns)
 
 
 def check(store: Store) -> None:

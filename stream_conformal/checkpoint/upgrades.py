@@ -47,6 +47,8 @@ def _from_1(saved: Saved) -> Saved:
         **{f"core.counts.{name}": [count] for name, count in counts.items()},
         "core.join.serial": [len(entries)],
         "core.join.closed": [len(old["closed"])],
+        "core.history.labels": [columns["lane.seen"].sum() + old["retired"].get("labels", 0)],
+        **{name: [] for name in schema.read(2)["columns"] if name.startswith("history.")},
         "core.pace.reach": [LEAST_REACH],
         "core.pace.moves": [moves],
         "core.sample.kept_from": [0] * _STRATA,

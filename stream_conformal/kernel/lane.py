@@ -5,7 +5,7 @@ import math
 from ..formulas.scores import is_covered
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
-from . import incident, methods
+from . import history, incident, methods
 from .layout import TRACE, WARMING_UP
 from .memory import address_in, release
 from .watch import betting, harm
@@ -83,6 +83,7 @@ def learn(
     place = band.place_of(core, lane, residual) if core.places else 0
     value = methods.learn(core, lane, residual, missed if y > upper else -missed, place)
     ring.push(core, lane, value if value == value else math.inf, time)
+    history.note(core, lane, missed, y, lower, upper)
     lane.seen += 1
     lane.used_at = time
     if core.watching:
@@ -97,7 +98,9 @@ def learn(
 @step
 def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: float) -> None:
     """Put a label in the figures only: its error is that of the model before a recalibration."""
-    _count(lane, 1 - is_covered(y, lower, upper), upper - lower, 1 - core.alpha)
+    missed = 1 - is_covered(y, lower, upper)
+    _count(lane, missed, upper - lower, 1 - core.alpha)
+    history.note(core, lane, missed, y, lower, upper)
     lane.figures.outdated += 1
     lane.used_at = core.clock
     if core.trace.size:

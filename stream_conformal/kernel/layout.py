@@ -121,6 +121,8 @@ LANE = record(
     harm=HARM,
     incident=INCIDENT,
     method=BUFFER,
+    hour_row=INT,  # its group's latest rows in the history
+    day_row=INT,
     sizing=SIZING,
     tails=(TAIL, 2),  # upper, then lower
 )
@@ -217,6 +219,32 @@ NOTICE = record(
     opens=FLOAT,
 )
 
+PERIOD = record(
+    group=FLOAT,
+    start=FLOAT,
+    day_row=FLOAT,  # of a group's hour, the row that it will be added to
+    labels=FLOAT,
+    covered=FLOAT,
+    unbounded=FLOAT,
+    harmed=FLOAT,  # labels that came while harm was signalled
+    total_width=FLOAT,
+    total_miss=FLOAT,  # the distance by which labels fell outside
+)
+
+LEDGER = record(rows=BUFFER, dropped=INT, closed=INT, last=INT, lost=FLOAT)
+"""Periods, numbered from 1. `lost` is the start of the last that was dropped."""
+
+LEDGERS = ("hours", "days", "whole_hours", "whole_days")
+
+HISTORY = record(
+    labels=INT,
+    timed=INT,
+    start=FLOAT,  # of the present hour
+    end=FLOAT,
+    day=FLOAT,
+    **dict.fromkeys(LEDGERS, LEDGER),
+)
+
 TRACE = record(lane=FLOAT, time=FLOAT, y=FLOAT, lower=FLOAT, upper=FLOAT, evidence=FLOAT)
 
 MAX_MEMO, MAX_MAIL = 32, 64
@@ -267,6 +295,7 @@ CORE = record(
     join=JOIN,
     sample=SAMPLE,
     doubted=INT,  # the slot of the last doubted outcome
+    history=HISTORY,
     shared=BUFFER,  # method state common to all lanes
     # Working space.
     lanes=INT,

@@ -12,7 +12,7 @@ from ..jit import compiled
 from . import memory
 from .intake.clock import LEAST_REACH
 from .join.entries import NONE
-from .layout import BUFFER, CORE, ENTRY, LANE, NOTICE
+from .layout import BUFFER, CORE, ENTRY, LANE, NOTICE, PERIOD
 
 BLANK = 0
 """A lane that never learns. It answers for groups and classes that have none."""
@@ -126,6 +126,13 @@ class Store:
         write_buffers(self.cores["join"]["entries"], np.array([size]), np.zeros(size))
         self.core["join"]["slots"] = count
         return self.entries()
+
+    def periods(self, name: str) -> np.ndarray:
+        """View the rows of one of the history's ledgers, until the next compiled call."""
+        ledger = self.core["history"][name]
+        return contents(ledger["rows"])[
+            : (ledger["last"] - ledger["dropped"]) * PERIOD.itemsize // 8
+        ].view(PERIOD)
 
     def notices(self) -> np.ndarray:
         """Return a copy of the waiting notices. Clear `notice_count` once they are safe."""

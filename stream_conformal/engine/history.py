@@ -1,0 +1,95 @@
+"""Reading the periods that `kernel.history` keeps."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..kernel import history
+from ..results.alert import Alert, Moment
+from ..text import clock
+from .groups import salts
+from .state import State
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Periods = dict[str, np.ndarray]
+"""The `start` and `end` of each period that had a label, oldest first, and its `_SUMS`."""
+
+_COUNTS = ("labels", "covered", "unbounded", "harmed")
+_SUMS = (*_COUNTS, "total_width", "total_miss")
+
+
+def of_engine(state: State) -> Periods:
+    return _read(state, "whole_hours", "whole_days", None)
+
+
+def of_group(state: State, group: Hashable) -> Periods:
+    return _read(state, "hours", "days", history.group_code(salts(state.settings.seed, [group])[0]))
+
+
+def _read(state: State, hourly: str, daily: str, code: float | None) -> Periods:
+    store, kept = state.store, state.store.core["history"]
+    timed = kept["timed"]
+    short, long = (history.HOUR, history.DAY) if timed else (history.SHORT_RUN, history.LONG_RUN)
+    by_the_hour = kept["day"] - history.DAYS_BY_THE_HOUR * long
+    if kept[hourly]["dropped"]:
+        by_the_hour = max(by_the_hour, (kept[hourly]["lost"] // long + 1) * long)
+    days = store.periods(daily)
+    hours = store.periods(hourly)[: kept[hourly]["closed"] - kept[hourly]["dropped"]]
+    present = store.periods("hours")[kept["hours"]["closed"] - kept["hours"]["dropped"] :]
+    parts = [days[days["start"] < by_the_hour], hours[hours["start"] >= by_the_hour], present]
+    rows = np.concatenate([part if code is None else part[part["group"] == code] for part in parts])
+
+    starts = np.where(rows["start"] < by_the_hour, rows["start"] // long * long, rows["start"])
+    starts, period_of = np.unique(starts, return_inverse=True)
+    ends = starts + np.where(starts < by_the_hour, long, short)
+    sums = {name: np.bincount(period_of, rows[name], len(starts)) for name in _SUMS}
+    return {"start": starts, "end": ends if timed else np.minimum(ends, kept["labels"]), **sums}
+
+
+def spell(state: State, bound: float) -> Moment:
+    """Return the start or end of a period as a time, or as a count of labels."""
+    time = clock.spell(bound, state.time_style) if state.store.core["history"]["timed"] else None
+    return int(bound) if time is None else time
+
+
+def interval_score(state: State, sums: dict[str, Any]) -> Any:
+    """Return the sum of the bounded intervals' scores (Gneiting and Raftery, 2007)."""
+    return sums["total_width"] + 2 / state.settings.alpha * sums["total_miss"]
+
+
+def as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table":
+    import pyarrow as pa
+
+    from ..support.arrays import from_numpy
+
+    is_timed, style = state.store.core["history"]["timed"], state.time_style
+    columns = {}
+    for name in ("start", "end"):
+        if is_timed and style == clock.NUMBER:
+            columns[name] = from_numpy(periods[name] / 1e6, pa.float64())
+        else:
+            kind = pa.timestamp("us", "UTC" if style == clock.AWARE else None)
+            columns[name] = from_numpy(
+                periods[name].astype(np.int64), kind if is_timed else pa.int64()
+            )
+    found = np.sort([_position(alert, is_timed) for alert in alerts])
+    raised = np.searchsorted(found, periods["end"]) - np.searchsorted(found, periods["start"])
+    for name, counts in ({name: periods[name] for name in _COUNTS} | {"alerts": raised}).items():
+        columns[name] = from_numpy(counts.astype(np.int64), pa.int64())
+    bounded = periods["labels"] - periods["unbounded"]
+    totals = {"width": periods["total_width"]}
+    if not state.settings.classifies:
+        totals["interval_score"] = interval_score(state, periods)
+    for name, total in totals.items():
+        columns[name] = from_numpy(total / np.maximum(bounded, 1), pa.float64(), bounded > 0)
+    return pa.table(columns)
+
+
+def _position(alert: Alert, is_timed: bool) -> float:
+    start = alert.start
+    if isinstance(start, int):
+        return clock.NEVER if is_timed else max(start - 1, 0)
+    return start * 1e6 if isinstance(start, float) else clock.ticks(start)

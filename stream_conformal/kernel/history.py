@@ -1,0 +1,160 @@
+"""The figures of each hour and each day, for the engine and for each group.
+
+A label adds to its group's row for the present hour. When the hour ends, its rows are added to
+those of the day and of the engine. Without times, runs of labels stand in for hours and days.
+"""
+
+import math
+
+from ..jit import inlined, locates, step
+from ..jit.pointers import Record, move, shifted
+from .layout import PERIOD
+from .memory import address_in, floats, lane_at, reserve
+
+HOUR, DAY = 3600e6, 86_400e6
+SHORT_RUN, LONG_RUN = 500.0, 10_000.0
+DAYS_BY_THE_HOUR = 31
+
+ENGINE_ROWS, GROUP_ROWS = 2**14, 2**17
+"""The closed rows that a ledger keeps at most. Its open period has up to `GROUP_ROWS` more."""
+
+NO_GROUP = 0.5
+"""The `group` of a row that is the engine's, or is shared by groups that found no room."""
+
+_FLOATS = PERIOD.itemsize // 8
+
+
+@inlined
+def group_code(salt: int) -> float:
+    """Return what stands for a group in a row. Unlike a lane's number, it outlives the lane."""
+    return float(salt >> 11)
+
+
+@inlined
+def note(core: Record, lane: Record, missed: int, y: float, lower: float, upper: float) -> None:
+    history, home = core.history, lane_at(core, lane.home)
+    now = core.clock if core.clock > -math.inf else float(history.labels)
+    history.labels += 1
+    if (now < history.start) | (now >= history.end) | (home.hour_row <= history.hours.closed):
+        _prepare(core, home, now)
+    row, width = _row(history.hours, home.hour_row), upper - lower
+    row.labels += 1
+    row.covered += 1 - missed
+    row.harmed += lane.harm.harmed
+    if width < math.inf:
+        row.total_width += width
+        row.total_miss += max(lower - y, y - upper, 0.0)
+    else:
+        row.unbounded += 1
+
+
+@locates(PERIOD)
+def _row(ledger: Record, number: int) -> int:
+    return address_in(ledger.rows, (number - 1 - ledger.dropped) * _FLOATS, _FLOATS)
+
+
+@step
+def _append(ledger: Record, group: float, start: float) -> int:
+    end = (ledger.last + 1 - ledger.dropped) * _FLOATS
+    values = reserve(ledger.rows, end)
+    for place in range(end - _FLOATS, end):
+        values[place] = 0.0
+    ledger.last += 1
+    row = _row(ledger, ledger.last)
+    row.group, row.start = group, start
+    return ledger.last
+
+
+@step
+def _open(ledger: Record, group: float, start: float) -> int:
+    """Return the number of a group's row in the open period."""
+    count = ledger.last - ledger.closed
+    if count > GROUP_ROWS:
+        return ledger.last
+    return _append(ledger, group if count < GROUP_ROWS else NO_GROUP, start)
+
+
+@step
+def _prepare(core: Record, home: Record, now: float) -> None:
+    history = core.history
+    if not history.start <= now < history.end:
+        _turn_hour(history, now, int(core.clock > -math.inf))
+    if home.hour_row > history.hours.closed:
+        return
+    if home.day_row <= history.days.closed:
+        home.day_row = _open(history.days, group_code(home.salt), history.day)
+    day = _row(history.days, home.day_row)
+    home.hour_row = _open(history.hours, day.group, history.start)
+    # A day has at least the groups of its hour, so a shared hour always leads to a shared day.
+    row = _row(history.hours, home.hour_row)
+    row.day_row = history.days.last if row.group == NO_GROUP else home.day_row
+
+
+@inlined
+def _add(total: Record, row: Record) -> None:
+    total.labels += row.labels
+    total.covered += row.covered
+    total.unbounded += row.unbounded
+    total.harmed += row.harmed
+    total.total_width += row.total_width
+    total.total_miss += row.total_miss
+
+
+@step
+def _close_hour(history: Record) -> None:
+    hours, whole_hours, whole_days = history.hours, history.whole_hours, history.whole_days
+    if hours.last == hours.closed:
+        return
+    if whole_days.last == whole_days.closed:
+        _append(whole_days, NO_GROUP, history.day)
+    whole = _row(whole_hours, _append(whole_hours, NO_GROUP, history.start))
+    for number in range(hours.closed + 1, hours.last + 1):
+        row = _row(hours, number)
+        _add(whole, row)
+        _add(_row(history.days, int(row.day_row)), row)
+    _add(_row(whole_days, whole_days.last), whole)
+    hours.closed, whole_hours.closed = hours.last, whole_hours.last
+
+
+@step
+def _turn_hour(history: Record, now: float, timed: int) -> None:
+    _close_hour(history)
+    short, long = (HOUR, DAY) if timed else (SHORT_RUN, LONG_RUN)
+    start, day = now // short * short, now // long * long
+    if timed != history.timed or start < history.start:
+        # What came before the first time, or under a clock that was wrong, belongs to now.
+        for ledger in (history.hours, history.whole_hours):
+            _restamp(ledger, start, timed != history.timed)
+        for ledger in (history.days, history.whole_days):
+            _restamp(ledger, day, timed != history.timed)
+    if day != history.day:
+        for ledger in (history.days, history.whole_days):
+            ledger.closed = ledger.last
+    history.start, history.end, history.day, history.timed = start, start + short, day, timed
+    _trim(history.hours, GROUP_ROWS, day - DAYS_BY_THE_HOUR * long)
+    _trim(history.whole_hours, ENGINE_ROWS, day - DAYS_BY_THE_HOUR * long)
+    _trim(history.days, GROUP_ROWS, -math.inf)
+    _trim(history.whole_days, ENGINE_ROWS, -math.inf)
+
+
+@step
+def _restamp(ledger: Record, start: float, every_row: bool) -> None:
+    for number in range(ledger.dropped + 1, ledger.last + 1):
+        row = _row(ledger, number)
+        row.start = start if every_row else min(row.start, start)
+    ledger.lost = start if every_row else min(ledger.lost, start)
+
+
+@step
+def _trim(ledger: Record, most: int, oldest: float) -> None:
+    """Drop whole periods, a quarter of the rows or more at once so that few are moved."""
+    count = ledger.closed - ledger.dropped
+    end = ledger.dropped + max(count // 4, count - most)
+    if count < 4 or (count <= most and _row(ledger, end).start >= oldest):
+        return
+    ledger.lost = _row(ledger, end).start
+    while end < ledger.closed and _row(ledger, end + 1).start == ledger.lost:
+        end += 1
+    values = floats(ledger.rows)
+    move(values, shifted(values, (end - ledger.dropped) * _FLOATS), (ledger.last - end) * _FLOATS)
+    ledger.dropped = end
