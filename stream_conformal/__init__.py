@@ -7,6 +7,7 @@ from .formulas.label_scores import APS, LAC, RAPS, LabelScore
 from .formulas.planning import coverage_range, window_for
 from .formulas.scores import Score
 from .formulas.windows import Expanding, Fixed, Sliding, Timed
+from .results.alert import Alert
 from .results.records import Alarm, Interval, LabelSet
 from .results.status import Status
 
@@ -18,6 +19,7 @@ __all__ = [
     "RAPS",
     "Adaptive",
     "Alarm",
+    "Alert",
     "Calibrator",
     "Distribution",
     "DtACI",

@@ -68,6 +68,7 @@ def test_dependence_is_never_trimmed_and_needs_a_full_quiet_window():
 
 
 def test_an_alarm_reaches_status_the_callback_and_the_log(caplog):
+    caplog.set_level("INFO", "stream_conformal")
     heard, harms, start = [], [], dt.datetime(2024, 1, 1, tzinfo=dt.UTC)
     engine = sc.Engine(alarm_callback=heard.append, harm_callback=harms.append)
     for index, y in enumerate(changing(3, after=200)):

@@ -10,6 +10,7 @@ import pytest
 from river import base
 
 import stream_conformal as sc
+from stream_conformal.engine import PREDICTS, REVISES, intake_of
 from stream_conformal.engine.methods import METHODS
 from stream_conformal.river import ConformalRegressor
 from tests import oracle
@@ -62,6 +63,13 @@ def one_at_a_time(engine, rows, rng=None):
     return results, engine
 
 
+def look_ahead(engine, row, time):
+    """Predict as a revision, since the alerts would count a new prediction."""
+    intake = intake_of(engine)
+    event = row.y_pred, None, None, row.group, intake.ticks(time), row.inputs
+    intake.predict(PREDICTS | REVISES, *event)
+
+
 def in_batches(engine, rows, rng):
     """Random cuts, with restarts, and single events wherever the labels come at once."""
     cuts = [0, *sorted(rng.integers(1, len(rows), 9).tolist()), len(rows)]
@@ -78,7 +86,7 @@ def in_batches(engine, rows, rng):
             results += records(engine.process(piece, group="group"))
         if end < len(rows) and rng.random() < 0.3:
             row = rows[end]  # a look ahead takes queued labels through the per-event path
-            engine.predict(row.y_pred, group=row.group, time=row.time, **row.inputs)
+            look_ahead(engine, row, row.time)
         if rng.random() < 0.3:
             engine = restarted(engine, rng)
     engine.flush()
@@ -132,9 +140,7 @@ def test_every_interface_gives_the_same_bits(seed, case, method):
     results, engine = in_batches(sc.Engine(**options), rows, rng)
     assert results == expected
     assert figures(engine).keys() == figures(reference).keys()
-    engine.predict(
-        rows[-1].y_pred, time=max(t for _, _, t in oracle.events(rows)), **rows[-1].inputs
-    )
+    look_ahead(engine, rows[-1], max(t for _, _, t in oracle.events(rows)))
     assert figures(engine) == figures(reference)
 
     if seed % 3 == 0:

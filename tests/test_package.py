@@ -66,6 +66,7 @@ def test_the_reference_lists_every_public_name():
         *sc.Settings.__dataclass_fields__,
         *sc.Status.__dataclass_fields__,
         *sc.Alarm.__dataclass_fields__,
+        *sc.Alert.__dataclass_fields__,
     ]
     names = [*sc.__all__, *stream_conformal.river.__all__, *methods, *fields]
     assert [name for name in names if not re.search(rf"`(\w+\.)?{name}\b", reference)] == []

@@ -18,7 +18,9 @@ from .upgrades import UPGRADES
 MAGIC = b"SCONFORM"
 HEADER = struct.Struct("<8sQQQ")  # magic, version, the body's checksum, the body's length
 
-_TYPES = {np.dtype(kind): pa.from_numpy_dtype(kind) for kind in ("i8", "i4", "i1", "u1", "f8")}
+_TYPES = {
+    np.dtype(kind): pa.from_numpy_dtype(kind) for kind in ("i8", "i4", "i1", "u1", "f8", "f4")
+}
 _DTYPES = {kind: dtype for dtype, kind in _TYPES.items()}
 
 

@@ -13,7 +13,7 @@ from .schema import Columns, Fields
 
 COMMON_RECORDS = {"lane.watch.bets": records.fields_of(BETS)}
 
-_SAVED_CORE = ("clock", "pace", "counts", "sample", "shared")
+_SAVED_CORE = ("clock", "pace", "counts", "sample", "shared", "alerts")
 _DERIVED = ("sizing", "tails", "pending")
 _CORE_LEAVES = [path for path, _ in leaves(CORE) if path[0] in _SAVED_CORE]
 _CORE_LEAVES += [("join", "serial"), ("join", "closed")]
@@ -71,6 +71,7 @@ def check(store: Store) -> None:
         "fresh scores": (watch["fresh"], LONGEST_EPOCH - 1),
         "bets": (betting * BETS_FLOATS, watch["bets"]["size"]),
         "cells": (watch["previous"], core["cells"]),
+        "alerts": (core["alerts"]["standing"]["subjects"], store.count - 1),
         "histories": (np.minimum(watch["rounds"], HISTORY), 8 * watch["cells"]["size"]),
     }
     for name, (values, most) in limits.items():

@@ -22,6 +22,8 @@ from .schema import Columns, Saved
 _OLD_MAX_PENDING, _NEW_MAX_PENDING = 100_000, 1_000_000
 _OLD_QUEUE_ITEM, _OLD_OUTCOME = 3, 7
 _STRATA, _DELAY_BINS = 128, 48
+_ALERT_ARRAYS = {"logs": 3, "missing": 2, "gauges.": 11}
+_ALERT_ARRAYS |= dict.fromkeys(("standing.causes", "standing.subjects", "standing.since"), 32)
 _COMPILED_SCORES = ("absolute", "signed", "scaled", "relative", "cqr")
 
 
@@ -54,10 +56,17 @@ def _from_1(saved: Saved) -> Saved:
     }
     new = {}
     for name, kind in schema.read(2)["columns"].items():
-        zeros = np.zeros(len(columns["lane.seen"]) if name.startswith("lane.") else 1)
+        zeros = np.zeros(
+            len(columns["lane.seen"]) if name.startswith("lane.") else _size_in_core(name)
+        )
         new[name] = np.asarray(given.get(name, columns.get(name, zeros)), kind)
-    values = {name: old[name] for name in schema.read(2)["values"] if name != "details"}
-    return Saved(values | {"details": details}, columns | new)
+    values = old | {"details": details, "alerts": {"kept": {}, "causes": {}}}
+    return Saved({name: values[name] for name in schema.read(2)["values"]}, columns | new)
+
+
+def _size_in_core(name: str) -> int:
+    sizes = (n for start, n in _ALERT_ARRAYS.items() if name.startswith(f"core.alerts.{start}"))
+    return next(sizes, 1)
 
 
 def _key_of_1(old: dict[str, Any], id: Any) -> int:

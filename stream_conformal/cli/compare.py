@@ -51,7 +51,7 @@ def compare(
     settings = engines["split"].settings
     with (
         tidy_termination(),
-        notices(alarms=False),
+        notices(alerts=False),
         reading(path, layout_for(settings, {"group": (), **names}), dialect) as log,
         progress("Comparing", log.n_rows) as advance,
     ):

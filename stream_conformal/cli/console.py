@@ -62,10 +62,10 @@ class _Notices(logging.Handler):
 
 
 @contextmanager
-def notices(*, alarms: bool) -> Iterator[None]:
-    """Show the engine's warnings, such as that it is compiling, and its alarms if asked to."""
+def notices(*, alerts: bool) -> Iterator[None]:
+    """Show the engine's warnings, such as that it is compiling, and its alerts if asked to."""
     handler = _Notices(logging.WARNING)
-    handler.addFilter(lambda record: alarms or not hasattr(record, "alarm"))
+    handler.addFilter(lambda record: alerts or not hasattr(record, "alert"))
     logger.addHandler(handler)
     try:
         yield

@@ -100,7 +100,7 @@ def replay(options: dict[str, Any], address: dict[str, Any]) -> None:
     with (
         suppress(KeyboardInterrupt),
         tidy_termination(),
-        notices(alarms=False),
+        notices(alerts=False),
         serving(engine, address, title="Flight delays from New York"),
     ):
         click.echo("Replaying two months of flight delays. Ctrl-C stops.", err=True)

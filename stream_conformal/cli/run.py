@@ -81,7 +81,7 @@ def run_log(
     times_as_text = out is None or format_of(out).is_text
     with ExitStack() as stack:
         stack.enter_context(tidy_termination())
-        stack.enter_context(notices(alarms=False))
+        stack.enter_context(notices(alerts=False))
         engine = stack.enter_context(open_engine(state, options))
         history = History(engine)
         layout = layout_for(

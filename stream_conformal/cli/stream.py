@@ -76,7 +76,7 @@ def stream(
         raise click.UsageError("--checkpoint-every needs --state")
     address = displays.take_address(transport)
     with ExitStack() as stack:
-        stack.enter_context(notices(alarms=True))
+        stack.enter_context(notices(alerts=True))
         engine = stack.enter_context(open_engine(state, options))
         names = with_saved_group(engine, names)
         responder = Responder(engine, names, idle=expire_idle, stamp=stamp, date_order=date_order)

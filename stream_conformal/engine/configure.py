@@ -6,6 +6,7 @@ from ..formulas.planning import coverage_quantile
 from ..formulas.rank import exact_level, scores_needed
 from ..formulas.scores import SCORES
 from ..kernel import methods
+from ..kernel.alerts import coverage
 from ..kernel.layout import HARM_SIZES, MAX_MEMO
 from ..kernel.scoring import FORMULAS, IN_PYTHON
 from ..kernel.store import Store
@@ -45,6 +46,7 @@ def new_store(settings: Settings) -> Store:
         core["forgets"] = not window.freezes and min(window.size, window.ticks) < 2**62
         core["on_alarm"] = RECOVERIES.index(settings.on_alarm)
         _tolerate_misses(store, settings)
+        core["coverage_bars"] = coverage.bars(settings.alpha)
     return store
 
 

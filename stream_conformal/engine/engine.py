@@ -18,7 +18,7 @@ from . import saving, summary, upkeep
 from .groups import ClassKey, group_key
 from .intake import Intake
 from .methods import Method
-from .notices import Callback
+from .notices import AlertCallback, Callback
 from .settings import Settings
 from .state import REARRANGING, State
 from .trace import Trace
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 Probabilities = Mapping[Any, float]
 Path = str | os.PathLike[str]
 
-CALLBACKS = ("alarm_callback", "harm_callback")
+CALLBACKS = ("alert_callback", "alarm_callback", "harm_callback")
 _STEP = PREDICTS | LABELS
 
 
@@ -62,8 +62,8 @@ class Engine:
         How the threshold is set: `split`, which is exact, or for streams that drift `adaptive`,
         `aci`, `dtaci`, `pid` or `weighted`.
     monitor
-        Whether to test for a change in the errors and for harm to coverage. `"signed"` also looks
-        for bias.
+        Whether to test for a change in the errors and for harm to coverage, and to raise alerts.
+        `"signed"` also tests for bias.
     arl
         The least mean number of labels between false alarms.
     tolerance
@@ -82,6 +82,8 @@ class Engine:
         Whether each class has a window, and so a guarantee, of its own.
     allow_empty
         Whether a label set may be empty. If not, it gets the likeliest label.
+    alert_callback
+        Called with each new `Alert`: the one thing to page on.
     alarm_callback, harm_callback
         Called with the `Alarm` that opens an incident, or that signals harm.
 
@@ -113,6 +115,7 @@ class Engine:
         max_groups: int = 1_000_000,
         class_conditional: bool = False,
         allow_empty: bool = True,
+        alert_callback: AlertCallback | None = None,
         alarm_callback: Callback | None = None,
         harm_callback: Callback | None = None,
     ) -> None:

@@ -205,7 +205,7 @@ class Intake:
         """Answer a prediction whose score the kernel lacks, and supply its label's outcomes."""
         scorer, pending = self.scorer, self.pending
         has_id = key != NO_ID or does & NUMBERED
-        numbers = scorer.as_numbers(prediction) if has_id else (0.0, 0.0)
+        numbers = scorer.as_numbers(prediction, has_id)
         lane = self._lanes.get(group) or self._lane_for(does, key, group, time)
         if time == time:
             self._arrive(does, key, time)

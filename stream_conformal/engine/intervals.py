@@ -60,11 +60,11 @@ class Intervals:
             flagged |= parts[name] <= 0
         return flagged
 
-    def as_numbers(self, prediction: Prediction) -> tuple[float, float]:
+    def as_numbers(self, prediction: Prediction, compared: bool = True) -> tuple[float, float]:
         """Return a prediction as the kernel takes it. Under a custom score it is only compared."""
         y_pred, inputs = prediction
         if not self.compiles:
-            return y_pred, float(hash(inputs) >> 12)
+            return y_pred, float(hash(inputs) >> 12) if compared else 0.0
         if not self.score.reads_y_pred:
             return inputs[0], inputs[1]
         return y_pred, inputs[0] if inputs else 0.0

@@ -10,8 +10,10 @@ import numpy as np
 
 from ..kernel import mail
 from ..kernel.watch.experts import KINDS
+from ..results.alert import Alert
 from ..results.records import Alarm
 from ..text import clock
+from .alerts import Alerts
 from .groups import split_key
 
 HISTORY = 1000
@@ -19,6 +21,7 @@ STRAYS_NAMED = 10
 """The stray times that are each logged. After them, only every thousandth is."""
 
 Callback = Callable[[Alarm], object]
+AlertCallback = Callable[[Alert], object]
 
 logger = logging.getLogger("stream_conformal")
 
@@ -57,8 +60,9 @@ class Notices:
         self.recent: collections.deque[Alarm] = collections.deque(maxlen=HISTORY)
         self.openers: dict[Hashable, Alarm] = {}
         self.harms: dict[Hashable, Alarm] = {}
-        self.callbacks: dict[str, Callback | None] = {}
-        self.unannounced: collections.deque[Alarm | str] = collections.deque()
+        self.alerts = Alerts()
+        self.callbacks: dict[str, Any] = {}
+        self.unannounced: collections.deque[Alarm | Alert | str] = collections.deque()
         self._said: set[str] = set()
         self._strays = 0
 
@@ -66,8 +70,10 @@ class Notices:
         for notice in notices:
             if notice["kind"] >= 0:
                 self._record_alarm(notice, keys[int(notice["lane"])], style)
-            else:
+            elif notice["kind"] in _REMARKS:
                 self._record_remark(notice, style)
+            elif alert := self.alerts.record(notice, keys, style):
+                self.unannounced.append(alert)
 
     def _record_alarm(self, notice: np.void, key: Hashable, style: int) -> None:
         group, label = split_key(key)
@@ -105,18 +111,22 @@ class Notices:
             while True:
                 self._announce(self.unannounced.popleft())
 
-    def _announce(self, notice: Alarm | str) -> None:
+    def _announce(self, notice: Alarm | Alert | str) -> None:
         if isinstance(notice, str):
             logger.warning("%s", notice)
             return
-        logger.warning("%s", notice, extra={"alarm": notice})
-        name = "harm_callback" if notice.kind == "coverage" else "alarm_callback"
+        if isinstance(notice, Alert):
+            logger.warning("%s", notice, extra={"alert": notice})
+            name = "alert_callback"
+        else:
+            logger.info("%s", notice, extra={"alarm": notice})
+            name = "harm_callback" if notice.kind == "coverage" else "alarm_callback"
         try:
             if (callback := self.callbacks.get(name)) is not None:
                 callback(notice)
         except Exception:
             # The label has been learnt, so an error here would invite a second try.
-            logger.exception("The alarm callback failed")
+            logger.exception("The %s failed", name.replace("_", " "))
 
     def forget(self, key: Hashable) -> None:
         self.openers.pop(key, None)

@@ -49,6 +49,7 @@ def _capture(intake: Intake, notes: dict[str, Any]) -> Saved:
         "alarms": list(notices.recent),
         "openers": list(notices.openers.values()),
         "harms": list(notices.harms.values()),
+        "alerts": notices.alerts.to_plain(),
     }
     columns = snapshot.capture(state.store, fields)
     return Saved(values, columns | waiting.capture(state.store, fields["memo"]))
@@ -76,6 +77,7 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
         for serial in state.details.keys() - columns["entry.serial"][is_label].tolist():
             state.details[serial] = ticket(*state.details[serial])
 
+    notices.alerts.restore(values["alerts"])
     notices.recent.extend(values["alarms"])
     for latest, alarms in (notices.openers, values["openers"]), (notices.harms, values["harms"]):
         for alarm in alarms:

@@ -85,10 +85,11 @@ class Sets:
         return None if checks.is_missing(y) else y
 
     @staticmethod
-    def as_numbers(prediction: Prediction) -> tuple[float, float]:
-        """Return what the kernel compares in place of a prediction."""
+    def as_numbers(prediction: Prediction, compared: bool = True) -> tuple[float, float]:
+        """Return what the kernel compares in place of a prediction, and its top probability."""
         labels, probabilities, _ = prediction
-        return ids.content_of(labels, np.array([probabilities[:-1]])).item(), 0.0
+        content = ids.content_of(labels, np.array([probabilities[:-1]])).item() if compared else 0.0
+        return content, max(probabilities)
 
     @staticmethod
     def label_as_number(y: Hashable) -> float:

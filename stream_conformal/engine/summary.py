@@ -140,6 +140,7 @@ def of_engine(known: State) -> Status:
     fields = _status(known, row, list(known.notices.recent), openers, harms) | counts
     return Status(
         group=None,
+        alerts=list(known.notices.alerts.kept.values()),
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),
@@ -170,10 +171,15 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
         for alarm in alarms:
             by_key[alarm.group][index].append(alarm)
             by_key[ClassKey(alarm.group, alarm.label)][index].append(alarm)
+    alerts = collections.defaultdict(list)
+    for alert in known.notices.alerts.kept.values():
+        for group in alert.groups:
+            alerts[group].append(alert)
     statuses = []
     for key, row in zip(keys, _rows(figures), strict=True):
         group, label = split_key(key)
-        statuses.append(Status(group=group, label=label, **_status(known, row, *by_key[key])))
+        fields = _status(known, row, *by_key[key])
+        statuses.append(Status(group=group, label=label, alerts=alerts[group], **fields))
     return statuses
 
 

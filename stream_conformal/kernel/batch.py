@@ -14,7 +14,7 @@ from ..jit.pointers import Record
 from . import intake, mail
 from . import lane as lanes
 from .intake import outcomes
-from .intake.event import PREDICTS
+from .intake.event import PREDICTS, note_unnamed
 from .intake.outcomes import UNLABELLED
 from .join import entries, index
 from .join.entries import FREE
@@ -149,11 +149,15 @@ def label_sets(
             outcome = lanes.as_outcome(inside, size)
         done, due = _cell(does, row), _cell(dues, row)
         home = lane_at(core, _cell(numbers, row))
+        top = 0.0
+        for other in range(classes):
+            top = probabilities[case, other] if probabilities[case, other] > top else top
         if intake.is_plain(core, key, due):
+            note_unnamed(core, home, done, 0.0, top)
             covered[row] = intake.learn_at_once(core, home, lane, done, score, outcome)
         else:
             outcomes.supply(core, 0, core.join.serial, lane.number, score, outcome)
-            prediction, y, time = (_cell(contents, case), 0.0), _cell(ys, row), _cell(times, row)
+            prediction, y, time = (_cell(contents, case), top), _cell(ys, row), _cell(times, row)
             issued = 0.0, 0.0, state
             covered[row] = intake.join(core, home, done, key, prediction, issued, y, time, due)[3]
     core.rows_done, core.unfinished = end, 0

@@ -5,7 +5,7 @@ import math
 from ..formulas.scores import is_covered
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
-from . import incident, methods
+from . import alerts, incident, methods
 from .layout import TRACE, WARMING_UP
 from .memory import address_in, release
 from .watch import betting, harm
@@ -89,6 +89,7 @@ def learn(
         harm.update(core, lane, missed, time)
         if betting.update(core, lane, residual, time):
             incident.raise_alarm(core, lane, time)
+        alerts.note_label(core, lane, residual, y, missed)
     if core.trace.size:
         alarmed = core.watching and lane.watch.kept == 0 and lane.watch.fresh == 0
         _trace(core, lane, y, lower, upper, core.arl if alarmed else lane.watch.evidence)
@@ -99,6 +100,7 @@ def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: fl
     """Put a label in the figures only: its error is that of the model before a recalibration."""
     _count(lane, 1 - is_covered(y, lower, upper), upper - lower, 1 - core.alpha)
     lane.figures.outdated += 1
+    core.alerts.outdated += 1
     lane.used_at = core.clock
     if core.trace.size:
         _trace(core, lane, y, lower, upper, lane.watch.evidence)

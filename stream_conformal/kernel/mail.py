@@ -2,7 +2,7 @@
 
 from ..jit import inlined, locates
 from ..jit.pointers import Record
-from .layout import MAX_MAIL, NOTICE
+from .layout import MAX_MAIL, NOTICE, REPORT
 from .memory import address_in, reserve
 
 ADD, REMOVE, REFILL = -1, -2, -3
@@ -18,6 +18,13 @@ MOST_CHANGES = MAX_MAIL - 4
 
 STRAY_TIME, CLOCK_SET_BACK, EXPIRING, SAMPLING = -1.0, -2.0, -3.0, -4.0
 """The kinds of notice about the traffic. Those of alarms count up from 0."""
+
+NAMED, OPENED, JOINED, EXPLAINED, PAGED, ENDED = -5.0, -6.0, -7.0, -8.0, -9.0, -10.0
+"""The kinds of report about alerts.
+
+A finding comes after the groups that it has `NAMED`. It has `OPENED` an alert, or `JOINED` the
+last, or is `EXPLAINED` by the one on the errors. Only the last alert can be `PAGED`.
+"""
 
 _NOTICE_FLOATS = NOTICE.itemsize // 8
 
@@ -49,6 +56,12 @@ def new_notice(core: Record, lane: Record) -> int:
     """Start the record of an alarm that the lane's latest label raised."""
     notice = _blank_notice(core)
     notice.lane, notice.index, notice.incident, notice.opens = lane.number, lane.seen, 0, 1
+    return address_in(core.notices, _NOTICE_FLOATS * (core.notice_count - 1), _NOTICE_FLOATS)
+
+
+@locates(REPORT)
+def new_report(core: Record) -> int:
+    _blank_notice(core)
     return address_in(core.notices, _NOTICE_FLOATS * (core.notice_count - 1), _NOTICE_FLOATS)
 
 

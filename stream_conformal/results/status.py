@@ -6,6 +6,7 @@ import html
 from collections.abc import Hashable
 from typing import Any
 
+from .alert import Alert
 from .records import Alarm
 
 
@@ -48,6 +49,8 @@ class Status:
     """The alarm that opened the present incident (the oldest, among several groups)."""
     harm: Alarm | None
     """The signal behind `harmed`."""
+    alerts: list[Alert] = dataclasses.field(default_factory=list)
+    """The last 1,000, oldest first; for a group, those that name it. One that lasts has no end."""
 
     pending: int
     skipped: int
@@ -107,6 +110,7 @@ class Status:
         if isinstance(self.last_used, dt.datetime):
             fields["last_used"] = self.last_used.isoformat()
         return fields | {
+            "alerts": [alert.to_dict() for alert in self.alerts],
             "alarms": [alarm.to_dict() for alarm in self.alarms],
             "incident": self.incident and self.incident.to_dict(),
             "harm": self.harm and self.harm.to_dict(),

@@ -99,7 +99,7 @@ class SupervisedWrapper(ConformalWrapper):
             if is_repeat:
                 group = self._group_of(x, params.get("group"))
                 params = {name: v for name, v in params.items() if name not in _OURS}
-                answers.append(self._issue(self._ask(x, group, params, y_pred)))
+                answers.append(self._issue(self._ask(x, group, params, y_pred), does=REVISES))
             else:
                 answers.append(self._predict(x, form, params, y_pred)[1])
         self._latest_batch = key, self._link.n_pending, form | (forms if is_repeat else 0)

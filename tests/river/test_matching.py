@@ -15,7 +15,8 @@ from tests.river.models import Counting, Echo, line, linear, run, scores
 
 
 def warnings(caplog):
-    return [record.message for record in caplog.records if not hasattr(record, "alarm")]
+    """Those about matching. Alerts are about the traffic."""
+    return [record.message for record in caplog.records if not hasattr(record, "alert")]
 
 
 @pytest.mark.parametrize("seed", range(6))

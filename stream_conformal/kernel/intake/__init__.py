@@ -15,7 +15,7 @@ from .. import scoring
 from ..join import entries, expiry, index, queue
 from ..join.keys import NO_ID
 from . import clock, labels, outcomes, predictions
-from .event import LABELS, PREDICTS, STAMPED
+from .event import LABELS, PREDICTS, STAMPED, note_unnamed
 from .outcomes import UNLABELLED
 
 Answer = tuple[float, float, int, int]
@@ -60,6 +60,7 @@ def take(
     residual, (lower, upper) = scoring.apply(core.formula, y, low, high, first, second)
     if not is_plain(core, key, due):
         return join(core, lane, does, key, prediction, (lower, upper, state), y, time, due)
+    note_unnamed(core, lane, does, first, second)
     return lower, upper, state, learn_at_once(core, lane, lane, does, residual, (y, lower, upper))
 
 
@@ -103,6 +104,7 @@ def join(
     event.time = math.nan if does & STAMPED else time
     event.covered, event.next_outcome = UNLABELLED, 0
     if does & PREDICTS and is_plain(core, key, due):  # as in a table, it takes no serial number
+        note_unnamed(core, lane, does, entry.first, entry.second)
         if y == y or does & LABELS:
             outcomes.judge(core, entry, y, True)
         return entry.lower, entry.upper, entry.state, event.covered

@@ -4,6 +4,7 @@ import math
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
+from .. import alerts
 from ..chance import derive
 from ..join import entries, index, keys, queue
 
@@ -16,6 +17,16 @@ REVISES = 8
 """It takes the place of its group's prediction under the same id, which is no irregularity."""
 PRIVATE = 16
 """Its id is an adapter's own, so it is never repeated, early or late, and needs no memory."""
+
+
+@inlined
+def note_unnamed(core: Record, home: Record, does: int, first: float, second: float) -> None:
+    """Tell the alerts of a prediction with no id.
+
+    One with no place for a label opens no group, so it counts only in a group that is under way.
+    """
+    if does & LABELS or (home.habits.predicted_at and not does & REVISES):
+        alerts.note_prediction(core, home, first, second)
 
 
 @inlined

@@ -4,6 +4,7 @@ import math
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
+from .. import alerts
 from ..chance import derive
 from ..join import chains, entries, index, keys, sample
 from ..join.entries import EARLY, ECHO, LENT, NONE, REPLACED, SPENT, WAITING
@@ -18,8 +19,10 @@ def take(core: Record, lane: Record) -> None:
     event = core.event
     entry, y, due = event.entry, event.y, event.due
     labelled = y == y or due == due
-    if entry.key == keys.NO_ID and not (labelled or event.does & LABELS):
-        return
+    if entry.key == keys.NO_ID:
+        events.note_unnamed(core, lane, event.does, entry.first, entry.second)
+        if not (labelled or event.does & LABELS):
+            return
     core.join.serial += 1
     if entry.key == keys.NO_ID:
         if due < math.inf:  # it needs a stratum
@@ -32,13 +35,22 @@ def take(core: Record, lane: Record) -> None:
         entry.content = keys.of_prediction(lane.salt, event.time, entry.first, entry.second)
     kind, link, content = index.get(core, entry.key)
     if labelled and (y != y or due == math.inf):  # a later copy of the row may have the label
+        _note_new(core)
         judge(core, entry, y, True)
     elif kind != index.UNKNOWN:
         _take_known_id(core, kind, link, content, labelled)
     elif labelled:
         _answer(core, y, NONE)
     else:
+        _note_new(core)
         _hold(core, NONE, 0)
+
+
+@step
+def _note_new(core: Record) -> None:
+    """Tell the alerts of a prediction that neither repeats nor revises another."""
+    entry = core.event.entry
+    alerts.note_prediction(core, lane_at(core, entry.lane), entry.first, entry.second)
 
 
 @inlined
@@ -53,6 +65,7 @@ def _hold(core: Record, newest: int, duplicate: int) -> None:
 @step
 def _answer(core: Record, y: float, newest: int) -> None:
     """Judge the event's own prediction, which never has to wait."""
+    _note_new(core)
     entry = core.event.entry
     if newest == NONE:
         events.close(core, entry.key, entry.content, events.digest_of(y))
@@ -158,6 +171,7 @@ def _take_prediction(core: Record, newest: int, own: int, duplicate: int, was_cl
             entries.mark(core, earlier, REPLACED if is_waiting else SPENT)
             index.remember(core, key, earlier.content)
             core.join.closed += 1
+        _note_new(core)
         _hold(core, newest, duplicate)
 
 

@@ -1,0 +1,95 @@
+"""An engine's alerts, built from the kernel's reports in the order in which they were made."""
+
+import dataclasses
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..kernel import mail
+from ..kernel.alerts import budget
+from ..kernel.layout import REPORT
+from ..results.alert import Alert, Moment
+from ..text import clock
+from . import findings
+
+HISTORY = 1000
+"""The alerts that are kept after they have ended."""
+
+MOST_FINDINGS, MOST_GROUPS = 8, 10
+
+Cause = tuple[int, int]
+"""What was found, and for a broken group its place among those that stand."""
+
+
+class Alerts:
+    """An alert lasts until all its causes have ended, or until a worse one takes them over."""
+
+    def __init__(self) -> None:
+        self.kept: dict[int, Alert] = {}
+        """By a number that counts up."""
+        self.causes: dict[Cause, int] = {}
+        """The alert that each lasting cause belongs to."""
+        self._named: list[Hashable] = []
+
+    def record(self, notice: np.void, keys: Mapping[int, Hashable], style: int) -> Alert | None:
+        """Take one report, and return the alert if it is time to page."""
+        report = dict(zip(REPORT.names or (), notice.item(), strict=True))
+        kind, cause = report["kind"], (int(report["cause"]), int(report["subject"]))
+        counts = {name: int(report[name]) for name in ("labels", "predictions")}
+        time = clock.spell(report["time"], style)
+        now = counts["labels"] if time is None else time
+        latest = next(reversed(self.kept), 0)
+        if kind == mail.NAMED:
+            self._named.append(keys[cause[1]])
+        elif kind == mail.PAGED:
+            return self._change(latest, **counts)
+        elif kind == mail.ENDED:
+            self._end(cause, now)
+        else:
+            if kind == mail.OPENED:
+                latest += 1
+                name = findings.KINDS[cause[0]]
+                self.kept[latest] = Alert(name, now, None, (), None, findings=(), **counts)
+                self._forget_oldest()
+            elif kind == mail.EXPLAINED:
+                latest = self.causes.get((budget.ERRORS, 0), latest)
+            self._add(latest, cause, report["amount"], report["other"], now)
+        return None
+
+    def _change(self, number: int, **fields: Any) -> Alert:
+        alert = self.kept[number] = dataclasses.replace(self.kept[number], **fields)
+        return alert
+
+    def _add(self, number: int, cause: Cause, amount: float, other: float, now: Moment) -> None:
+        alert, earlier = self.kept[number], self.causes.get(cause)
+        named = [group for group in dict.fromkeys(self._named) if group is not None]
+        self._named = []
+        if earlier is not None and earlier != number:
+            self._change(earlier, end=now)
+            self.causes = {each: number if n == earlier else n for each, n in self.causes.items()}
+        self.causes[cause] = number
+        said = (*alert.findings, findings.describe(cause[0], amount, other, named))
+        groups = tuple(dict.fromkeys([*alert.groups, *named]))
+        self._change(number, end=None, groups=groups[:MOST_GROUPS], findings=said[:MOST_FINDINGS])
+
+    def _end(self, cause: Cause, now: Moment) -> None:
+        number = self.causes.pop(cause, None)
+        if number is not None and number not in self.causes.values():
+            self._change(number, end=now)
+
+    def _forget_oldest(self) -> None:
+        if len(self.kept) > HISTORY:
+            del self.kept[next(n for n, alert in self.kept.items() if alert.end is not None)]
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return values that a checkpoint can hold."""
+        names = [field.name for field in dataclasses.fields(Alert)]
+        kept = {n: {name: getattr(alert, name) for name in names} for n, alert in self.kept.items()}
+        return {"kept": kept, "causes": dict(self.causes)}
+
+    def restore(self, plain: Mapping[str, Any]) -> None:
+        self.kept = {number: Alert(**fields) for number, fields in plain["kept"].items()}
+        self.causes = dict(plain["causes"])
+        if not self.kept.keys() >= set(self.causes.values()):
+            raise ValueError("its alerts are inconsistent")

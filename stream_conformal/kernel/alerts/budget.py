@@ -1,0 +1,57 @@
+"""One budget for the engine: which findings page, which join the last alert, and which wait."""
+
+from ...jit import inlined, step
+from ...jit.pointers import Record
+from .. import mail
+from . import pacing
+
+ERRORS, COVERAGE, SHIFTED, FROZEN, STOPPED, LOST, GROUP_MISSES, GROUP_ERRORS = range(8)
+"""What can be found."""
+
+SAME_INCIDENT = 384  # events; what is found this soon after a page joins it
+SAME_LOCAL_INCIDENT = 128  # sooner for one group, which has already allowed for what all share
+QUIET = 900 * pacing.SECOND  # a page that is due this soon after another waits
+
+
+@step
+def tell(core: Record, kind: float, cause: int, subject: int, amount: float, other: float) -> None:
+    report = mail.new_report(core)
+    report.kind, report.cause, report.subject = kind, cause, subject
+    report.amount, report.other = amount, other
+    report.time, report.labels = core.clock, core.alerts.labels
+    report.predictions = core.alerts.predictions
+
+
+@step
+def find(core: Record, cause: int, subject: int, amount: float, other: float) -> None:
+    """Report a finding, and have it page unless it belongs to the last page's incident."""
+    alerts = core.alerts
+    events = alerts.labels - alerts.paged_labels
+    if SHIFTED <= cause <= LOST:
+        events = alerts.predictions - alerts.paged_predictions
+    enough = SAME_LOCAL_INCIDENT if cause >= GROUP_MISSES else SAME_INCIDENT
+    is_new = not alerts.waiting and (alerts.pages == 0 or events >= enough)
+    alerts.waiting |= is_new
+    tell(core, mail.OPENED if is_new else mail.JOINED, cause, subject, amount, other)
+
+
+@inlined
+def end(core: Record, cause: int, subject: int) -> None:
+    tell(core, mail.ENDED, cause, subject, 0.0, 0.0)
+
+
+@inlined
+def page_if_due(core: Record) -> None:
+    if core.alerts.waiting:
+        _page(core)
+
+
+@step
+def _page(core: Record) -> None:
+    alerts, time = core.alerts, pacing.now(core)
+    if alerts.pages and 0 <= time - alerts.paged_at < QUIET:
+        return
+    alerts.pages += 1
+    alerts.waiting, alerts.paged_at = 0, time
+    alerts.paged_labels, alerts.paged_predictions = alerts.labels, alerts.predictions
+    tell(core, mail.PAGED, 0, 0, 0.0, 0.0)

@@ -1,0 +1,148 @@
+"""A gauge smooths one figure of each block, and compares it with that figure's own past.
+
+A *panel* of gauges shares one alert: there is one for the errors, and one for the predictions.
+"""
+
+import math
+
+import numpy as np
+
+from ...jit import inlined, step
+from ...jit.pointers import Record
+from .numbers import HUGE, clip, greater, lesser
+
+YOUNG = 16  # a group's first events only set its units
+UNIT_MEMORY = 1024.0  # blocks
+
+SIZE, OVER_LABEL, OVER_PREDICTION, LEAN = range(4)
+SUDDEN = 4  # the first three again, unsmoothed, so that a gross fault does not wait
+TIMES_USUAL, BIAS = 7, 8  # these never page; they say how much
+SHIFT, PACE = 9, 10
+RATE, EITHER_WAY, DEVIATIONS, CHANCE, MATERIAL = np.array(
+    # A bar is the largest of three: deviations of the gauge's past, deviations of what independent
+    # blocks would give, and the least change that matters. Sizes and the pace are in doublings.
+    [
+        [0.06, 0, 4.3, 6.0, 0.35],  # SIZE
+        [0.06, 0, 3.2, 6.0, 0.35],  # OVER_LABEL
+        [0.06, 0, 3.8, 6.0, 0.35],  # OVER_PREDICTION
+        [0.06, 1, 3.8, 6.0, 0.15],  # LEAN
+        [1.00, 0, 5.0, 5.0, 2.00],  # SUDDEN + SIZE
+        [1.00, 0, 6.0, 6.0, 2.00],  # SUDDEN + OVER_LABEL
+        [1.00, 0, 4.0, 5.0, 2.00],  # SUDDEN + OVER_PREDICTION
+        [0.25, 0, 0.0, 0.0, HUGE],  # TIMES_USUAL
+        [0.25, 0, 0.0, 0.0, HUGE],  # BIAS
+        [0.10, 1, 5.0, 6.5, 0.50],  # SHIFT
+        [0.12, 1, 5.0, 6.0, 1.50],  # PACE
+    ]
+).T.copy()
+EPOCH = 16  # blocks are learnt an epoch late, so that a fault does not raise its own bar
+MEMORY = 256.0  # epochs
+GOOD_NEWS = 0.5  # an improvement widens a bar by only this share of what a worsening would
+DOUBT = 2.0  # a bar is wider by this over the number of epochs known
+SEASON = 6.0  # epochs; a level that has swung for fewer may be only starting its first season
+LEARNT = 1.0  # the most bars that are learnt, lest one incident blind a gauge to the next
+REACH = 1.25  # the most bars that one block counts for, so that a short burst does not page
+SCATTER = 1.0  # and deviations of a block, or the ordinary ups and downs would be cut too
+BURST = 40  # the blocks of an alert that are learnt as they came
+SETTLE = 10  # the blocks after a page that measure the alert's level
+HEADROOM = 1.1  # times an accepted level, since larger errors also vary more
+FALL, RISE = 0.2, 0.005  # how fast an accepted level follows its gauge
+PEAK = 1.25  # a sudden rise must be this many times the last one that paged,
+PEAK_FADE = 0.01  # which loses this share in each epoch
+RECOVERED = 0.5  # bars
+NEW_NORMAL = 128  # blocks
+
+
+@inlined
+def judge(panel: Record, gauges: Record, first: int, end: int) -> bool:
+    """Close a block of the gauges from `first` to `end`, and say whether they raise an alert."""
+    per_event = 1 / panel.count
+    panel.rate = per_event * (1 / UNIT_MEMORY)
+    panel.count = 0
+    panel.blocks += 1
+    panel.settled += 1
+    fresh, beyond = 1 / panel.settled, False
+    patient = panel.epochs > 0 and not 0 < panel.age <= SETTLE
+    for gauge in range(first, end):
+        value, level = gauges.sum[gauge] * per_event, gauges.level[gauge]
+        bar, lift = gauges.bar[gauge], gauges.lift[gauge]
+        reach = gauges.mean[gauge] + lift + gauges.reach[gauge] if patient else HUGE
+        level += (lesser(value, reach) - level) * greater(RATE[gauge], fresh)
+        excess = level - gauges.mean[gauge]
+        beyond |= excess > greater(HEADROOM * greater(lift, 0.0) + bar, gauges.peak[gauge])
+        beyond |= (EITHER_WAY[gauge] > 0) & (excess < HEADROOM * lesser(lift, 0.0) - bar)
+        # A burst is learnt, so that its like is expected. A lasting change would only blur the bar.
+        seen = excess if panel.age <= BURST else excess - lift
+        seen = gauges.mean[gauge] + (clip(seen, LEARNT * bar) if panel.epochs else seen)
+        jump = value - gauges.last[gauge] if panel.blocks > 1 else 0.0
+        gauges.seen[gauge] += seen
+        gauges.squares[gauge] += seen * seen
+        gauges.jumps[gauge] += jump * jump
+        gauges.sum[gauge], gauges.last[gauge], gauges.level[gauge] = 0.0, value, level
+    beyond &= panel.epochs > 0
+    if panel.blocks % EPOCH == 0:
+        _learn_epoch(panel, gauges, first, end)
+    return (beyond or panel.age > 0) and _follow(panel, gauges, first, end, beyond)
+
+
+@step
+def _follow(panel: Record, gauges: Record, first: int, end: int, beyond: bool) -> bool:
+    """Open an alert, accept its level so that only worse pages again, and end it."""
+    if beyond and not 0 < panel.age <= SETTLE:
+        # Levels start afresh, for one that went on catching up would look like a worsening.
+        panel.open, panel.age, panel.settled = 1, 1, 0
+        for gauge in range(first, end):
+            if RATE[gauge] == 1:
+                peak = PEAK * (gauges.last[gauge] - gauges.mean[gauge])
+                gauges.peak[gauge] = greater(gauges.peak[gauge], peak)
+        return True
+    panel.age += 1
+    if panel.age <= SETTLE:
+        return False
+    lingering = lifted = False
+    for gauge in range(first, end):
+        smooth = gauge - SUDDEN if SUDDEN <= gauge < TIMES_USUAL else gauge
+        excess, bar = gauges.level[smooth] - gauges.mean[smooth], gauges.bar[smooth]
+        side = -1.0 if EITHER_WAY[gauge] and excess < 0 else 1.0
+        excess *= side
+        lift = excess if panel.age == SETTLE + 1 else side * gauges.lift[gauge]
+        lift += (excess - lift) * (FALL if excess < lift else RISE if lift > 0 else 0.0)
+        lift = greater(lift, 0.0) if bar < HUGE else 0.0
+        gauges.lift[gauge] = side * lift
+        lifted |= lift > 0
+        lingering |= excess > RECOVERED * bar
+    if not lingering or panel.age > NEW_NORMAL:
+        panel.open = 0
+    if not (panel.open or lifted):
+        panel.age = 0
+    return False
+
+
+@step
+def _learn_epoch(panel: Record, gauges: Record, first: int, end: int) -> None:
+    if panel.blocks > EPOCH:
+        panel.epochs += 1
+        weight, doubt = 1 / lesser(panel.epochs, MEMORY), 1 + DOUBT / panel.epochs
+        for gauge in range(first, end):
+            mean, rate = gauges.held_seen[gauge] * (1 / EPOCH), RATE[gauge]
+            within = greater(gauges.held_squares[gauge] * (1 / EPOCH) - mean * mean, 0.0)
+            moved = mean - gauges.mean[gauge]
+            gauges.mean[gauge] += weight * moved
+            moved *= GOOD_NEWS if moved < 0 and not EITHER_WAY[gauge] else 1.0
+            gauges.peak[gauge] *= 1 - PEAK_FADE
+            # Deviations are averaged, not variances, so that a wild epoch counts for less.
+            deviation = math.sqrt(within + (1 - weight) * moved * moved)
+            gauges.deviation[gauge] += weight * (deviation - gauges.deviation[gauge])
+            noise = gauges.held_jumps[gauge] * (0.5 / EPOCH)
+            gauges.noise[gauge] += weight * (noise - gauges.noise[gauge])
+            usual = DEVIATIONS[gauge] * gauges.deviation[gauge]
+            if EITHER_WAY[gauge]:
+                usual *= 1 + (SEASON / panel.epochs) ** 2
+            chance = CHANCE[gauge] * math.sqrt(gauges.noise[gauge] * rate / (2 - rate))
+            gauges.bar[gauge] = doubt * max(usual, chance, MATERIAL[gauge])
+            reach = REACH * gauges.bar[gauge] + SCATTER * math.sqrt(gauges.noise[gauge])
+            gauges.reach[gauge] = reach if gauge < LEAN else HUGE
+    for gauge in range(first, end):
+        gauges.held_seen[gauge], gauges.seen[gauge] = gauges.seen[gauge], 0.0
+        gauges.held_squares[gauge], gauges.squares[gauge] = gauges.squares[gauge], 0.0
+        gauges.held_jumps[gauge], gauges.jumps[gauge] = gauges.jumps[gauge], 0.0

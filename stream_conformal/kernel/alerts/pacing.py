@@ -1,0 +1,51 @@
+"""Blocks of events. In a fast stream they stretch, so that a span is minutes, not milliseconds.
+
+Without times, the time is NaN. Every comparison with it is false, so nothing is held back.
+"""
+
+import math
+
+from ...jit import inlined
+from ...jit.pointers import Record
+from .numbers import greater, lesser
+
+SECOND = 1e6
+BLOCK = 16
+STRETCH = 1e-3  # on average a block lasts at least this share of the stream's age,
+LONGEST_BLOCK = 60 * SECOND  # up to this long
+BANKED = 86_400 * SECOND  # the idle time that a batch may spend on blocks of its own
+PATIENCE = 5.0  # the blocks' worth of time that a rule which counts events must also wait
+
+
+@inlined
+def now(core: Record) -> float:
+    alerts, time = core.alerts, core.clock
+    if time == -math.inf:
+        return math.nan
+    if not alerts.timed or time < alerts.born:  # the clock has started, or has been set back
+        alerts.timed = 1
+        alerts.born = alerts.halved_at = alerts.errors.clock = alerts.shifts.clock = time
+    return time
+
+
+@inlined
+def _block_time(alerts: Record, time: float) -> float:
+    return lesser((time - alerts.born) * STRETCH, LONGEST_BLOCK)
+
+
+@inlined
+def may_close(alerts: Record, panel: Record, time: float) -> bool:
+    """Spend a block's worth of the time that has passed, if there is that much."""
+    spent = panel.clock + _block_time(alerts, time)
+    if panel.clock - BANKED < time < spent:
+        return False
+    panel.clock = lesser(greater(spent, time - BANKED), time)
+    return True
+
+
+@inlined
+def too_soon(alerts: Record, since: float, time: float, blocks: float) -> bool:
+    """Only a stream that has no idle time left to spend is fast enough to be kept waiting."""
+    span = blocks * _block_time(alerts, time)
+    idle = time - greater(alerts.errors.clock, alerts.shifts.clock)
+    return 0 <= time - since < span and idle < span

@@ -1,0 +1,59 @@
+"""Predictions that have shifted or frozen, which is known before any label comes."""
+
+from ...jit import inlined
+from ...jit.pointers import Record
+from . import budget, gauges, pacing, runs, worst
+from .budget import FROZEN, SHIFTED
+from .gauges import EPOCH, PACE, SHIFT, YOUNG
+from .numbers import HUGE, TINY, clip, greater, rough_log2
+from .pacing import BLOCK
+
+SHIFT_CAP = 2.0  # spreads
+PACE_CAP = 6.0  # doublings
+
+
+@inlined
+def add(alerts: Record, habits: Record, point: float) -> None:
+    if point != point:  # it has no score
+        return
+    point = clip(point, HUGE)
+    move, frozen = abs(point - habits.latest), alerts.frozen
+    if move == 0:  # kept from the gauges, or a forecast that is renewed daily would shift daily
+        frozen.length += 1
+        return
+    frozen.longest = greater(frozen.longest, frozen.length)
+    frozen.length, habits.latest = 0.0, point
+    away, pace = point - habits.centre, rough_log2(move) - habits.pace
+    if habits.moves >= YOUNG:
+        spread = habits.spread + TINY
+        away, pace = clip(away, SHIFT_CAP * spread), clip(pace, PACE_CAP)
+        alerts.gauges.sum[SHIFT] += away / spread
+        alerts.gauges.sum[PACE] += pace
+        alerts.shifts.count += 1
+    rate = greater(1 / greater(habits.moves, 1.0), alerts.shifts.rate)
+    habits.centre += away * rate
+    # The first prediction has nothing to differ from, so the second's rate of 1 erases it.
+    habits.spread += (abs(away) - habits.spread) * rate
+    habits.pace += pace * rate
+    habits.moves += 1
+
+
+@inlined
+def judge(core: Record, time: float) -> None:
+    alerts = core.alerts
+    panel, dials, frozen = alerts.shifts, alerts.gauges, alerts.frozen
+    if panel.count >= BLOCK and pacing.may_close(alerts, panel, time):
+        was_open = panel.open
+        if gauges.judge(panel, dials, SHIFT, PACE + 1):
+            worst.name(core, SHIFTED)
+            shift, pace = dials.last[SHIFT] - dials.mean[SHIFT], dials.last[PACE] - dials.mean[PACE]
+            budget.find(core, SHIFTED, 0, shift, 2.0**pace)
+        elif was_open and not panel.open:
+            budget.end(core, SHIFTED, 0)
+    if frozen.length < BLOCK:
+        if frozen.open:
+            budget.end(core, FROZEN, 0)
+        frozen.open, frozen.onset = 0, time
+    # Predictions that have hardly ever moved cannot be said to freeze.
+    if runs.overruns(alerts, frozen, runs.SHORTEST_RUN if panel.blocks >= EPOCH else HUGE, time):
+        budget.find(core, FROZEN, 0, frozen.length, 0.0)

@@ -1,0 +1,58 @@
+"""The few broken groups whose alerts stand, and the review that ends them."""
+
+from ...jit import inlined, step
+from ...jit.pointers import Record
+from .. import mail
+from ..layout import MAX_STANDING
+from ..memory import lane_at
+from . import budget, tallies
+from .budget import GROUP_ERRORS
+
+IDLE = 20_000  # the engine's labels, after which such an alert ends in any case
+
+
+@step
+def add(core: Record, cause: int, subject: int, tally: Record, labels: int) -> None:
+    """Report a tally that has broken. It takes a free place, or else the oldest one's."""
+    standing, place = core.alerts.standing, 0
+    for other in range(MAX_STANDING):
+        if standing.since[other] and standing.subjects[other] == subject:
+            return  # its other tally has already said so
+        if standing.since[other] < standing.since[place]:
+            place = other
+    if standing.since[place]:
+        _end(core, place)
+    standing.causes[place], standing.subjects[place] = cause, subject
+    standing.since[place] = core.alerts.labels
+    standing.count += 1
+    budget.tell(core, mail.NAMED, cause, subject, 0.0, 0.0)
+    budget.find(core, cause, place, float(tally.misses), float(labels - tally.began))
+    budget.page_if_due(core)
+
+
+@step
+def review(core: Record) -> None:
+    standing = core.alerts.standing
+    for place in range(MAX_STANDING):
+        since = standing.since[place]
+        if since and not (
+            core.alerts.labels - since < IDLE
+            and _is_broken(core, standing.causes[place], standing.subjects[place])
+        ):
+            _end(core, place)
+
+
+@inlined
+def _is_broken(core: Record, cause: int, subject: int) -> bool:
+    habits = lane_at(core, subject).habits
+    if cause == GROUP_ERRORS:
+        return tallies.is_broken(core, habits.gross, habits.labels)
+    return tallies.is_broken(core, habits.missed, habits.labels)
+
+
+@inlined
+def _end(core: Record, place: int) -> None:
+    standing = core.alerts.standing
+    budget.end(core, standing.causes[place], place)
+    standing.causes[place] = standing.subjects[place] = standing.since[place] = 0
+    standing.count -= 1

@@ -1,0 +1,69 @@
+"""A CUSUM of the misses in one part of the traffic, beyond its own past and what all parts share.
+
+A tally is touched only by a miss, which settles the hits that came before it.
+"""
+
+import math
+
+from ...jit import inlined, step
+from ...jit.pointers import Record
+from . import pacing
+from .numbers import greater, lesser
+
+TILT = 3.0  # nats for each miss beyond the allowance
+NATS = 20.0
+MEMORY = 1000.0  # its own labels
+NEW_NORMAL = 200  # its own labels, after which a broken part's level is accepted
+
+
+@inlined
+def bar(alerts: Record) -> float:
+    """Rise with the number of tallies, so that many page no more often than one."""
+    return (NATS + math.log(2 * alerts.groups)) / TILT
+
+
+@inlined
+def _allowance(rate: float) -> float:
+    """Return the misses allowed for each label of a part that usually misses at this rate.
+
+    At any such rate, exp(TILT * (miss - allowance)) has a mean of at most 1. So independent misses
+    reach the bar at most once in exp(TILT * bar) labels, and no log is needed.
+    """
+    return rate + (1 - rate) * math.sqrt(rate)
+
+
+@inlined
+def breaks(core: Record, tally: Record, labels: int, shared: float) -> bool:
+    """Add a miss to a part that has now had so many `labels`, and say if it has just broken."""
+    passed, tally.touched = labels - tally.touched, labels
+    allowance = _allowance(greater(tally.usual, shared))
+    tally.usual = tally.usual * greater(1 - passed * (1 / MEMORY), 0.0) + 1 / MEMORY
+    evidence = tally.evidence - (passed - 1) * allowance
+    if tally.open and evidence > 0 and labels - tally.began > NEW_NORMAL:
+        tally.usual, evidence = tally.misses / (labels - tally.began), 0.0
+    if evidence <= 0:
+        evidence, tally.misses, tally.open = 0.0, 0, 0
+        tally.began, tally.onset = labels - 1, core.clock
+    tally.misses += 1
+    tally.evidence = evidence = evidence + 1 - allowance
+    return evidence >= NATS / TILT and _passes_bar(core, tally, evidence)
+
+
+@step
+def _passes_bar(core: Record, tally: Record, evidence: float) -> bool:
+    alerts, height = core.alerts, bar(core.alerts)
+    tally.evidence = lesser(evidence, height)  # capped, so that a repair soon shows
+    if tally.open or evidence < height:
+        return False
+    tally.open = not pacing.too_soon(alerts, tally.onset, pacing.now(core), pacing.PATIENCE)
+    return tally.open > 0
+
+
+@inlined
+def is_broken(core: Record, tally: Record, labels: int) -> bool:
+    allowance = _allowance(greater(tally.usual, core.alpha))
+    return (
+        tally.open > 0
+        and tally.evidence > (labels - tally.touched) * allowance
+        and labels - tally.began <= NEW_NORMAL
+    )

@@ -1,0 +1,295 @@
+"""Each kind of alert fires, says what it found and ends; and healthy streams stay quiet."""
+
+import datetime as dt
+import json
+import logging
+import re
+import threading
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import stream_conformal as sc
+from stream_conformal.engine import METHODS
+from stream_conformal.engine import alerts as history
+from tests import traffic
+
+
+def log(count, *changes, groups=1, seed=0):
+    """Each change is a row, a factor on the errors from then on, and a group or None for all."""
+    rng, rows = np.random.default_rng(seed), np.arange(count)
+    group, errors = rows % groups, rng.normal(size=count)
+    for row, factor, which in changes:
+        errors[(rows >= row) & (which is None or group == which)] *= factor
+    scales = 1000 ** rng.random(groups)[group]
+    y_pred = scales * rng.normal(10, 1, size=count)
+    return {"y_pred": y_pred, "y": y_pred + scales * errors, "group": group}
+
+
+def run(columns, **options):
+    """Return the alerts as they stand at the end, having checked that each paged once."""
+    pages, table = [], pa.table(columns)
+    engine = sc.Engine(**{"method": "adaptive", "alert_callback": pages.append} | options)
+    is_grouped = "group" in table.column_names and table["group"].to_numpy().any()
+    engine.process(table, group="group" if is_grouped else None)
+    alerts = engine.status().alerts
+    assert [(a.kind, a.start) for a in alerts] == [(page.kind, page.start) for page in pages]
+    return alerts
+
+
+def figure(alert, pattern):
+    return float(re.search(pattern, str(alert))[1])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_larger_errors_page_once_and_end_with_the_repair(method):
+    [alert] = run(log(12_000, (5000, 3, None), (6000, 1 / 3, None)), method=method)
+    assert (alert.groups, alert.slice) == ((), None)
+    assert alert.kind == "errors" or (alert.kind, method) == ("coverage", "split")
+    assert 5000 < alert.start < 5200
+    assert 6000 < alert.end < 7500
+    assert 2 < figure(alert, r"([\d.]+) times their usual size") < 4
+
+
+@pytest.mark.parametrize("score", ["signed", "scaled", "relative", "cqr", traffic.Cubed()], ids=str)
+def test_every_score_is_watched(score):
+    columns = log(5600, (5000, 3, None))
+    y_pred = columns["y_pred"]
+    width = y_pred.mean() / 10
+    inputs = {"y_scale": y_pred, "y_low": y_pred - width, "y_high": y_pred + width}
+    [alert] = run(columns | inputs, score=score)
+    assert alert.kind == "errors"
+    assert alert.start > 5000
+
+
+@pytest.mark.parametrize("by_class", [False, True])
+@pytest.mark.parametrize(("fault", "kind"), [("labels", "errors"), ("model", "frozen")])
+def test_a_classifier_is_watched(fault, kind, by_class):
+    rng = np.random.default_rng(0)
+    p = rng.beta(0.3, 0.3, 6000)
+    y = rng.random(6000) < p
+    if fault == "labels":
+        y[5000:] = rng.random(1000) < 0.5
+    else:
+        p[5000:], y[5000:] = 0.93, rng.random(1000) < 0.93
+    columns = {"p_0": 1 - p, "p_1": p, "y": y * 1}
+    alert = run(columns, score="lac", class_conditional=by_class)[0]
+    assert alert.kind == kind
+    assert 5000 < alert.start < 5300
+
+
+def test_a_bias_is_given_its_side():
+    columns = log(5600)
+    columns["y"][5000:] += columns["y_pred"].mean() / 5
+    [alert] = run(columns)
+    assert "predictions too low" in str(alert)
+
+
+def test_tenfold_errors_page_within_thirty_labels():
+    delays = [run(log(5100, (5003, 10, None), seed=seed))[0].labels - 5003 for seed in range(10)]
+    assert 0 < min(delays) <= np.median(delays) <= 30
+    assert max(delays) <= 48
+
+
+def test_worsening_pages_again_and_a_new_normal_ends():
+    first, second = run(log(12_000, (5000, 2, None), (6000, 3, None)))
+    assert 5000 < first.start < 6000 < second.start < 6300
+    assert first.end == second.start
+    assert second.end < 9000
+
+
+def test_low_coverage_pages_though_no_error_is_unusual_and_lasts_until_it_is_mended():
+    columns = log(30_000)
+    columns["y"][:500] = (columns["y"][:500] + columns["y_pred"][:500]) / 2
+    engine, table = sc.Engine(window=sc.Fixed(500)), pa.table(columns)
+    engine.process(table[:10_000])
+    [alert] = engine.status().alerts
+    assert (alert.kind, alert.end) == ("coverage", None)
+    assert figure(alert, r"coverage is ([\d.]+)%") == pytest.approx(70, abs=10)
+    engine.recalibrate()
+    engine.process(table[10_000:])
+    assert [10_000 < each.end < 10_100 for each in engine.status().alerts] == [True]
+
+
+@pytest.mark.parametrize("method", ["split", "adaptive"])
+def test_short_groups_that_break_together_give_one_alert_that_names_the_worst(method):
+    [alert] = run(log(30_000, (25_500, 2, None), groups=300), method=method)
+    assert (alert.kind, len(alert.groups) >= 3) == ("errors", True)
+    [alert] = run(log(27_000, (25_500, 2, None), (25_500, 50, 17), groups=300), method=method)
+    assert alert.groups[0] == 17
+    assert "worst in groups 17, " in str(alert)
+
+
+@pytest.mark.parametrize("method", ["split", "adaptive"])
+def test_one_sick_group_neither_hides_the_next_nor_lasts_for_ever(method):
+    first, second = run(log(60_000, (27_000, 10, 3), (30_000, 30, 7), groups=50), method=method)
+    assert [(a.kind, a.groups) for a in (first, second)] == [("group", (3,)), ("group", (7,))]
+    assert 27_000 < first.start < 30_000 < second.start < 31_500
+    assert None not in (first.end, second.end)
+    assert str(second).startswith("Group 7 has broken")
+
+
+def test_a_group_lists_the_alerts_that_name_it_and_they_end_if_it_is_dropped():
+    engine = sc.Engine()
+    columns = log(6000, (5000, 30, 7), groups=50) | {"time": np.arange(6000) * 60}
+    engine.process(pa.table(columns), group="group")
+    [alert] = engine.status(7).alerts
+    assert (alert.end, engine.status(8).alerts) == (None, [])
+    assert engine.expire_groups(1) == 49
+    for _ in range(16):
+        engine.step(0.0, 1.0)
+    assert engine.status().alerts[0].end is not None
+
+
+@pytest.mark.parametrize("method", ["split", "adaptive"])
+@pytest.mark.parametrize("groups", [1, 10_000])
+def test_healthy_streams_stay_within_the_budget(groups, method):
+    assert len(run(log(1_000_000, groups=groups), method=method)) <= 1
+
+
+@pytest.mark.parametrize("with_ids", [True, False])
+@pytest.mark.parametrize(
+    ("factor", "kind"), [(0, "frozen"), (100, "shifted"), (1 / 60, "shifted")], ids=str
+)
+def test_bad_predictions_page_with_no_labels_and_end(factor, kind, with_ids):
+    y_pred = log(8000)["y_pred"]
+    y_pred[5000:5400] *= factor
+    columns = {"id": np.arange(8000)} if with_ids else {"y": np.full(8000, np.nan)}
+    engine = sc.Engine()
+    engine.process(pa.table(columns | {"y_pred": y_pred, "time": np.arange(8000) * 60}))
+    alert = engine.status().alerts[0]
+    assert (alert.kind, alert.labels) == (kind, 0)
+    assert 5000 < alert.predictions <= 5300
+    assert alert.end > 5400 * 60
+
+
+@pytest.mark.parametrize(("share", "kind"), [(0.0, "stopped"), (0.4, "lost")])
+def test_missing_labels_page_and_end_when_they_return(share, kind):
+    columns, rows = log(8000), np.arange(8000)
+    is_lost = (rows > 1500) & (rows < 4000) & (np.random.default_rng(1).random(8000) >= share)
+    columns["y"][is_lost] = np.nan
+    [alert] = run(columns | {"time": rows * 60})
+    assert alert.kind == kind
+    assert 1500 < alert.predictions < 2300
+    assert 4000 * 60 < alert.end < 5500 * 60
+
+
+def test_predictions_alone_show_that_labels_have_stopped():
+    engine, columns = sc.Engine(), log(2000)
+    engine.process(pa.table(columns)[:1500])
+    for y_pred in columns["y_pred"][1500:]:
+        engine.predict(y_pred)
+    assert [(alert.kind, alert.end) for alert in engine.status().alerts] == [("stopped", None)]
+
+
+def test_labels_that_come_in_batches_have_not_stopped():
+    rows = np.arange(20_000)
+    assert run(log(20_000) | {"time": rows * 60, "label_time": (rows // 1000 + 1) * 60_000}) == []
+
+
+def test_labels_from_before_a_recalibration_still_count_as_having_come():
+    engine, rows = sc.Engine(), np.arange(10_000)
+    table = traffic.interleaved(np.random.default_rng(0).normal(size=10_000), rows * 0 + 2000.0)
+    engine.process(table[:12_000])
+    engine.recalibrate()
+    engine.process(table[12_000:])
+    assert engine.status().alerts == []
+
+
+def test_two_thousand_events_a_second_page_by_the_clock():
+    count = 2000 * 600
+    bursts = [
+        (row + lag, factor, None)
+        for row in range(20_000, 900_000, 40_000)
+        for lag, factor in ((0, 3), (400, 1 / 3))
+    ]
+    columns = log(count, *bursts, (1_000_000, 3, None))
+    assert len(run(columns, method="split")) > 20
+    engine = sc.Engine()
+    engine.process(pa.table(columns | {"time": np.arange(count) / 2000}))
+    *earlier, last = engine.status().alerts
+    assert len(earlier) <= 1
+    assert last.kind == "errors"
+    assert 500 < last.start < 560
+
+
+def test_a_page_that_is_due_soon_after_another_waits():
+    pages, rows = [], np.arange(16_000)
+    table = pa.table(log(16_000, (5000, 3, None), (6000, 10, None)) | {"time": rows * 0.5})
+    engine = sc.Engine(alert_callback=pages.append)
+    engine.process(table[:6500])
+    assert (len(pages), len(engine.status().alerts)) == (1, 2)
+    engine.process(table[6500:])
+    assert 900 <= (pages[1].labels - pages[0].labels) * 0.5 < 920
+
+
+def test_duplicates_do_not_feed_the_rules():
+    columns = log(3000) | {"id": np.arange(3000)}
+    engine, table = sc.Engine(), pa.table(columns)
+    engine.process(table)
+    engine.process(pa.table({"id": [-1], "y_pred": [1e6], "y": [0.0]}).take([0] * 1000))
+    engine.process(pa.table({"id": [-2], "y_pred": [1.0]}).take([0] * 1000))
+    engine.process(table.select(["id", "y"]))
+    assert (engine.status().duplicates, engine.status().alerts) == (4998, [])
+
+
+def test_only_alerts_are_warnings(caplog):
+    with caplog.at_level(logging.INFO, "stream_conformal"):
+        [alert] = run(log(6000, (5000, 3, None)), method="split")
+    records = [record for record in caplog.records if record.name == "stream_conformal"]
+    [warning] = [record for record in records if record.levelno >= logging.WARNING]
+    assert warning.alert.start == alert.start
+    assert {"grew", "coverage"} <= {r.alarm.kind for r in records if r is not warning}
+
+
+def test_no_monitor_means_no_alerts():
+    assert run(log(6000, (5000, 10, None)), monitor=False) == []
+
+
+def test_a_loaded_engine_calls_back_with_its_lock_free():
+    seen, table = [], pa.table(log(6000, (5000, 10, None)))
+
+    def page(alert):
+        reader = threading.Thread(target=lambda: seen.append(engine.status().alerts[0].start))
+        reader.start()
+        reader.join(10)
+        seen.append(alert.start)
+
+    engine = sc.Engine()
+    engine.process(table[:4000])
+    engine = sc.Engine.from_bytes(engine.to_bytes(), alert_callback=page)
+    engine.process(table[4000:])
+    assert seen == [5008, 5008] or seen == [5024, 5024]
+
+
+def test_an_alert_is_frozen_and_spells_its_times_as_the_events_did():
+    times = np.datetime64("2025-01-01", "s") + np.arange(5100) * 60
+    engine = sc.Engine()
+    engine.process(pa.table(log(5100, (5000, 10, None)) | {"time": times}))
+    [alert] = engine.status().alerts
+    assert alert.start == dt.datetime(2025, 1, 1) + dt.timedelta(minutes=alert.labels - 1)
+    [plain] = json.loads(json.dumps(engine.status().to_dict()))["alerts"]
+    assert (plain["start"], plain["message"]) == (alert.start.isoformat(), str(alert))
+    with pytest.raises(AttributeError):
+        alert.end = 0
+
+
+def test_past_alerts_are_bounded_and_one_that_lasts_is_kept(monkeypatch):
+    monkeypatch.setattr(history, "HISTORY", 3)
+    columns, rows = log(70_000), np.arange(70_000)
+    columns["y"][1500:] = np.nan
+    columns["y_pred"][(rows > 5000) & (rows % 12_000 < 300)] = 0
+    engine = sc.Engine()
+    engine.process(pa.table(columns))
+    alerts = engine.status().alerts
+    assert (len(alerts), alerts[0].kind, alerts[0].end) == (3, "stopped", None)
+    assert alerts[-1].predictions > 60_000
+
+
+def test_a_state_from_before_alerts_starts_them_afresh():
+    engine = sc.Engine.load(Path(__file__).parent / "saved/version-1/split.state")
+    assert engine.status().alerts == []
+    engine.process(pa.table(log(5100, (5000, 10, None))))
+    assert engine.status().alerts[-1].labels > 5000
