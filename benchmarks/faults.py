@@ -1,11 +1,5 @@
-"""Real logs with lasting faults put into them, and the score of any rule that pages.
+"""Real logs with lasting faults put into them, and the score of any rule that pages."""
 
-Usage: python -m benchmarks.faults FOLDER [FOLDER ...]    (scores the chunk rule)
-
-A FOLDER holds Parquet logs with `y_pred` and `y`, such as those of `benchmarks.further_logs`.
-"""
-
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from statistics import fmean
@@ -14,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-
-from benchmarks.timing import begin, table
 
 FEWEST_ROWS, MOST_ROWS = 5000, 30_000
 WARM_UP, EARLIEST_FAULT, DEADLINE, TRIALS = 3000, 3200, 500, 20
@@ -100,14 +92,3 @@ def chunk_rule(log: pa.Table) -> list[int]:
     above[:REFERENCE_CHUNKS] = False
     rises = np.flatnonzero(above[1:] & ~above[:-1]) + 1
     return ((rises + 1) * CHUNK - 1).tolist()
-
-
-if __name__ == "__main__":
-    if len(sys.argv) < 2:
-        sys.exit(__doc__)
-    begin("The chunk rule")
-    for folder in sys.argv[1:]:
-        scores = {name: score(chunk_rule, log) for name, log in load(Path(folder)).items()}
-        scores["mean"] = mean(scores.values())
-        rows = ((name, f"{each.pages:.2f}", f"{each.caught:.2f}") for name, each in scores.items())
-        table(["log", "pages", "caught"], rows)
