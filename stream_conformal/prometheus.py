@@ -1,5 +1,6 @@
 """Prometheus metrics, read from the engines at each scrape."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -9,6 +10,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from .display import engine_of, ids_of, name_of
 from .engine import Engine, view_of
 from .results.status import FAULT_COUNTS, Status
+from .results.verdicts import LEVELS
 from .support import checks
 
 PREFIX = "stream_conformal_"
@@ -24,7 +26,12 @@ class _Figure(NamedTuple):
         return kind(prefix + self.name, self.help, labels=labels)
 
 
+def _rank(status: Status) -> int:
+    return LEVELS.index(status.level)
+
+
 _OF_BOTH = (
+    _Figure("alerting", "1 while an alert is open. Page on this.", lambda s: bool(s.open_alerts)),
     _Figure("broken", "1 while the exchangeability flag is up.", lambda s: s.state == "broken"),
     _Figure("harmed", "1 while coverage is found to be below target.", lambda s: s.harmed),
     _Figure("warming_up", "1 while there are too few scores.", lambda s: s.state == "warming_up"),
@@ -40,6 +47,9 @@ _OF_BOTH = (
     _Figure("expired_predictions_total", "Predictions dropped unlabelled.", lambda s: s.expired),
 )
 _OF_ENGINE = (
+    _Figure("alerts_total", "Alerts raised.", lambda s: s.n_alerts),
+    _Figure("verdict", "0 ok, 1 unwatched, 2 changed, 3 warming up, 4 low, 5 alert.", _rank),
+    _Figure("unbounded_total", "Labels whose interval was unbounded.", lambda s: s.unbounded),
     _Figure("target_coverage_ratio", "1 - alpha.", lambda s: s.target),
     _Figure("evidence_threshold", "The evidence that raises an alarm.", lambda s: s.arl),
     _Figure("groups", "Groups, with or without series of their own.", lambda s: s.groups),
@@ -108,6 +118,11 @@ def _families(wholes: _Rows, groups: _Rows) -> Iterator[Metric]:
                 if (value := figure.read(status)) is not None:
                     family.add_metric(names, float(value))
             yield family
+    alerts = GaugeMetricFamily(PREFIX + "open_alerts", "Open alerts.", labels=["model", "kind"])
+    for names, status in wholes:
+        for kind, count in Counter(alert.kind for alert in status.open_alerts).items():
+            alerts.add_metric([*names, kind], count)
+    yield alerts
     faults = CounterMetricFamily(
         PREFIX + "faults_total", "Events that were not as expected.", labels=["model", "kind"]
     )

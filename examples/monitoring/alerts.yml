@@ -1,23 +1,26 @@
-# Alerts on the engine's totals, which count every group. The first two need no `for`, because the
-# tests behind them already limit false alarms. Fit the spans of the others to your labels' delay.
+# Rules on the engine's totals, which count every group. Page on the first two. They need no `for`,
+# because the engine already limits their rate. Fit the spans of the others to your labels' delay.
 groups:
   - name: stream_conformal
     rules:
-      - alert: ConformalCoverageHarmed
-        expr: stream_conformal_harmed == 1
+      - alert: ConformalAlert
+        expr: stream_conformal_open_alerts > 0
         labels:
           severity: critical
         annotations:
-          summary: Coverage of {{ $labels.model }} is below target
-          description: Labels are being missed too often. The dashboard says since when and where.
+          summary: "{{ $labels.model }} has an alert: {{ $labels.kind }}"
+          description: The dashboard and the engine's log say what happened, how much and where.
 
-      - alert: ConformalFlagUp
-        expr: stream_conformal_broken == 1
+      - alert: ConformalNewAlert
+        # An alert that has worsened, or that began and ended between two scrapes.
+        expr: |
+          increase(stream_conformal_alerts_total[5m]) > 0
+          and stream_conformal_alerting == stream_conformal_alerting offset 5m
         labels:
-          severity: warning
+          severity: critical
         annotations:
-          summary: The errors of {{ $labels.model }} have changed
-          description: They are no longer exchangeable, so coverage is not guaranteed.
+          summary: "{{ $labels.model }} has raised another alert"
+          description: The dashboard and the engine's log say what happened, how much and where.
 
       - alert: ConformalLabelsStopped
         # The second line keeps it quiet until there are 30 minutes to judge by.
@@ -41,4 +44,4 @@ groups:
           severity: warning
         annotations:
           summary: Ever more predictions of {{ $labels.model }} are waiting for a label
-          description: Check the join on id. Past max_pending, the oldest are dropped.
+          description: Check the join on id. Past max_pending, only a sample is kept.

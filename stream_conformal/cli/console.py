@@ -53,6 +53,7 @@ def printable(value: object) -> str:
 
 def as_options(text: str) -> str:
     """Respell the engine's advice for the command line: method='aci' as --method aci."""
+    text = text.replace("class_conditional=True", "--class-conditional")
     return _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')} {match[2]}", text)
 
 

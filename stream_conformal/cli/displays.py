@@ -108,6 +108,8 @@ def replay(options: dict[str, Any], address: dict[str, Any]) -> None:
             engine.process(batch, group="origin")
             time.sleep(_REPLAY_PAUSE)
         engine.flush()
-        click.echo(as_options(f"That was the last flight. {engine.status().verdict}"), err=True)
+        click.echo(
+            as_options(f"That was the last flight. {engine.status().period_verdict}"), err=True
+        )
         while True:
             time.sleep(60)

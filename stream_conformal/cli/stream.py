@@ -12,7 +12,7 @@ import click
 
 from ..engine import Engine
 from . import displays
-from .console import as_options, notices
+from .console import as_options, notices, printable
 from .options import FILE, column_options, dates_option, duration, engine_options
 from .state import open_engine, with_saved_group
 from .tables import counted
@@ -130,4 +130,5 @@ def _sum_up(responder: Responder) -> None:
         counts.append(f"skipped {responder.n_bad:,}")
     if strays := status.waiting_labels + status.unknown_ids:
         counts.append(f"found no prediction for {counted(strays, 'label')}")
-    click.echo(as_options(f"{', '.join(counts)}. {status.verdict}"), err=True)
+    click.echo(as_options(f"{', '.join(counts)}. {status.period_verdict}"), err=True)
+    click.echo(printable(as_options(f"Now: {status.verdict} {status.advice}".strip())), err=True)

@@ -1,18 +1,21 @@
 """What ``run`` says at the end."""
 
 import dataclasses
+import math
 import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ..engine import Engine
 from ..files.problems import Faults, quote
+from ..results import verdicts
+from ..results.status import Status
 from . import tables
 from .console import as_options, printable
 from .tables import counted, figure, percent
 
 GROUPS_SHOWN = 5
-ALARMS_SHOWN = 5
+ALERTS_SHOWN = 5
 
 _ODDITIES = {
     "pending": "Predictions waiting for a label",
@@ -35,7 +38,7 @@ class Summary:
         self, engine: Engine, n_rows: int, faults: Faults, out: Path | None, state: Path | None
     ) -> None:
         self._settings, self._status = engine.settings, engine.status()
-        self._groups = engine.statuses()
+        self._groups = sorted(engine.statuses(), key=_shortfall, reverse=True)
         if [status.group for status in self._groups] == [None]:
             self._groups = []
         self._n_rows, self._faults, self._out, self._state = n_rows, faults, out, state
@@ -54,8 +57,9 @@ class Summary:
     def as_text(self) -> str:
         sections = (
             self._figures(),
+            self._stretches(),
             self._worst_groups(),
-            self._alarms(),
+            self._alerts(),
             self._oddities(),
             self._closing(),
         )
@@ -72,7 +76,15 @@ class Summary:
         yield f"Coverage  {percent(status.coverage)} (target {100 * status.target:.6g}%{expected})"
         name = "Set size" if self._settings.classifies else "Width"
         yield f"{name:10}{figure(status.width)} on average"
-        yield f"State     {status.state}"
+        if status.interval_score is not None:
+            yield f"Score     {figure(status.interval_score)} (the interval score; lower is better)"
+        if status.unbounded:
+            yield f"Unbounded {status.unbounded:,} ({percent(status.unbounded / status.labels)})"
+
+    def _stretches(self) -> Iterator[str]:
+        if self._status.stretches:
+            yield "Worst stretches"
+            yield from (f"  {stretch}" for stretch in self._status.stretches)
 
     def _worst_groups(self) -> Iterator[str]:
         if not self._groups:
@@ -81,30 +93,29 @@ class Summary:
         yield f"Worst groups ({len(shown)} of {len(self._groups):,})"
         size = "set size" if self._settings.classifies else "width"
         yield tables.as_table(
-            ["group", "labels", "coverage", "recent", size, "alarms", "state"],
+            ["group", "labels", "coverage", size, "unbounded", "alerts"],
             (
                 [
                     _shown(status.group),
                     f"{status.labels:,}",
                     percent(status.coverage),
-                    percent(status.recent_coverage),
                     figure(status.width),
-                    f"{status.n_alarms:,}",
-                    status.state,
+                    f"{status.unbounded:,}",
+                    f"{status.n_alerts:,}",
                 ]
                 for status in shown
             ),
         )
 
-    def _alarms(self) -> Iterator[str]:
+    def _alerts(self) -> Iterator[str]:
         status = self._status
-        if not status.n_alarms:
-            yield "No alarms." if self._settings.monitor else "The monitor was off."
+        if not status.alerts:
+            yield "No alerts." if self._settings.monitor else "The monitor was off, so no alerts."
             return
-        openers = [alarm for alarm in status.alarms if alarm.opens_incident][-ALARMS_SHOWN:]
-        heading = f"{counted(status.n_alarms, 'alarm')} in {counted(status.incidents, 'incident')}"
-        yield heading + (f"; the last {len(openers)}:" if len(openers) < status.incidents else ":")
-        yield from (f"  {printable(as_options(str(alarm)))}" for alarm in openers)
+        shown = sorted(status.alerts, key=lambda alert: alert.end is None)[-ALERTS_SHOWN:]
+        heading = counted(status.n_alerts, "alert")
+        yield heading + (f"; the last {len(shown)}:" if len(shown) < status.n_alerts else ":")
+        yield from (f"  {printable(alert)}" for alert in shown)
 
     def _oddities(self) -> Iterator[str]:
         for name, meaning in _ODDITIES.items():
@@ -120,13 +131,24 @@ class Summary:
         yield from describe_faults(self._faults)
 
     def _closing(self) -> Iterator[str]:
-        yield as_options(f"{self._status.verdict} {self._status.advice}".strip())
-        if self._status.method == "split" and self._status.incidents >= 2 * self._status.groups > 0:
-            yield "Changes keep coming. `compare` shows whether --method adaptive would do better."
+        status, groups = self._status, self._groups
+        yield status.period_verdict
+        short = sum(verdicts.fell_short(group, len(groups)) for group in groups)
+        if short and len(groups) > 1:
+            yield f"Coverage did not hold in {short:,} of {len(groups):,} groups."
+        if status.level == "warming_up" and status.state == "warming_up":
+            yield status.verdict
+        if advice := verdicts.advice_for_period(status):
+            yield as_options(advice)
         if self._out:
             yield f"Wrote {printable(self._out)}"
         if self._state:
             yield f"Saved {printable(self._state)}"
+
+
+def _shortfall(status: Status) -> float:
+    """Order groups by their whole period, in standard errors."""
+    return (status.target - (status.coverage or 0.0)) * math.sqrt(status.labels)
 
 
 def _shown(group: object) -> str:

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..display import ids_of, name_of
 from ..engine import ALL, Engine, severity, view_of
+from ..results import verdicts
 from ..results.records import Alarm
 from ..results.status import FAULT_COUNTS, Status
 from ..text import clock
@@ -47,7 +48,13 @@ def view(
     return dict(zip(COLUMNS[1:], _row(status), strict=True)) | {
         "name": None if group is ALL else name_of(group),
         "verdict": status.verdict,
-        "advice": status.advice,
+        "advice": verdicts.advice_for_now(status),
+        "alerts": list(map(str, reversed(status.alerts[-MOST_ALARMS:]))),
+        "period": {
+            "level": verdicts.level_of_period(status),
+            "verdict": status.period_verdict,
+            "advice": verdicts.advice_for_period(status),
+        },
         "cause": cause and _alarm(cause),
         "target": status.target,
         "expected": status.expected_coverage,
@@ -88,7 +95,7 @@ def _row(status: Status) -> list[Any]:
     cause = status.harm or status.incident
     return [
         name_of(status.group),
-        "harmed" if status.harmed else status.state,
+        status.level,
         cause and _moment(cause.change_index + 1, cause.change_time),
         *(_short(getattr(status, name)) for name in _FIGURES),
     ]

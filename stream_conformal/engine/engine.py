@@ -14,7 +14,7 @@ from ..results.records import Interval, LabelSet
 from ..results.status import Status
 from ..support import checks
 from ..text import clock
-from . import saving, summary, upkeep
+from . import history, saving, summary, upkeep
 from .groups import ClassKey, group_key
 from .intake import Intake
 from .methods import Method
@@ -341,10 +341,25 @@ class Engine:
         ]
 
     def statuses(self) -> list[Status]:
-        """Return the status of every group, worst first."""
+        """Return the status of every group, the worst now first."""
         state = self._state
         statuses = state.read(lambda: summary.of_keys(state, list(state.groups.numbers)))
         return sorted(statuses, key=summary.severity)
+
+    def history(self, group: Hashable = ALL) -> "pa.Table":
+        """Return a row for each period in which the engine, or one group, had a label.
+
+        Periods are hours of event time for 31 days, and days before that. Without times they are
+        runs of labels. O(rows kept).
+
+        >>> engine = Engine()
+        >>> for minute in range(90):
+        ...     _ = engine.step(5.0, 5.5, time=60 * minute)
+        >>> engine.history()["labels"].to_pylist()
+        [60, 30]
+        """
+        key = None if group is ALL else group_key(group)
+        return self._state.read(history.table, self._state, key, group is ALL)
 
     def recalibrate(self, group: Hashable = ALL) -> None:
         """Empty the window, restart the tests and clear `broken`, for every group or for one.

@@ -5,8 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..formulas.shortfall import bad_stretches
 from ..kernel import history
 from ..results.alert import Alert, Moment
+from ..results.stretch import Stretch
 from ..text import clock
 from .groups import salts
 from .state import State
@@ -17,15 +19,18 @@ if TYPE_CHECKING:
 Periods = dict[str, np.ndarray]
 """The `start` and `end` of each period that had a label, oldest first, and its `_SUMS`."""
 
+MOST_STRETCHES = 3
+_RECENT_LABELS = 200
+
 _COUNTS = ("labels", "covered", "unbounded", "harmed")
 _SUMS = (*_COUNTS, "total_width", "total_miss")
 
 
-def of_engine(state: State) -> Periods:
+def _of_engine(state: State) -> Periods:
     return _read(state, "whole_hours", "whole_days", None)
 
 
-def of_group(state: State, group: Hashable) -> Periods:
+def _of_group(state: State, group: Hashable) -> Periods:
     return _read(state, "hours", "days", history.group_code(salts(state.settings.seed, [group])[0]))
 
 
@@ -49,18 +54,51 @@ def _read(state: State, hourly: str, daily: str, code: float | None) -> Periods:
     return {"start": starts, "end": ends if timed else np.minimum(ends, kept["labels"]), **sums}
 
 
-def spell(state: State, bound: float) -> Moment:
+def sum_up(state: State) -> dict[str, Any]:
+    """Return the fields of the engine's `Status` that come from its history."""
+    periods = _of_engine(state)
+    labels, unbounded = periods["labels"], periods["unbounded"]
+    bounded, missed = labels - unbounded, labels - periods["covered"]
+    stretches = [
+        Stretch(
+            _spell(state, periods["start"][run.start]),
+            _spell(state, periods["end"][run.stop - 1]),
+            int(bounded[run].sum()),
+            int((bounded - missed)[run].sum()),
+        )
+        for run in bad_stretches(bounded, missed, state.settings.alpha, MOST_STRETCHES)
+    ]
+    recent = slice(-1 - np.searchsorted(np.cumsum(labels[::-1]), _RECENT_LABELS), None)
+    score = None
+    if bounded.any() and not state.settings.classifies:
+        score = float(_scores(state, periods).sum() / bounded.sum())
+    return {
+        "stretches": stretches,
+        "recent_unbounded": float(unbounded[recent].sum() / max(labels[recent].sum(), 1)),
+        "interval_score": score,
+    }
+
+
+def _spell(state: State, bound: float) -> Moment:
     """Return the start or end of a period as a time, or as a count of labels."""
     time = clock.spell(bound, state.time_style) if state.store.core["history"]["timed"] else None
     return int(bound) if time is None else time
 
 
-def interval_score(state: State, sums: dict[str, Any]) -> Any:
+def _scores(state: State, sums: Periods) -> np.ndarray:
     """Return the sum of the bounded intervals' scores (Gneiting and Raftery, 2007)."""
     return sums["total_width"] + 2 / state.settings.alpha * sums["total_miss"]
 
 
-def as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table":
+def table(state: State, group: Hashable, whole: bool) -> "pa.Table":
+    alerts = list(state.notices.alerts.kept.values())
+    if whole:
+        return _as_table(state, _of_engine(state), alerts)
+    named = [alert for alert in alerts if group in alert.groups]
+    return _as_table(state, _of_group(state, group), named)
+
+
+def _as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table":
     import pyarrow as pa
 
     from ..support.arrays import from_numpy
@@ -82,7 +120,7 @@ def as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table":
     bounded = periods["labels"] - periods["unbounded"]
     totals = {"width": periods["total_width"]}
     if not state.settings.classifies:
-        totals["interval_score"] = interval_score(state, periods)
+        totals["interval_score"] = _scores(state, periods)
     for name, total in totals.items():
         columns[name] = from_numpy(total / np.maximum(bounded, 1), pa.float64(), bounded > 0)
     return pa.table(columns)

@@ -12,12 +12,14 @@ from ..jit import compiled
 from ..kernel import survey
 from ..kernel.join import sample
 from ..kernel.join.entries import EARLY
+from ..kernel.lane import RECENT
 from ..kernel.layout import BROKEN, OK, STATES, WARMING_UP
 from ..kernel.store import BLANK
 from ..kernel.watch.bag import WARM_UP
 from ..results.records import Alarm
 from ..results.status import Status
 from ..text import clock
+from . import history
 from .groups import ClassKey, split_key
 from .state import State
 
@@ -63,9 +65,12 @@ def measure(known: State, families: list[list[int]]) -> Figures:
         **{name: figures[name] for name in figures.dtype.names or ()},
     }
     totals = {name: np.add.reduceat(values * 1, starts) for name, values in summed.items()}
-    needed = np.maximum(np.maximum(core["scores_needed"] - sizes, unwatched), 0)
+    for_bound = np.maximum(core["scores_needed"] - sizes, 0)
+    habits = lanes["habits"]
     return totals | {
-        "needed": np.minimum.reduceat(needed, starts),
+        "needed": np.minimum.reduceat(np.maximum(for_bound, unwatched), starts),
+        "needed_for_bound": np.minimum.reduceat(for_bound, starts),
+        "error_ratio": np.maximum.reduceat(habits["lately"], starts),
         "evidence": np.maximum.reduceat(watch["evidence"], starts),
         "used_at": np.maximum.reduceat(lanes["used_at"], starts),
         "broken_lanes": numbers[states == BROKEN].tolist(),
@@ -113,6 +118,8 @@ def _status(
         "method": settings.method.name,
         "target": 1 - settings.alpha,
         "needed": row["needed"] if state == WARMING_UP else 0,
+        "needed_for_bound": row["needed_for_bound"],
+        "unbounded": row["labels"] - row["bounded"],
         "coverage": _ratio(row["covered"], row["labels"]),
         "recent_coverage": _ratio(row["recent_covered"], row["recent_weight"]),
         "expected_coverage": (row["low"], row["high"]) if row["expected"] else None,
@@ -141,12 +148,14 @@ def of_engine(known: State) -> Status:
     return Status(
         group=None,
         alerts=list(known.notices.alerts.kept.values()),
+        n_alerts=max(known.notices.alerts.kept, default=0),
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),
         waiting_labels=int(core["join"]["counts"][EARLY]),
         share_used=sample.share_used(core["sample"], core["join"]["serial"]),
         **fields,
+        **history.sum_up(known),
     )
 
 
@@ -179,11 +188,18 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     for key, row in zip(keys, _rows(figures), strict=True):
         group, label = split_key(key)
         fields = _status(known, row, *by_key[key])
-        statuses.append(Status(group=group, label=label, alerts=alerts[group], **fields))
+        fields |= {"alerts": alerts[group], "n_alerts": len(alerts[group])}
+        fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
+        statuses.append(Status(group=group, label=label, **fields))
     return statuses
 
 
-def severity(status: Status) -> tuple[bool, bool, float]:
-    """Order statuses worst first: harmed, broken, then by the shortfall in standard errors."""
-    shortfall = (status.target - (status.coverage or 0.0)) * math.sqrt(status.labels)
-    return not status.harmed, status.state != "broken", -shortfall
+def severity(status: Status) -> tuple[bool, float]:
+    """Order statuses worst now first: any that need a person, and then by their recent trouble.
+
+    That is the shortfall of recent coverage in standard errors, plus the growth of their errors.
+    """
+    labels, target = min(status.labels, 2 * RECENT), status.target
+    shortfall = (target - (status.recent_coverage or 0.0)) / math.sqrt(target * (1 - target))
+    growth = max((status.error_ratio or 0.0) - 1, 0.0)
+    return status.level not in ("alert", "harmed"), -shortfall * math.sqrt(labels) - 2 * growth

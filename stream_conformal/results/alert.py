@@ -32,12 +32,16 @@ class Alert:
     findings: tuple[str, ...]
     """What raised it, and then whatever else was found in the same incident."""
 
+    @property
+    def when(self) -> str:
+        """Its start and end, in words."""
+        if self.end is None:
+            return f"since {spell_moment(self.start)}"
+        return f"from {spell_moment(self.start)} to {spell_moment(self.end)}"
+
     def __str__(self) -> str:
         first, *others = self.findings
-        when = f"since {_spell(self.start)}"
-        if self.end is not None:
-            when = f"from {_spell(self.start)} to {_spell(self.end)}"
-        return " ".join([f"{first} ({when}).", *(f"{other}." for other in others)])
+        return " ".join([f"{first} ({self.when}).", *(f"{other}." for other in others)])
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields and the sentence, with times in ISO 8601."""
@@ -50,7 +54,7 @@ class Alert:
         return fields | {"message": str(self)}
 
 
-def _spell(moment: Moment) -> str:
+def spell_moment(moment: Moment) -> str:
     if isinstance(moment, dt.datetime):
         return f"{moment:%Y-%m-%d %H:%M:%S %Z}".rstrip()
     return f"label {moment:,}" if isinstance(moment, int) else f"time {moment:.15g}"

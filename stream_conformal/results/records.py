@@ -87,15 +87,9 @@ _FINDINGS = {
     "grew": ("errors grew", "Look for a change in the inputs, or retrain the model"),
     "shrank": ("errors shrank", "Coverage is safe, but older scores make the bounds too wide"),
     "shape": ("errors changed shape", "Look for new outliers or a new mix of cases"),
-    "serial": (
-        "errors began to depend on the ones before",
-        "Expect misses in runs; method='adaptive' follows them",
-    ),
+    "serial": ("errors began to depend on the ones before", "Expect misses in runs"),
     "bias": ("errors shifted to one side", "Look for a new offset in the inputs or the labels"),
-    "coverage": (
-        "labels are being missed too often",
-        "Recalibrate, or switch to method='adaptive'",
-    ),
+    "coverage": ("labels are being missed too often", "Look for what made the errors grow"),
 }
 
 

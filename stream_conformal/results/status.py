@@ -6,8 +6,12 @@ import html
 from collections.abc import Hashable
 from typing import Any
 
+from . import verdicts
 from .alert import Alert
 from .records import Alarm
+from .stretch import Stretch
+
+ALERTS_SHOWN = 3
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -27,8 +31,14 @@ class Status:
     n_scores: int
     needed: int
     """The labels still to come before the warm-up ends."""
+    needed_for_bound: int = 0
+    """Those before an answer is bounded. The monitor may wait for more."""
     labels: int
     covered: int
+    unbounded: int = 0
+    """The labels whose interval had an infinite end."""
+    recent_unbounded: float = 0.0
+    """Their share of the engine's latest periods."""
     coverage: float | None
     recent_coverage: float | None
     """Coverage weighted towards each group's last 200 labels or so."""
@@ -36,6 +46,12 @@ class Status:
     """The range that holds `coverage` 95% of the time, for windows of this size and no drift."""
     width: float | None
     """The mean width of the bounded intervals, or the mean size of the sets."""
+    interval_score: float | None = None
+    """The engine's mean width, plus 2 / alpha times the distance of each miss. Lower is better."""
+    stretches: list[Stretch] = dataclasses.field(default_factory=list)
+    """The engine's worst few in which coverage fell short, worst first."""
+    error_ratio: float | None = None
+    """A group's latest errors over its usual error."""
     last_used: dt.datetime | float | None
 
     evidence: float
@@ -51,6 +67,7 @@ class Status:
     """The signal behind `harmed`."""
     alerts: list[Alert] = dataclasses.field(default_factory=list)
     """The last 1,000, oldest first; for a group, those that name it. One that lasts has no end."""
+    n_alerts: int = 0
 
     pending: int
     skipped: int
@@ -76,33 +93,28 @@ class Status:
     unmatched: int = 0
 
     @property
+    def open_alerts(self) -> list[Alert]:
+        return [alert for alert in self.alerts if alert.end is None]
+
+    @property
+    def level(self) -> str:
+        """The verdict in a word: `alert`, `harmed`, `warming_up`, `broken`, `unwatched` or `ok`."""
+        return verdicts.level(self)
+
+    @property
     def verdict(self) -> str:
-        """Whether the predictions can be trusted, in a sentence."""
-        if self.harmed:
-            return f"Coverage is below target{self._share(self.harmed_groups)}."
-        if self.state == "broken":
-            return (
-                f"The errors have changed{self._share(self.broken_groups)}; "
-                "no harm to coverage has been detected."
-            )
-        if self.state == "warming_up":
-            return f"Warming up: {self.needed:,} more label{'s' * (self.needed != 1)} needed."
-        if self.arl is None:
-            return "Calibrated. The monitor is off, so a change would go unseen."
-        return "Calibrated, with no sign of change."
+        """Whether the answers can be trusted now."""
+        return verdicts.of_now(self)
+
+    @property
+    def period_verdict(self) -> str:
+        """Whether they held since the start, and when they did not."""
+        return verdicts.of_period(self)
 
     @property
     def advice(self) -> str:
-        """What to do about the verdict, or an empty string."""
-        if not self.harmed and self.state != "broken":
-            return ""
-        if self.method != "split":
-            return f"The {self.method} method is following the change; check the model's inputs."
-        alarm = self.harm or self.incident
-        return alarm.advice if alarm else ""
-
-    def _share(self, groups: int) -> str:
-        return f" in {groups:,} of {self.groups:,} groups" if self.groups > 1 else ""
+        """What to do about the present or else the past, or an empty string."""
+        return verdicts.advice_for_now(self) or verdicts.advice_for_period(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, verdict and advice as plain values."""
@@ -114,12 +126,17 @@ class Status:
             "alarms": [alarm.to_dict() for alarm in self.alarms],
             "incident": self.incident and self.incident.to_dict(),
             "harm": self.harm and self.harm.to_dict(),
+            "stretches": [stretch.to_dict() for stretch in self.stretches],
+            "level": self.level,
             "verdict": self.verdict,
+            "period_verdict": self.period_verdict,
             "advice": self.advice,
         }
 
     def _rows(self) -> list[tuple[str, str]]:
-        rows = [("state", self.state), ("verdict", self.verdict)]
+        rows = [("now", self.verdict), ("so far", self.period_verdict)]
+        rows += [("alert", str(alert)) for alert in self.alerts[-ALERTS_SHOWN:]]
+        rows += [("advice", self.advice)] * bool(self.advice) + [("state", self.state)]
         if self.group is not None:
             rows.insert(0, ("group", str(self.group)))
         if self.coverage is not None and self.expected_coverage is not None:
@@ -133,9 +150,7 @@ class Status:
         counts = ["labels", "n_scores", "pending", "skipped", "n_alarms"]
         counts += [name for name in ("expired", *FAULT_COUNTS) if getattr(self, name)]
         rows += [(name, f"{getattr(self, name):,}") for name in counts]
-        return rows + [
-            (name, str(getattr(self, name))) for name in ("incident", "harm") if getattr(self, name)
-        ]
+        return rows
 
     def __str__(self) -> str:
         rows = self._rows()

@@ -1,6 +1,9 @@
-// The latest alarms, newest first.
+// The latest alerts and alarms, newest first.
 
 function showAlarms(view) {
+  $("#alerts").hidden = !view.alerts.length;
+  const rows = view.alerts.map((sentence) => el("tr", {}, el("td", {}, sentence)));
+  fill($("#alerts tbody"), rows);
   $("#alarms").hidden = !view.alarms.length;
   const row = (alarm) =>
     el(

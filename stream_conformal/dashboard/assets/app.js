@@ -10,7 +10,7 @@ const groupId = () => location.hash.slice(1);
 function draw() {
   const { view, groups, total, span } = shown;
   if (!view) return;
-  document.title = `${LEVELS[view.level].word} · ${view.name ?? $("#title").textContent}`;
+  document.title = `${LEVELS[leading(view).level].word} · ${view.name ?? $("#title").textContent}`;
   fill($("#place"), view.name);
   showVerdict(view, groups);
   showTiles(view, !report);
@@ -26,7 +26,7 @@ function takeTable({ columns, rows, total }) {
 
 /** The view of a group for which there is at most a row of the table. */
 function sketch(id, { target, classifies, dated, zone }) {
-  const bare = { target, classifies, dated, zone, alarms: [], faults: {}, spans: {} };
+  const bare = { target, classifies, dated, zone, alerts: [], alarms: [], faults: {}, spans: {} };
   const row = shown.groups.find((group) => group.id === id);
   if (!row) {
     const verdict = "There is no such group.";

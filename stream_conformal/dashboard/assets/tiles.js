@@ -2,6 +2,7 @@
 
 const FAULTS = {
   expired: "predictions expired without a label",
+  stray_times: "events with a stray time",
   repeated_ids: "repeated ids",
   repeated_labels: "repeated labels",
   late_labels: "labels that came too late",

@@ -2,10 +2,12 @@
 
 const CIRCLE = "M12 2a10 10 0 1 0 0 20 10 10 0 0 0 0-20z";
 const LEVELS = {
+  alert: { word: "Alert", path: "M6 17v-6a6 6 0 0 1 12 0v6l2 2H4zM10.5 22h3" },
   harmed: { word: "Below target", path: "M8 2h8l6 6v8l-6 6H8l-6-6V8zM9 9l6 6m0-6l-6 6" },
   broken: { word: "Changed", path: "M12 3l10.5 18h-21zM12 10v4.5m0 3v.1" },
   warming_up: { word: "Warming up", path: `${CIRCLE}M12 7v5l3 2` },
   ok: { word: "Calibrated", path: `${CIRCLE}M7.5 12.5l3 3 6-6.5` },
+  unwatched: { word: "Monitor off", path: `${CIRCLE}M8 12h8` },
   unknown: { word: "Unknown", path: `${CIRCLE}M8 12h8` },
 };
 const MOST_CHIPS = 8;
@@ -31,7 +33,7 @@ function finding(alarm, view) {
 }
 
 function chips(groups) {
-  const troubled = groups.filter(({ level }) => level === "harmed" || level === "broken");
+  const troubled = groups.filter(({ level }) => ["alert", "harmed", "broken"].includes(level));
   if (!troubled.length) return null;
   const links = troubled.slice(0, MOST_CHIPS).map(({ id, name, level }) => {
     const title = `${name}: ${LEVELS[level].word}`;
@@ -51,18 +53,26 @@ function explanation(view) {
   const its = view.name == null && view.cause?.group && view.since.time == null ? "its " : "";
   const since = el("strong", {}, `from about ${its}${moment(view.since, view)}`);
   const what = view.cause ? finding(view.cause, view) : "This has been so";
-  return el("p", {}, what, ", ", since, ". ", view.advice);
+  return el("p", {}, what, ", ", since, ".");
 }
+
+/** A report's log has ended, so its period leads. A live page leads with the present. */
+const leading = (view) => (report && view.period) || view;
 
 function showVerdict(view, groups) {
   const members = view.name == null ? groups : [];
   const warming = members.filter(({ level }) => level === "warming_up").length;
+  const { level, verdict, advice } = leading(view);
+  const isPast = leading(view) !== view;
+  const other = isPast ? `At the end: ${view.verdict}` : `So far: ${view.period?.verdict}`;
   const lines = [
-    el("h1", {}, view.verdict),
+    el("h1", {}, verdict),
+    advice && el("p", {}, advice),
+    view.period && view.labels && el("p", {}, other),
     view.since && explanation(view),
-    view.since && chips(members),
+    chips(members),
     view.level === "ok" && warming && el("p", {}, `Still warming up: ${plural(warming, "group")}.`),
   ];
-  $("#verdict").className = `card ${view.level}`;
-  fill($("#verdict"), icon(view.level), el("div", {}, lines));
+  $("#verdict").className = `card ${level}`;
+  fill($("#verdict"), icon(level), el("div", {}, lines));
 }

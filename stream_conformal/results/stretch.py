@@ -1,0 +1,36 @@
+"""A part of the past in which coverage fell short."""
+
+import dataclasses
+import datetime as dt
+from typing import Any
+
+from .alert import Moment, spell_moment
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Stretch:
+    """Whole periods of the history, with the labels that came in them for bounded answers.
+
+    >>> print(Stretch(1000, 1500, 500, 300))
+    60.0% of 500 labels, from label 1,000 to label 1,500
+    """
+
+    start: Moment
+    end: Moment
+    labels: int
+    covered: int
+
+    def __str__(self) -> str:
+        start, end = (_spell(moment) for moment in (self.start, self.end))
+        return f"{self.covered / self.labels:.1%} of {self.labels:,} labels, from {start} to {end}"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields, with times in ISO 8601."""
+        fields = dataclasses.asdict(self).items()
+        return {name: v.isoformat() if isinstance(v, dt.datetime) else v for name, v in fields}
+
+
+def _spell(moment: Moment) -> str:
+    if isinstance(moment, dt.datetime):
+        return f"{moment:%Y-%m-%d %H:%M %Z}".rstrip()
+    return spell_moment(moment)

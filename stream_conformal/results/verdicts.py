@@ -1,0 +1,182 @@
+"""Verdicts in words: on the present, and on the whole period since the engine started."""
+
+from typing import TYPE_CHECKING
+
+from ..formulas.shortfall import STRETCH, falls_short
+from .alert import Alert
+
+if TYPE_CHECKING:
+    from .status import Status
+
+LEVELS = ("ok", "unwatched", "broken", "warming_up", "harmed", "alert")
+
+MATERIAL_UNBOUNDED = 0.1
+MATERIAL_MISSES = 1.2  # times alpha, over a whole period
+_RECENT_LABELS = 400  # a mean that fades over 200 labels is as steady as a plain one of these
+
+_ADAPT = "Switch to method='adaptive', which follows drift."
+_FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
+_FEWER_GROUPS = "Use fewer groups, or give them more labels."
+_CHECK_LABELS = "Check the feed of labels, and that their ids match."
+_FOR_ALERT = {
+    "shifted": "Check the units and the inputs of the model.",
+    "frozen": "Check that the model is getting fresh inputs.",
+    "stopped": _CHECK_LABELS,
+    "lost": _CHECK_LABELS,
+    "slice": "Give that slice a window of its own, as a group or with class_conditional=True.",
+}
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def _target(status: "Status") -> str:
+    return f"a target of {100 * status.target:.6g}%"
+
+
+def _among(status: "Status", groups: int) -> str:
+    return f" in {groups:,} of {status.groups:,} groups" if status.groups > 1 else ""
+
+
+def _is_low_lately(status: "Status") -> bool:
+    labels = min(status.labels, _RECENT_LABELS)
+    missed = labels * (1 - (status.recent_coverage or 0.0))
+    return falls_short(labels, missed, 1 - status.target, STRETCH)
+
+
+def level(status: "Status") -> str:
+    """Return the last of `LEVELS` that applies."""
+    if status.open_alerts:
+        return "alert"
+    if status.harmed or _is_low_lately(status):
+        return "harmed"
+    if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
+        return "warming_up"
+    if status.state == "broken":
+        return "broken"
+    return "unwatched" if status.arl is None else "ok"
+
+
+def of_now(status: "Status") -> str:
+    recent = f"Recent coverage is {status.recent_coverage or 0:.1%}, against {_target(status)}."
+    match level(status):
+        case "alert":
+            *others, latest = status.open_alerts
+            more = f" {_counted(len(others), 'earlier alert')} still open." if others else ""
+            return f"Alert: {_headline(latest)}{more}"
+        case "harmed" if status.harmed:
+            now = f"Coverage is below target{_among(status, status.harmed_groups)}."
+        case "harmed":
+            now = recent
+        case "warming_up":
+            now = _warming_up(status)
+        case "broken":
+            now = f"The errors have changed{_among(status, status.broken_groups)}. {recent}"
+        case "unwatched":
+            now = f"{recent} The monitor is off, so a change would go unseen."
+        case _:
+            now = "Calibrated, with no sign of change" + (" now." if status.alerts else ".")
+    if status.alerts:
+        now += f" The last alert has ended: {_headline(status.alerts[-1])}"
+    return now
+
+
+def _headline(alert: Alert) -> str:
+    return f"{alert.findings[0]} ({alert.when})."
+
+
+def _warming_up(status: "Status") -> str:
+    if status.state != "warming_up":
+        return f"Warming up: {status.recent_unbounded:.0%} of recent intervals were unbounded."
+    bound, needed = status.needed_for_bound, status.needed
+    if not bound:
+        return f"Warming up: answers are bounded, and the monitor needs {_more(needed)}."
+    monitor = f", and the monitor {needed:,}" if needed > bound else ""
+    return f"Warming up: a bound needs {_more(bound)}{monitor}."
+
+
+def _more(labels: int) -> str:
+    return _counted(labels, "more label")
+
+
+def _for_misses(status: "Status") -> str:
+    return _ADAPT if status.method in ("split", "weighted") else _FIND_CAUSE
+
+
+def advice_for_now(status: "Status") -> str:
+    if status.open_alerts:
+        kind = status.open_alerts[-1].kind
+        return _for_misses(status) if kind == "coverage" else _FOR_ALERT.get(kind, _FIND_CAUSE)
+    return _for_misses(status) if level(status) == "harmed" else ""
+
+
+def _was_unbounded(status: "Status") -> bool:
+    return status.unbounded >= max(1, MATERIAL_UNBOUNDED * status.labels)
+
+
+def fell_short(status: "Status", tries: int = 1) -> bool:
+    """Say whether bounded answers did over the whole period, allowing for so many `tries`."""
+    missed, bounded = status.labels - status.covered, status.labels - status.unbounded
+    return falls_short(bounded, missed, 1 - status.target, MATERIAL_MISSES, tries)
+
+
+def _was_cautious(status: "Status") -> bool:
+    """Whether under half the allowed misses were made: a shortfall with the roles swapped."""
+    bounded, alpha = status.labels - status.unbounded, 1 - status.target
+    covered = status.covered - status.unbounded
+    return falls_short(bounded, covered, status.target, (1 - alpha / 2) / status.target)
+
+
+def level_of_period(status: "Status") -> str:
+    """Return a level as for the present. A change that did no harm does not count."""
+    if fell_short(status) or status.stretches:
+        return "harmed"
+    if status.alerts:
+        return "alert"
+    return "warming_up" if not status.labels or _was_unbounded(status) else "ok"
+
+
+def of_period(status: "Status") -> str:
+    said = [_coverage_of_period(status)]
+    if status.stretches:
+        worst, *others = status.stretches
+        more = ", and it fell short at other times too" if others else ""
+        said.append(f"The worst stretch was {worst}{more}.")
+    if status.n_alerts:
+        lasting = f", with {len(status.open_alerts):,} still open" if status.open_alerts else ""
+        said.append(f"It raised {_counted(status.n_alerts, 'alert')}{lasting}.")
+    return " ".join(said)
+
+
+def _coverage_of_period(status: "Status") -> str:
+    if not status.labels:
+        return "No label has come, so nothing is known of coverage."
+    bounded = status.labels - status.unbounded
+    if not bounded:
+        return "Every interval was unbounded, for lack of labels."
+    covered = f"{(status.covered - status.unbounded) / bounded:.1%}, against {_target(status)}"
+    if _was_unbounded(status):
+        share = status.unbounded / status.labels
+        return f"{share:.1%} of intervals were unbounded. The other {bounded:,} covered {covered}."
+    covered = f"{status.coverage:.1%}, against {_target(status)}"
+    if fell_short(status):
+        return f"Coverage did not hold: it was {covered}."
+    if _was_cautious(status) and not status.stretches:
+        return f"Coverage held, at {covered}, so answers may have been needlessly wide."
+    if status.stretches:
+        return f"Coverage held on average, at {covered}, but not at all times."
+    return f"Coverage held{' overall' * bool(status.alerts)}: it was {covered}."
+
+
+def advice_for_period(status: "Status") -> str:
+    said = [advice_for_now(status)] if status.open_alerts else []
+    if level_of_period(status) == "harmed":
+        said.append(_for_misses(status))
+    elif _was_unbounded(status) and status.groups > 1:
+        said.append(_FEWER_GROUPS)
+    elif _was_cautious(status) and status.incidents and status.method == "split":
+        said.append(_ADAPT)
+    elif status.alerts and not said:
+        said.append("Look at what happened when the alerts were raised.")
+    return " ".join(dict.fromkeys(said))

@@ -1,0 +1,143 @@
+"""A verdict is never green over a failure, and says whether it is of now or of the period."""
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+import stream_conformal as sc
+from stream_conformal.cli.summary import Summary
+from stream_conformal.files.problems import Faults
+from stream_conformal.formulas.shortfall import bad_stretches
+
+
+def log(scales, seed=0, **columns):
+    y_pred, errors = np.random.default_rng(seed).normal(size=(2, len(scales)))
+    return pa.table({"y_pred": y_pred, "y": y_pred + errors * scales, **columns})
+
+
+def fed(rows, **options):
+    engine = sc.Engine(**options)
+    engine.process(rows, group="g" if "g" in rows.column_names else ())
+    return engine
+
+
+def summary(engine):
+    return Summary(engine, engine.status().labels, Faults(0, 0, 0, []), None, None).as_text()
+
+
+def test_a_healthy_stream_is_calibrated_now_and_held():
+    status = fed(log(np.ones(20_000))).status()
+    assert (status.level, status.advice, status.stretches) == ("ok", "", [])
+    assert status.period_verdict.startswith("Coverage held: it was")
+
+
+def test_a_bad_day_long_ago_is_in_the_verdict_on_the_period():
+    scales = np.repeat([1, 8, 1], [100 * 96, 96, 200 * 96])
+    engine = fed(log(scales, time=np.arange(len(scales)) * 900))
+    status = engine.status()
+    assert (status.level, status.state) == ("ok", "ok")
+    assert "The last alert has ended" in status.verdict
+    [stretch] = status.stretches
+    assert (stretch.start, stretch.end, stretch.labels) == (100 * 86_400, 101 * 86_400, 96)
+    assert stretch.covered < 35
+    assert "but not at all times" in status.period_verdict
+    assert str(stretch) in summary(engine)
+    assert "no harm" not in summary(engine)
+
+
+def test_independent_misses_seldom_make_a_stretch():
+    # Each history has a chance of at most e**-9, so even one in 2,000 would be a surprise.
+    rng, labels = np.random.default_rng(0), np.full(300, 20)
+    assert (
+        sum(bool(bad_stretches(labels, rng.binomial(20, 0.1, 300), 0.1, 3)) for _ in range(2000))
+        <= 1
+    )
+
+
+def test_stretches_are_apart_and_worst_first():
+    missed = np.array([10, 50, 10, 10, 10, 10, 10, 10, 10, 10, 10, 10, 90, 80, 10])
+    assert bad_stretches(np.full(15, 100), missed, 0.1, 3) == [slice(12, 14), slice(1, 2)]
+
+
+def test_low_coverage_is_not_green_with_the_monitor_off():
+    rows = log(np.repeat([1, 2.5], [1000, 9000]))
+    status = fed(rows, monitor=False, window=sc.Fixed(1000)).status()
+    assert status.level == "harmed"
+    assert status.period_verdict.startswith("Coverage did not hold")
+    assert fed(log(np.ones(2000)), monitor=False).status().level == "unwatched"
+
+
+def test_unbounded_answers_are_not_passed_off_as_coverage():
+    groups = np.random.default_rng(0).permutation(np.append(np.arange(15_000) // 5, [0] * 300))
+    status = fed(log(np.ones(15_300), g=groups)).status()
+    assert (status.state, status.level) == ("ok", "warming_up")
+    assert status.period_verdict.startswith("98.1% of intervals were unbounded. The other 296 cov")
+
+
+def test_labels_that_stop_are_not_calibrated():
+    engine = fed(log(np.ones(1500), time=np.arange(1500) * 60))
+    later = log(np.ones(8900), 1, id=np.arange(8900), time=90_000 + np.arange(8900) * 864)
+    engine.process(later.drop_columns("y"))
+    status = engine.status()
+    assert status.verdict.startswith("Alert: Labels have stopped")
+    assert "still open" in status.period_verdict
+    assert "feed of labels" in status.advice
+
+
+def test_short_groups_that_break_together_are_one_alert_and_not_a_warm_up():
+    scales = np.repeat([1, 2], [85 * 300, 15 * 300])
+    status = fed(log(scales, g=np.arange(30_000) % 300)).status()
+    assert (status.state, status.n_alerts) == ("warming_up", 1)
+    assert status.level in ("alert", "harmed")
+
+
+def test_shifted_predictions_are_an_alert_before_their_labels():
+    engine, rng = fed(log(np.ones(5000))), np.random.default_rng(1)
+    engine.process(pa.table({"id": np.arange(5000), "y_pred": rng.normal(1.4, size=5000)}))
+    status = engine.status()
+    assert status.level == "alert"
+    assert any("Predictions have shifted" in str(alert) for alert in status.alerts)
+
+
+def test_the_worst_group_now_comes_first():
+    names = np.tile(["well", "recovered", "mild", "severe"], 4000)
+    step = np.arange(16_000) // 4
+    scales = np.ones(16_000)
+    scales[(names == "recovered") & (step > 1000) & (step < 1500)] = 10
+    scales[(names == "mild") & (step > 3500)] = 1.7
+    scales[(names == "severe") & (step > 3950)] = 30
+    engine = fed(log(scales, g=names), window=sc.Fixed(900))
+    assert [status.group for status in engine.statuses()][:2] == ["severe", "mild"]
+
+
+def test_a_long_log_with_many_changes_gets_one_account():
+    scales = np.repeat([1, 3, 1, 3, 1], [3000, 3000, 3000, 3000, 6000])
+    text = summary(fed(log(scales)))
+    assert "no sign of change" not in text
+    assert text.endswith("Switch to --method adaptive, which follows drift.")
+
+
+def test_the_advice_to_adapt_helps_and_is_not_given_twice():
+    rows = log(np.exp(np.arange(6000) / 900))
+    split, adaptive = fed(rows).status(), fed(rows, method="adaptive").status()
+    assert "method='adaptive'" in split.advice
+    assert split.coverage < 0.8 < 0.88 < adaptive.coverage
+    said = [str(adaptive), *map(str, adaptive.alarms)]
+    assert not any("adaptive" in text or "Recalibrate" in text for text in said)
+
+
+@pytest.mark.parametrize(
+    ("labels", "words"),
+    [
+        (10, "a bound needs 9 more labels, and the monitor 118."),
+        (30, "answers are bounded, and the monitor needs 98 more labels."),
+    ],
+)
+def test_the_two_warm_ups_are_told_apart(labels, words):
+    assert fed(log(np.ones(labels)), alpha=0.05).status().verdict == f"Warming up: {words}"
+
+
+def test_needless_width_is_said():
+    status = fed(log(np.exp(-np.arange(3000) / 500))).status()
+    assert "needlessly wide" in status.period_verdict
+    assert "adaptive" in status.advice
