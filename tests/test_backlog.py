@@ -59,7 +59,7 @@ def test_labels_whose_delay_grows_with_the_error():
     engine, unlimited = sc.Engine(), sc.Engine(max_pending=10**8)
     assert engine.process(table)["upper"] == unlimited.process(table)["upper"]
     assert engine.status() == unlimited.status()
-    assert counts(engine, "expired", "verdict") == (0, "Coverage is below target.")
+    assert counts(engine, "expired", "harmed", "level") == (0, True, "alert")
     # The errors that arrive now are those below 4, whose 90% point covers 0.9 (1 - e^-4) of all.
     assert 1 - np.exp(-engine.predict(0.0).upper) == pytest.approx(0.8835, abs=0.03)
 

@@ -82,7 +82,8 @@ def test_an_alarm_reaches_status_the_callback_and_the_log(caplog):
         f"Errors grew in group 'UA', from about score {alarm.change_index + 1:,} (2024-01-03 "
     )
     assert str(alarm) in caplog.text
-    assert status.verdict == "Coverage is below target."
+    assert status.harmed
+    assert status.verdict.startswith("Alert: Recent coverage is")
 
 
 def test_a_failing_callback_loses_no_label(caplog):

@@ -46,12 +46,10 @@ def test_a_bad_day_long_ago_is_in_the_verdict_on_the_period():
 
 
 def test_independent_misses_seldom_make_a_stretch():
-    # Each history has a chance of at most e**-9, so even one in 2,000 would be a surprise.
+    # Each history has a chance of at most e**-9, so two in 2,000 would be a surprise.
     rng, labels = np.random.default_rng(0), np.full(300, 20)
-    assert (
-        sum(bool(bad_stretches(labels, rng.binomial(20, 0.1, 300), 0.1, 3)) for _ in range(2000))
-        <= 1
-    )
+    found = [bad_stretches(labels, missed, 0.1, 3) for missed in rng.binomial(20, 0.1, (2000, 300))]
+    assert sum(map(bool, found)) <= 1
 
 
 def test_stretches_are_apart_and_worst_first():

@@ -130,5 +130,5 @@ def _sum_up(responder: Responder) -> None:
         counts.append(f"skipped {responder.n_bad:,}")
     if strays := status.waiting_labels + status.unknown_ids:
         counts.append(f"found no prediction for {counted(strays, 'label')}")
-    click.echo(as_options(f"{', '.join(counts)}. {status.period_verdict}"), err=True)
-    click.echo(printable(as_options(f"Now: {status.verdict} {status.advice}".strip())), err=True)
+    verdicts = f"So far: {status.period_verdict} Now: {status.verdict} {status.advice}"
+    click.echo(printable(as_options(f"{', '.join(counts)}. {verdicts}".strip())), err=True)

@@ -113,8 +113,8 @@ class Status:
 
     @property
     def advice(self) -> str:
-        """What to do about the present or else the past, or an empty string."""
-        return verdicts.advice_for_now(self) or verdicts.advice_for_period(self)
+        """What to do about the present and the past, or an empty string."""
+        return verdicts.advice_for_period(self)
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, verdict and advice as plain values."""

@@ -170,7 +170,7 @@ def _coverage_of_period(status: "Status") -> str:
 
 
 def advice_for_period(status: "Status") -> str:
-    said = [advice_for_now(status)] if status.open_alerts else []
+    said = list(filter(None, [advice_for_now(status)]))
     if level_of_period(status) == "harmed":
         said.append(_for_misses(status))
     elif _was_unbounded(status) and status.groups > 1:

@@ -94,7 +94,10 @@ def test_demo(command):
         "target 90%",
         "Worst groups (3 of 3)",
         "EWR",
-        "incidents",
+        "Worst stretches",
+        "alerts",
+        "but not at all times",
+        "--method adaptive",
         "--method adaptive",
     ):
         assert words in text

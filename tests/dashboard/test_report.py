@@ -68,7 +68,7 @@ def test_size_is_bounded_and_the_worst_group_keeps_its_charts(path, feed, data_i
     assert path.stat().st_size < 2_000_000
     report = data_in(path)
     id, name, level, *_ = report["table"]["rows"][0]
-    assert (name, level, report["table"]["total"]) == ("77", "harmed", 3150)
+    assert (name, level, report["table"]["total"]) == ("77", "alert", 3150)
     assert report["views"][id]["spans"]["all"]["harmed_from"] == pytest.approx(601, abs=30)
 
 
