@@ -88,7 +88,8 @@ def test_the_live_verdict_follows_a_drift_and_leads_to_the_group(live, page, exp
     assert pixels(page, 3, "miss") == 0
 
     feed(live.engine, 100, scale=9, group=[HOSTILE] * 100)
-    expect(page.locator("h1")).to_have_text("Coverage is below target in 1 of 2 groups.")
+    expect(page.locator("h1")).to_contain_text("Alert: Errors are")
+    expect(page.locator("#alerts")).to_contain_text(HOSTILE)
     expect(page.locator("#verdict")).to_contain_text(re.compile(r"from about its label (99|1,0)"))
     expect(page.locator("#groups tbody a")).to_have_text([HOSTILE, "calm"])
     assert pixels(page, 3, "miss") > 0
@@ -127,7 +128,7 @@ def test_the_report_draws_opens_a_group_and_follows_the_theme(page, expect, open
     feed(dashboard.engine, 100, scale=30, group=[HOSTILE] * 100)
     open_report(dashboard)
     expect(page.locator("#title")).to_have_text(HOSTILE)
-    expect(page.locator("h1")).to_contain_text("below target")
+    expect(page.locator("h1")).to_contain_text("Coverage did not hold")
     assert all(pixels(page, chart, "line") > 100 for chart in range(4))
 
     page.locator("#groups tbody a").first.click()

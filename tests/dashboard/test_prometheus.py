@@ -69,8 +69,7 @@ def test_drift_fires_the_alerts_and_every_panel_has_data(stream, query, fetch, p
     query("stream_conformal_labels_total == 1000 unless on () ALERTS")
 
     send(process, 9 * random.normal(size=100))
-    for alert in ("ConformalFlagUp", "ConformalCoverageHarmed"):
-        query(f'ALERTS{{alertname="{alert}", alertstate="firing"}}')
+    query('ALERTS{alertname="ConformalAlert", alertstate="firing", kind="errors"}')
     [series] = query("stream_conformal_group_broken == 1")
     assert series["metric"]["group"] == GROUP
 
@@ -83,7 +82,7 @@ def test_drift_fires_the_alerts_and_every_panel_has_data(stream, query, fetch, p
                 expression = expression.replace(variable, value)
             values[panel["title"]] = query(expression)[0]["value"][1]
     [mapping] = panels[0]["fieldConfig"]["defaults"]["mappings"]
-    assert mapping["options"][values["Verdict"]]["text"] == "Coverage below target"
+    assert mapping["options"][values["Verdict"]]["text"] == "Alert"
 
     lint = [program("promtool"), "check", "metrics"]
     subprocess.run(lint, input=fetch(url + "metrics"), text=True, check=True)

@@ -66,7 +66,7 @@ def test_a_closed_output_saves_and_fails_without_a_traceback():
     with Process("--state", "state", "--checkpoint-every", "1h") as process:
         process.ask(steps(1)[0])
         process.stdout.close()
-        process.send(as_text(steps(1)))
+        process.send(as_text(steps(2)[1:]))
         assert process.wait(30) == 1
         assert b"Traceback" not in process.stderr.read()
     assert labels_saved() == 2
@@ -115,17 +115,17 @@ def test_a_full_disk_keeps_the_last_good_checkpoint():
         return wait_for(lambda: words in process.stderr.readline())
 
     with Process("--state", "state", "--checkpoint-every", "0.05s") as process:
-        event = steps(1)[0]
-        process.ask(event)
+        first, second, third = steps(3)
+        process.ask(first)
         wait_for(lambda: labels_saved() == 1)
         allow(1000)  # writes fail part of the way through, as they do on a full disk
-        process.ask(event)
+        process.ask(second)
         hears(b"state could not be saved")
         assert labels_saved() == 1
         allow(resource.RLIM_INFINITY)
         wait_for(lambda: labels_saved() == 2)
         allow(1000)
-        _, said = process.communicate(as_text([event]), timeout=30)
+        _, said = process.communicate(as_text([third]), timeout=30)
     assert process.returncode == 1
     assert said.splitlines()[-1] == b"Error: state could not be saved: File too large"
     assert labels_saved() == 2
