@@ -50,6 +50,7 @@ def view(
         "verdict": status.verdict,
         "advice": verdicts.advice_for_now(status),
         "alerts": list(map(str, reversed(status.alerts[-MOST_ALARMS:]))),
+        "n_alerts": status.n_alerts,
         "period": {
             "level": verdicts.level_of_period(status),
             "verdict": status.period_verdict,

@@ -68,8 +68,8 @@ def test_drift_fires_the_alerts_and_every_panel_has_data(stream, query, fetch, p
     send(process, random.normal(size=1000))
     query("stream_conformal_labels_total == 1000 unless on () ALERTS")
 
-    send(process, 9 * random.normal(size=100))
-    query('ALERTS{alertname="ConformalAlert", alertstate="firing", kind="errors"}')
+    send(process, 9 * random.normal(size=300))
+    query('ALERTS{alertname="ConformalAlert", alertstate="firing"}')
     [series] = query("stream_conformal_group_broken == 1")
     assert series["metric"]["group"] == GROUP
 

@@ -35,7 +35,7 @@ function showTiles(view, isLive) {
     view.classifies
       ? tile("Mean set size", number(view.width, 3), "labels in a set")
       : tile("Mean width", number(view.width), "of bounded intervals"),
-    tile("Labels", count(view.labels), silence || plural(view.n_alarms, "alarm")),
+    tile("Labels", count(view.labels), silence || plural(view.n_alerts ?? 0, "alert")),
     tile("Outstanding", count(view.pending), "waiting for a label"),
     tile("Skipped", count(view.skipped), "label was missing"),
   );

@@ -65,12 +65,14 @@ function showVerdict(view, groups) {
   const { level, verdict, advice } = leading(view);
   const isPast = leading(view) !== view;
   const other = isPast ? `At the end: ${view.verdict}` : `So far: ${view.period?.verdict}`;
+  const [headline, ...rest] = verdict.split(/(?<=\.) (?=[A-Z])/);
+  const detail = [...rest, advice].join(" ").trim();
   const lines = [
-    el("h1", {}, verdict),
-    advice && el("p", {}, advice),
+    el("h1", {}, headline),
+    detail && el("p", {}, detail),
     view.period && view.labels && el("p", {}, other),
-    view.since && explanation(view),
-    chips(members),
+    !isPast && view.since && explanation(view),
+    !isPast && chips(members),
     view.level === "ok" && warming && el("p", {}, `Still warming up: ${plural(warming, "group")}.`),
   ];
   $("#verdict").className = `card ${level}`;

@@ -14,6 +14,7 @@ from .numbers import TINY
 NAMED = 3
 RECENT = 4096  # events; a group that has been silent for longer has no part in it
 LEAST_RISE = 1.25  # times its usual error
+LEAST_SHARE = 0.25  # of the worst one's blame; less may well be chance
 LEAST_SHIFT = 2.0  # spreads
 
 
@@ -39,15 +40,15 @@ def name(core: Record, cause: int) -> None:
 
     Ties go by salt, since the numbers of lanes depend on how the events were batched.
     """
-    last = math.inf, 0
+    last, least = (math.inf, 0), 0.0
     for _ in range(NAMED):
         best, number = (0.0, 0), 0
         for other in range(1, core.lane_count):
             lane = lane_at(core, other)
             rank = _blame(core, lane, cause), lane.salt
-            if rank[0] > 0 and best < rank < last:
+            if rank[0] > least and best < rank < last:
                 best, number = rank, lane.home
         if not number:
             return
         budget.tell(core, mail.NAMED, cause, number, 0.0, 0.0)
-        last = best
+        last, least = best, max(least, best[0] * LEAST_SHARE)
