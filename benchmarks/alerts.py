@@ -3,7 +3,7 @@
 Usage: python -m benchmarks.alerts FOLDER [FOLDER ...] [SECTION ...]
 
 A FOLDER holds Parquet logs with `y_pred` and `y`, such as those of `benchmarks.further_logs`. The
-sections are `faults`, `gross`, `flights`, `healthy` and `fast`; the default is all of them.
+sections are `faults`, `gross`, `flights`, `carrier`, `healthy` and `fast`; the default is all.
 """
 
 import sys
@@ -88,6 +88,24 @@ def flights(folders):
             alerts = pages(log, method, group="carrier")
             found = np.isin(worst, days(pa.array([alert.start for alert in alerts])))
             yield method, len(dates) // 7, len(alerts), kinds(alerts), found.sum()
+            alerts = pages(log, method, context=["carrier", "origin"])
+            found = np.isin(worst, days(pa.array([alert.start for alert in alerts])))
+            yield f"{method}, as context", len(dates) // 7, len(alerts), kinds(alerts), found.sum()
+
+
+def one_carrier(folders):
+    """90 minutes are added to one carrier's labels from each of ten rows on, with no groups."""
+    for path in (path for folder in folders for path in folder.glob("flights.parquet")):
+        log = pq.read_table(path)
+        is_sick, waits = pc.equal(log["carrier"], "WN").to_numpy(), []
+        for start in range(20_000, 320_000, 30_000):
+            hit = is_sick & (np.arange(len(log)) >= start)
+            y = pa.array(log["y"].to_numpy() + 90 * hit)
+            faulty = log.drop_columns("y").append_column("y", y)[: start + 5000]
+            alerts = pages(faulty, context=["carrier", "origin"])
+            rows = [alert.predictions for alert in alerts if alert.slice == ("carrier", "WN")]
+            waits.append(min((hit[:row].sum() for row in rows if row > start), default=np.inf))
+        yield f"{is_sick.mean():.1%}", ", ".join(map(str, waits))
 
 
 ERRORS = {
@@ -99,8 +117,10 @@ ERRORS = {
 
 
 def healthy(_):
-    """Pages in two streams of a million independent labels, one under each method."""
-    rng = np.random.default_rng(0)
+    """Pages in two streams of a million independent labels, one under each method, with context."""
+    rng, shops = np.random.default_rng(0), pa.array([f"shop {n}" for n in range(50)])
+    context = {f"number {n}": rng.random(MILLION) for n in range(10)}
+    context |= {f"shop {n}": shops.take(rng.integers(50, size=MILLION)) for n in range(10)}
     for name, draw in ERRORS.items():
         found = []
         for groups in (1, 30, 10_000):
@@ -110,7 +130,7 @@ def healthy(_):
                 scales = (2.0 ** rng.integers(11, size=groups))[group]
                 y_pred = scales * np.round(rng.normal(10, 2, MILLION) * 1024) / 1024
                 log = {"y_pred": y_pred, "y": y_pred + scales * draw(rng), "group": group}
-                alerts += pages(pa.table(log), method, group="group")
+                alerts += pages(pa.table(log | context), method, group="group", context=[*context])
             found.append(kinds(alerts))
         yield name, *found
 
@@ -135,6 +155,7 @@ SECTIONS = {
     ),
     "gross": (["log", *GROSS], gross_faults),
     "flights": (["method", "weeks", "pages", "kinds", "of the ten worst days"], flights),
+    "carrier": (["its share", "its flights until a page names it"], one_carrier),
     "healthy": (["errors", "1 group", "30", "10,000"], healthy),
     "fast": (["pages without times", "with times"], fast),
 }

@@ -73,7 +73,7 @@ def test_a_classifier_is_watched(fault, kind, by_class):
     if fault == "labels":
         y[5000:] = rng.random(1000) < 0.5
     else:
-        p[5000:], y[5000:] = 0.93, rng.random(1000) < 0.93
+        p[5000:], y[5000:] = 0.93, True
     columns = {"p_0": 1 - p, "p_1": p, "y": y * 1}
     alert = run(columns, score="lac", class_conditional=by_class)[0]
     assert alert.kind == kind

@@ -17,11 +17,13 @@ CASES = 4200
 
 
 def troubled(rng, classifies, timed, delay):
-    """One group breaks, then all do; then the predictions freeze, and then the labels stop."""
+    """A slice breaks, a group, and everything; then predictions freeze, and labels stop."""
     planned = []
     for case in range(CASES):
         group = f"g{rng.integers(8)}"
         is_wrong = 2200 < case < 2600 or (1200 < case < 1800 and group == "g3")
+        is_new = 700 < case < 1000 and case % 12 == 0
+        is_wrong |= is_new
         if classifies:
             top = 0.95 if 3000 < case < 3400 else round(rng.uniform(0.9, 0.99), 4)
             y_pred = dict(zip(CLASSES, [top, 1 - top, 0.0], strict=True))
@@ -30,6 +32,7 @@ def troubled(rng, classifies, timed, delay):
             y_pred = 1.0 if 3000 < case < 3400 else rng.normal()
             y = y_pred + rng.normal() * (30 if is_wrong else 1)
         event = {"id": case if delay or case % 3 else None, "group": group, "y_pred": y_pred}
+        event["context"] = traffic.draw_context(rng) | {"is_new": is_new}
         if case > 3800:
             planned.append((case, event | {"id": case}))
         elif delay:
@@ -72,11 +75,14 @@ def test_every_interface_gives_the_same_alerts(options, timed, delay):
     events = troubled(rng, reference.settings.classifies, timed, delay)
     by_calls(reference, events)
     expected = reference.status().alerts
-    for words in "Errors are", "g3", "have frozen", "Labels have stopped":
+    for words in "has broken", "Errors are", "g3", "have frozen", "Labels have stopped":
         assert words in " ".join(map(str, expected))
+    if "class_conditional" not in options:  # under which the wrong class is covered
+        assert any("is_new is True" in str(alert) for alert in expected)
     for ways in [by_tables], [by_lines], [by_calls, by_tables, by_lines]:
         engine = in_long_pieces(new(), events, ways, rng)
         assert engine.status().alerts == expected
+        assert engine.slices() == reference.slices()
         if "class_conditional" not in options:  # whose lanes a table numbers otherwise
             assert contents(engine) == contents(reference)
 

@@ -24,7 +24,8 @@ def scenario(seed):
         options["max_age"] = 50
     if timed and rng.random() < 0.5:
         options["window"] = sc.Timed(300)
-    return rng, options, traffic.draw(rng, 300, classifies, timed, queues=rng.random() < 0.5)
+    queues = rng.random() < 0.5
+    return rng, options, traffic.draw(rng, 300, classifies, timed, queues, in_context=seed >= 100)
 
 
 def contents(engine):
@@ -32,7 +33,7 @@ def contents(engine):
     return values | {name: column.tobytes() for name, column in columns.items()}
 
 
-@pytest.mark.parametrize("seed", [*range(20), 21, 37, 53, 66])
+@pytest.mark.parametrize("seed", [*range(20), 21, 37, 53, 66, *range(100, 110)])
 def test_every_interface_gives_the_same_bits(seed):
     rng, options, events = scenario(seed)
     reference = sc.Engine(**options)
@@ -42,6 +43,7 @@ def test_every_interface_gives_the_same_bits(seed):
         assert answers == expected
         assert engine.status() == reference.status()
         assert engine.statuses() == reference.statuses()
+        assert engine.slices() == reference.slices()
         # A table opens all its classes' lanes first, so their numbers differ.
         if by_tables not in ways or not options["class_conditional"]:
             assert contents(engine) == contents(reference)

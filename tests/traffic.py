@@ -31,14 +31,21 @@ def counts(engine, *names):
     return tuple(getattr(status, name) for name in names)
 
 
-def draw(rng, size, classifies, timed, queues):
+def draw_context(rng):
+    """A number, and a category with more values than an engine keeps. Either may be missing."""
+    context = {"size": round(rng.exponential(), 2), "shop": f"s{rng.integers(600)}"}
+    return {name: None if rng.random() < 0.1 else value for name, value in context.items()}
+
+
+def draw(rng, size, classifies, timed, queues, in_context=False):
     """Return events as dicts, with duplicates, recurring and shared ids, and stray times."""
 
     def prediction(id, group):
         y_pred = round(rng.normal(), 1)
         if classifies:
             y_pred = dict(zip(CLASSES, rng.dirichlet([1, 1, 1]).round(2).tolist(), strict=True))
-        return {"id": id, "group": group, "y_pred": y_pred}
+        event = {"id": id, "group": group, "y_pred": y_pred}
+        return event | ({"context": draw_context(rng)} if in_context else {})
 
     def label():
         return str(rng.choice(list(CLASSES))) if classifies else round(rng.normal(), 1)
@@ -92,7 +99,8 @@ def by_calls(engine, events):
             intake = intake_of(engine)
             fields = (event[name] for name in ("y_pred", "y", "id", "group"))
             time, due = intake.ticks(event["time"]), intake.ticks(event["label_time"])
-            answers.append(_spelt(intake.predict(PREDICTS | LABELS, *fields, time, due=due)))
+            row = PREDICTS | LABELS, *fields, time, {}, due
+            answers.append(_spelt(intake.predict_in_context(event.get("context", {}), *row)))
         else:
             answers.append(_spelt((engine.step if "y" in event else engine.predict)(**event)))
     return answers
@@ -112,6 +120,10 @@ def _runs(events):
     return [events[start:end] for start, end in itertools.pairwise(sorted(cuts))]
 
 
+def _context_names(events):
+    return list(dict.fromkeys(name for event in events for name in event.get("context", ())))
+
+
 def by_tables(engine, events):
     answers, classifies = [], engine.settings.classifies
     for run in _runs(events):
@@ -124,7 +136,10 @@ def by_tables(engine, events):
             columns |= {f"p_{label}": [p and p[label] for p in y_preds] for label in CLASSES}
         elif any(y_pred is not None for y_pred in y_preds):
             columns["y_pred"] = y_preds
-        for row in engine.process(pa.table(columns), group="group", strict=True).to_pylist():
+        context = _context_names(run)
+        columns |= {name: [e.get("context", {}).get(name) for e in run] for name in context}
+        table = engine.process(pa.table(columns), group="group", context=context, strict=True)
+        for row in table.to_pylist():
             if row["state"] is not None:
                 ends = row["labels"] if classifies else [row["lower"], row["upper"]]
                 answers.append((ends, row["state"]))
@@ -132,7 +147,8 @@ def by_tables(engine, events):
 
 
 def by_lines(engine, events):
-    responder = Responder(engine)
+    responder = Responder(engine, {"context": _context_names(events)})
+    events = [event | event.get("context", {}) for event in events]
     lines = responder.answer(Batch(list(map(msgspec.json.encode, events)), str, float))
     assert responder.n_bad == 0
     engine.notes.clear()

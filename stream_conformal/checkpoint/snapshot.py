@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..kernel.layout import BETS, BUFFER, CORE, LANE
+from ..kernel.alerts.budget import SLICE_MISSES
+from ..kernel.layout import BETS, BUFFER, CORE, LANE, SAMPLED
 from ..kernel.store import Store, field, leaves, read_buffers, write_buffers
 from ..kernel.watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
 from ..kernel.watch.betting import HISTORY
@@ -25,6 +26,9 @@ def _fields(store: Store) -> Iterator[tuple[str, np.ndarray]]:
         yield ".".join(("core", *path)), field(store.cores, path)
     for path in _LANE_LEAVES:
         yield ".".join(("lane", *path)), field(store.lanes[: store.count], path)
+    for name, table in ("column", store.columns), ("slice", store.slices):
+        for path, _ in leaves(table.dtype):
+            yield ".".join((name, *path)), field(table, path)
 
 
 def capture(store: Store, of_method: Mapping[str, Fields]) -> Columns:
@@ -46,7 +50,11 @@ def restore(store: Store, of_method: Mapping[str, Fields], columns: Columns) -> 
     fields = {**COMMON_RECORDS, **of_method}
     store.add(np.zeros(len(columns["lane.seen"]) - store.count, np.int64))
     store.vacant = columns["vacant"].tolist()
+    if count := len(columns["column.sampled"]):
+        store.set_context_width(count - store.built_in_columns)
     for name, values in _fields(store):
+        if name.startswith(("column.", "slice.")) and not count:  # it was saved with no slices
+            continue
         if values.dtype == BUFFER:
             sizes = columns[f"{name}.sizes"]
             write_buffers(values, sizes, records.merge(name, sizes, columns, fields.get(name, {})))
@@ -61,6 +69,8 @@ def check(store: Store) -> None:
     ring, watch = lanes["ring"], lanes["watch"]
     room = ring["values"]["size"]
     betting = watch["kept"] > 0
+    standing, is_cut = core["alerts"]["standing"], store.columns["sampled"] == SAMPLED
+    subjects = np.where(standing["causes"] == SLICE_MISSES, len(store.slices), store.count)
     limits = {
         "lane numbers": (np.maximum(lanes["number"], lanes["home"]), store.count - 1),
         "windows": (ring["count"], np.minimum(room, core["size"])),
@@ -71,7 +81,9 @@ def check(store: Store) -> None:
         "fresh scores": (watch["fresh"], LONGEST_EPOCH - 1),
         "bets": (betting * BETS_FLOATS, watch["bets"]["size"]),
         "cells": (watch["previous"], core["cells"]),
-        "alerts": (core["alerts"]["standing"]["subjects"], store.count - 1),
+        "alerts": (standing["subjects"], subjects - 1),
+        "slices": (store.columns["sampled"], SAMPLED),
+        "ranges": (is_cut * (store.columns["edges"][:, -1] != np.inf), 0),
         "histories": (np.minimum(watch["rounds"], HISTORY), 8 * watch["cells"]["size"]),
     }
     for name, (values, most) in limits.items():

@@ -24,6 +24,7 @@ _OLD_QUEUE_ITEM, _OLD_OUTCOME = 3, 7
 _STRATA, _DELAY_BINS = 128, 48
 _ALERT_ARRAYS = {"logs": 3, "missing": 2, "gauges.": 11}
 _ALERT_ARRAYS |= dict.fromkeys(("standing.causes", "standing.subjects", "standing.since"), 32)
+_NO_SIZE = 0x7FC00000  # the bits of NaN: an outcome did not keep its prediction
 _COMPILED_SCORES = ("absolute", "signed", "scaled", "relative", "cqr")
 
 
@@ -56,15 +57,16 @@ def _from_1(saved: Saved) -> Saved:
     }
     new = {}
     for name, kind in schema.read(2)["columns"].items():
-        zeros = np.zeros(
-            len(columns["lane.seen"]) if name.startswith("lane.") else _size_in_core(name)
-        )
+        zeros = np.zeros(len(columns["lane.seen"]) if name.startswith("lane.") else _size_of(name))
         new[name] = np.asarray(given.get(name, columns.get(name, zeros)), kind)
-    values = old | {"details": details, "alerts": {"kept": {}, "causes": {}}}
+    values: dict[str, Any] = old | {"context": {"columns": {}, "classes": {}}}
+    values |= {"details": details, "alerts": {"kept": {}, "causes": {}}}
     return Saved({name: values[name] for name in schema.read(2)["values"]}, columns | new)
 
 
-def _size_in_core(name: str) -> int:
+def _size_of(name: str) -> int:
+    if name.startswith(("column.", "slice.", "entry.context")):
+        return 0
     sizes = (n for start, n in _ALERT_ARRAYS.items() if name.startswith(f"core.alerts.{start}"))
     return next(sizes, 1)
 
@@ -89,6 +91,7 @@ def _entries_of_1(
         entry = {"key": _key_of_1(old, id), "kind": WAITING, "lane": lane, "due": held_at + life}
         if len(ticket) == 4:  # a label set's
             details[serial] = ticket
+            entry["second"] = math.nan
         else:
             group, y_pred, inputs, lower, upper, memo, state = ticket
             first, second = inputs if score == "cqr" else (y_pred, *inputs, 0.0)[:2]
@@ -117,7 +120,7 @@ def _entries_of_1(
         entry = dict(
             zip(("lane", "first", "second", "lower", "upper"), kept.tolist(), strict=False)
         )
-        entry |= {"key": key_of(("queued", order)), "kind": QUEUED, "due": due}
+        entry |= {"key": key_of(("queued", order)), "kind": QUEUED, "due": due, "content": _NO_SIZE}
         yield entry | {"memo": kept[_OLD_OUTCOME:]}
 
 
@@ -125,7 +128,7 @@ def _as_columns(entries: list[dict[str, Any]], memo: schema.Fields) -> Columns:
     columns = {
         name: np.array([entry.get(name.removeprefix("entry."), 0) for entry in entries], kind)
         for name, kind in schema.read(2)["columns"].items()
-        if name.startswith("entry.") and name != "entry.memo"
+        if name.startswith("entry.") and name not in ("entry.memo", "entry.context")
     }
     columns["entry.serial"] = np.arange(len(entries))
     columns["entry.due"][np.isnan(columns["entry.due"])] = math.inf  # no time, and no max_age

@@ -9,6 +9,7 @@ from ..jit import compiled
 from ..kernel import backlog
 from ..kernel.join.entries import DOUBTED, FREE, QUEUED
 from ..kernel.layout import ENTRY
+from ..kernel.slices.places import ABSENT, PLACES
 from ..kernel.store import Store
 from . import records
 from .schema import Columns, Fields
@@ -25,6 +26,7 @@ def capture(store: Store, memo: Fields) -> Columns:
     order = 2 * entries["serial"][slots] + (entries["kind"][slots] >= QUEUED)
     slots = slots[np.argsort(order, kind="stable")]
     columns = {f"entry.{name}": entries[name][slots] for name in FIELDS}
+    columns["entry.context"] = store.contexts()[slots].ravel()
     sizes = np.full(len(slots), memos.shape[1])
     columns |= records.split("entry.memo", sizes, memos[slots].ravel(), memo)
 
@@ -50,6 +52,12 @@ def restore(store: Store, memo: Fields, columns: Columns) -> None:
         or not ((kinds > FREE) & (kinds <= DOUBTED) & (lanes >= 0) & (lanes < store.count)).all()
     ):
         raise ValueError("its outstanding predictions are inconsistent")
+    contexts = columns["entry.context"].reshape(count, store.core["context_width"])
+    codes = contexts[:, store.columns["has_categories"][store.built_in_columns :] > 0]
+    is_stray = (codes >= PLACES) | ((codes < 0) & (codes != ABSENT))
+    if is_stray.any() or (columns["entry.label_class"].any() and not store.core["classifies"]):
+        raise ValueError("its slices are inconsistent")
+    store.write_contexts(contexts)
     entries, memos = store.make_entries(count)
     for name in FIELDS:
         entries[name] = columns[f"entry.{name}"]

@@ -8,7 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ..engine import Engine, Settings, process_file_rows
-from ..files.columns import PROBABILITIES, Layout, is_group
+from ..files.columns import PROBABILITIES, Layout, context_name, is_group
 from ..files.conversion import Dialect
 from ..files.log import Log, open_log
 from ..files.problems import Problems
@@ -28,8 +28,8 @@ def layout_for(settings: Settings, names: Mapping[str, Any], **details: Any) -> 
     for part in {"y_pred", "y_scale", "y_low", "y_high"}.difference(predictions):
         if names.get(part):
             raise ValueError(f"--score {score.name} does not read --{part.replace('_', '-')}")
-    single = {part: name for part, name in names.items() if part != "group"}
-    return Layout(predictions, single, names.get("group"), **details)
+    single = {part: name for part, name in names.items() if part not in ("group", "context")}
+    return Layout(predictions, single, names.get("group"), names.get("context", ()), **details)
 
 
 @contextmanager
@@ -51,6 +51,7 @@ class Feeder:
         """Told before each batch, for a report."""
         self._engine = engine
         self._group = list(filter(is_group, log.columns))
+        self._context = {name: part for part in log.columns if (name := context_name(part))}
         self._empty_columns = [*log.absent_predictions, *_clashing(log.names if mind_names else [])]
         _check_clock(engine.settings, log)
 
@@ -63,6 +64,7 @@ class Feeder:
             self._engine,
             inputs,
             group=self._group,
+            context=self._context,
             on_bad_row=lambda index, reason: self.bad_rows.add(rows[index].as_py(), reason),
         )
         self.advance(len(inputs))

@@ -60,6 +60,13 @@ def _groups(
     return tuple(dict.fromkeys(filter(None, columns))) if columns else None
 
 
+def _context(
+    context: click.Context, option: click.Option, lists: tuple[str, ...]
+) -> tuple[str, ...] | None:
+    columns = (column.strip() for each in lists for column in each.split(","))
+    return tuple(dict.fromkeys(filter(None, columns))) or None
+
+
 def _option(*names: str, help: str, shown: object = None, **details: Any) -> click.Option:
     """An option whose default is None, so that a saved state can supply what was not given."""
     suffix = "" if shown is None else f"  [default: {shown}]"
@@ -131,6 +138,14 @@ _GROUP = _option(
     help="Give each value of this column its own window and monitor. Repeatable.",
 )
 
+_CONTEXT = _option(
+    "--context",
+    metavar="COLUMN,...",
+    multiple=True,
+    callback=_context,
+    help="Audit coverage by these columns, and alert when one of their slices breaks.",
+)
+
 _COLUMNS = [
     _option(f"--{part}", metavar="COLUMN", help=meaning)
     for part, meaning in {
@@ -184,8 +199,8 @@ def _gathered(
 # These go above @click.command.
 engine_options = _gathered("options", _ENGINE)
 """Gives a command ``options``: keywords for ``Engine``."""
-column_options = _gathered("names", [_GROUP, *_COLUMNS])
-"""Gives a command ``names``: the user's column for each part of a log; a tuple for ``group``."""
+column_options = _gathered("names", [_GROUP, _CONTEXT, *_COLUMNS])
+"""Gives a command ``names``: the user's column for each part; tuples for group and context."""
 dialect_options = _gathered("dialect", _DIALECT)
 """Gives a command ``dialect``: keywords for ``Dialect``."""
 

@@ -1,7 +1,7 @@
 """An engine's alerts, built from the kernel's reports in the order in which they were made."""
 
 import dataclasses
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..kernel.layout import REPORT
 from ..results.alert import Alert, Moment
 from ..text import clock
 from . import findings
+from .slices import Slice
 
 HISTORY = 1000
 """The alerts that are kept after they have ended."""
@@ -19,18 +20,20 @@ HISTORY = 1000
 MOST_FINDINGS, MOST_GROUPS = 8, 10
 
 Cause = tuple[int, int]
-"""What was found, and for a broken group its place among those that stand."""
+"""What was found, and for a broken group or slice its place among those that stand."""
 
 
 class Alerts:
     """An alert lasts until all its causes have ended, or until a worse one takes them over."""
 
-    def __init__(self) -> None:
+    def __init__(self, slice_of: Callable[[int], Slice]) -> None:
+        self._slice_of = slice_of
         self.kept: dict[int, Alert] = {}
         """By a number that counts up."""
         self.causes: dict[Cause, int] = {}
         """The alert that each lasting cause belongs to."""
         self._named: list[Hashable] = []
+        self._slice: Slice | None = None
 
     def record(self, notice: np.void, keys: Mapping[int, Hashable], style: int) -> Alert | None:
         """Take one report, and return the alert if it is time to page."""
@@ -40,7 +43,9 @@ class Alerts:
         time = clock.spell(report["time"], style)
         now = counts["labels"] if time is None else time
         latest = next(reversed(self.kept), 0)
-        if kind == mail.NAMED:
+        if kind == mail.NAMED and cause[0] == budget.SLICE_MISSES:
+            self._slice = self._slice_of(cause[1])
+        elif kind == mail.NAMED:
             self._named.append(keys[cause[1]])
         elif kind == mail.PAGED:
             return self._change(latest, **counts)
@@ -64,14 +69,15 @@ class Alerts:
     def _add(self, number: int, cause: Cause, amount: float, other: float, now: Moment) -> None:
         alert, earlier = self.kept[number], self.causes.get(cause)
         named = [group for group in dict.fromkeys(self._named) if group is not None]
-        self._named = []
+        part, self._named, self._slice = self._slice, [], None
         if earlier is not None and earlier != number:
             self._change(earlier, end=now)
             self.causes = {each: number if n == earlier else n for each, n in self.causes.items()}
         self.causes[cause] = number
-        said = (*alert.findings, findings.describe(cause[0], amount, other, named))
-        groups = tuple(dict.fromkeys([*alert.groups, *named]))
-        self._change(number, end=None, groups=groups[:MOST_GROUPS], findings=said[:MOST_FINDINGS])
+        said = (*alert.findings, findings.describe(cause[0], amount, other, named, part))
+        groups = tuple(dict.fromkeys([*alert.groups, *named]))[:MOST_GROUPS]
+        part = alert.slice or part
+        self._change(number, end=None, groups=groups, slice=part, findings=said[:MOST_FINDINGS])
 
     def _end(self, cause: Cause, now: Moment) -> None:
         number = self.causes.pop(cause, None)

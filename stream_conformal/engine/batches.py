@@ -15,6 +15,7 @@ from ..kernel import batch
 from ..kernel.intake.event import LABELS, PREDICTS, STAMPED
 from ..kernel.join.keys import NO_ID
 from ..kernel.layout import STATES
+from ..kernel.slices.places import ABSENT
 from ..kernel.store import BLANK
 from ..text import clock
 from ..text.names import name_of
@@ -29,6 +30,10 @@ ROWS_AT_ONCE = 2**15
 
 NO_KEYS, NO_NUMBERS = np.array([NO_ID]), np.array([math.nan])
 
+Contexts = Sequence[np.ndarray | None]
+"""The values in each of the engine's columns of context, if the rows have any."""
+
+_NO_CONTEXT = np.empty((0, 0))
 _STATES = np.array(STATES, object)
 
 
@@ -73,6 +78,16 @@ def pieces(intake: Intake, columns: Columns, count: int, size: int) -> Iterator[
         state.hear(0)
 
 
+def contexts_of(contexts: Contexts, piece: slice) -> np.ndarray:
+    """Return a piece's context as a batch loop takes it."""
+    if not contexts:
+        return _NO_CONTEXT
+    block = np.empty((len(contexts), piece.stop - piece.start))
+    for line, values in zip(block, contexts, strict=True):
+        line[:] = ABSENT if values is None else values[piece]
+    return block
+
+
 def warm_up_batches(intake: Intake) -> None:
     """Load the compiled code that `take_events` may need."""
     keys_of_names([0])
@@ -82,13 +97,18 @@ def warm_up_batches(intake: Intake) -> None:
 
 
 def run_intervals(
-    intake: Intake, columns: Columns, prediction: Sequence[np.ndarray], answers: list[np.ndarray]
+    intake: Intake,
+    columns: Columns,
+    prediction: Sequence[np.ndarray],
+    answers: list[np.ndarray],
+    contexts: Contexts = (),
 ) -> None:
     """Fill `answers`: each row's lower and upper end, state, and whether it was covered."""
     first, second = (*prediction, np.zeros(1))[:2]
     address = intake.state.store.address
     for piece in pieces(intake, columns, len(first), ROWS_AT_ONCE):
-        compiled(batch.intervals)(address, piece.stop, *columns, first, second, *answers)
+        context = contexts_of(contexts, piece)
+        compiled(batch.intervals)(address, piece.stop, *columns, context, first, second, *answers)
 
 
 def take_one(
@@ -99,11 +119,13 @@ def take_one(
     event: tuple[Any, dict[str, Any], Any],
     time: float,
     due: float,
+    context: dict[str, Any],
 ) -> Any:
     """Take a row as a single event. Return its answer, or for a label whether it was covered."""
     y_pred, inputs, y = event
     if does & PREDICTS:
-        return intake.predict(does | KEYED, y_pred, y, key, group, time, inputs, due)
+        row = does | KEYED, y_pred, y, key, group, time, inputs, due
+        return intake.predict_in_context(context, *row) if context else intake.predict(*row)
     return intake.observe(key, y, time, does | KEYED, due)
 
 
@@ -125,6 +147,7 @@ class Events:
     time_style: int
     describe_gap: Callable[[bool], str]
     """Says what an event with no prediction lacks, given whether it mentions a label."""
+    context: dict[str, list[Any]] = dataclasses.field(default_factory=dict)
 
 
 def take_events(
@@ -136,7 +159,7 @@ def take_events(
     """
     if intake.state.clock[0] == clock.NEVER:
         intake.state.time_style = events.time_style
-    if intake.scorer.compiles and len(events.ids) >= LEAST_EVENTS:
+    if intake.scorer.compiles and len(events.ids) >= LEAST_EVENTS and not events.context:
         answers = intake.state.change(_take_together, intake, events)
         if answers is not None:
             return answers
@@ -192,7 +215,9 @@ def _take_singly(
         try:
             if not does & PREDICTS and (key == NO_ID or not does & LABELS):
                 raise ValueError(events.describe_gap(does & LABELS > 0))
-            answer = take_one(intake, does, key, group, event, times[position], dues[position])
+            when = times[position], dues[position]
+            context = {name: values[position] for name, values in events.context.items()}
+            answer = take_one(intake, does, key, group, event, *when, context)
         except ValueError as error:
             on_bad_event(position, str(error))
             continue

@@ -30,6 +30,7 @@ def new_store(settings: Settings) -> Store:
     core["formula"] = FORMULAS.get(type(score), IN_PYTHON)
     core["directed"], core["folded"] = score.directed, score.directed and tails == 1
     core["classifies"] = settings.classifies
+    store.set_context_width(0)
 
     parameters = method.parameters(settings.alpha / tails)
     core["parameters"][: len(parameters)] = parameters

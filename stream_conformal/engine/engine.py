@@ -14,7 +14,7 @@ from ..results.records import Interval, LabelSet
 from ..results.status import Status
 from ..support import checks
 from ..text import clock
-from . import saving, summary, upkeep
+from . import saving, slices, summary, upkeep
 from .groups import ClassKey, group_key
 from .intake import Intake
 from .methods import Method
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Probabilities = Mapping[Any, float]
+Context = Mapping[str, Any]
 Path = str | os.PathLike[str]
 
 CALLBACKS = ("alert_callback", "alarm_callback", "harm_callback")
@@ -139,6 +140,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        context: Context | None = None,
         **inputs: float,
     ) -> Interval: ...
 
@@ -150,6 +152,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        context: Context | None = None,
     ) -> LabelSet: ...
 
     def predict(
@@ -159,17 +162,22 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        context: Context | None = None,
         **inputs: float,
     ) -> Interval | LabelSet:
         """Return the answer for a prediction. With `id`, keep it until `observe` brings its label.
 
         Without `id` nothing is kept, though a `time` moves the engine's clock. `inputs` are what
-        the score reads beside `y_pred`: `y_scale`, or `y_low` and `y_high`. O(1), amortised.
+        the score reads beside `y_pred`: `y_scale`, or `y_low` and `y_high`. `context` is what is
+        known of the case, by name, for `slices`. O(1), amortised.
 
         >>> Engine(score="lac").predict({"cat": 0.8, "dog": 0.2}, id=17, group=("Oslo", 3))
         LabelSet({'cat', 'dog', ...})
         """
         now = math.nan if time is None else self._intake.ticks(time)
+        if context is not None:
+            event = PREDICTS, y_pred, None, id, group, now, inputs
+            return self._intake.predict_in_context(context, *event)
         return self._intake.predict(PREDICTS, y_pred, None, id, group, now, inputs)
 
     @overload
@@ -181,6 +189,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        context: Context | None = None,
         **inputs: float,
     ) -> Interval: ...
 
@@ -193,6 +202,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        context: Context | None = None,
     ) -> LabelSet: ...
 
     def step(
@@ -203,6 +213,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        context: Context | None = None,
         **inputs: float,
     ) -> Interval | LabelSet:
         """Issue the answer for a prediction, then learn its label. O(log m), amortised.
@@ -216,6 +227,9 @@ class Engine:
         (1, 1)
         """
         now = math.nan if time is None else self._intake.ticks(time)
+        if context is not None:
+            event = _STEP, y_pred, y, id, group, now, inputs
+            return self._intake.predict_in_context(context, *event)
         return self._intake.predict(_STEP, y_pred, y, id, group, now, inputs)
 
     def observe(self, id: Hashable, y: Any, *, time: clock.Time | None = None) -> bool | None:
@@ -237,16 +251,19 @@ class Engine:
         table: Any,
         *,
         group: str | Sequence[str] | None = None,
+        context: str | Sequence[str] | None = None,
         strict: bool = False,
         on_bad_row: Callable[[int, str], object] | None = None,
         **columns: str | None,
     ) -> "pa.Table":
         """Answer and learn a whole log, and return its rows with the answers beside them.
 
-        `table` is anything with the Arrow stream interface. `group` names one column or several.
-        `columns` rename what is read, as in `y_pred="forecast"`; `time=None` ignores a column. A
-        bad row gets null answers and goes to `on_bad_row(position, reason)`, or to the log; with
-        `strict` it raises and nothing changes. Ctrl-C stops it between two rows, and the
+        `table` is anything with the Arrow stream interface. `group` and `context` each name one
+        column or several. `columns` rename what is read, as in `y_pred="forecast"`; `time=None`
+        ignores a column.
+
+        A bad row gets null answers and goes to `on_bad_row(position, reason)`, or to the log;
+        with `strict` it raises and nothing changes. Ctrl-C stops it between two rows, and the
         exception's `rows_done` says which.
 
         >>> import pyarrow as pa
@@ -256,7 +273,8 @@ class Engine:
         """
         from .tables import process
 
-        return process(self._intake, table, group, columns, strict, on_bad_row, from_text=False)
+        named = {name: name for name in ([context] if isinstance(context, str) else context or ())}
+        return process(self._intake, table, group, columns, strict, on_bad_row, False, named)
 
     def flush(self) -> None:
         """Learn the labels that tables have queued for a later `label_time`, as at a log's end."""
@@ -345,6 +363,19 @@ class Engine:
         state = self._state
         statuses = state.read(lambda: summary.of_keys(state, list(state.groups.numbers)))
         return sorted(statuses, key=summary.severity)
+
+    def slices(self) -> "pa.Table":
+        """Return coverage by context, by size of prediction and by class, worst first. O(slices).
+
+        >>> engine = Engine(alpha=0.5)
+        >>> for y, origin in [(1.0, "JFK"), (2.0, "EWR"), (0.5, "JFK"), (3.0, "EWR")]:
+        ...     _ = engine.step(0.0, y, context={"origin": origin})
+        >>> engine.slices().select(["column", "value", "labels", "covered"]).to_pylist()[0]
+        {'column': 'origin', 'value': 'EWR', 'labels': 2, 'covered': 0}
+        """
+        state = self._state
+        found = state.read(slices.read, state.store, state.context)
+        return slices.as_table(found, self.settings.alpha)
 
     def recalibrate(self, group: Hashable = ALL) -> None:
         """Empty the window, restart the tests and clear `broken`, for every group or for one.
@@ -440,11 +471,15 @@ def process_file_rows(
     table: "pa.Table",
     group: Sequence[str],
     on_bad_row: Callable[[int, str], object],
+    context: Mapping[str, str] | None = None,
 ) -> "pa.Table":
-    """Call `process` on rows from a file, whose ids and groups are as `text.names` spells them."""
+    """Call `process` on rows from a file, whose ids and groups are as `text.names` spells them.
+
+    `context` has the table's column for each name.
+    """
     from .tables import process
 
-    return process(engine._intake, table, group, {}, False, on_bad_row, from_text=True)
+    return process(engine._intake, table, group, {}, False, on_bad_row, True, context or {})
 
 
 def needs_no_sorting(times: "pa.ChunkedArray", rows_before: int) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 
 from ..kernel.alerts import budget
 from ..kernel.alerts.errors import GROSS
+from .slices import Slice, spell
 
 KINDS = {
     budget.ERRORS: "errors",
@@ -14,13 +15,16 @@ KINDS = {
     budget.LOST: "lost",
     budget.GROUP_MISSES: "group",
     budget.GROUP_ERRORS: "group",
+    budget.SLICE_MISSES: "slice",
 }
 
 _PLAINLY_LARGER = 1.25
 _ONE_SIDED = 0.75  # a block of errors seldom leans this far by chance
 
 
-def describe(cause: int, amount: float, other: float, groups: Sequence[Hashable]) -> str:
+def describe(
+    cause: int, amount: float, other: float, groups: Sequence[Hashable], part: Slice | None
+) -> str:
     """Return a sentence, with no full stop. What the two figures mean depends on the cause."""
     names = ", ".join(map(repr, groups))
     where = f"; worst in group{'s' * (len(groups) > 1)} {names}" if groups else ""
@@ -38,6 +42,8 @@ def describe(cause: int, amount: float, other: float, groups: Sequence[Hashable]
         case budget.LOST:
             return f"Labels are being lost: {amount:,.0f} came during {other:,.0f} predictions"
     who = f"Group {names}" if groups else "The traffic with no group"
+    if part is not None:
+        who = f"The slice where {part[0]} is {spell(part[1])}"
     what = "were missed"
     if cause == budget.GROUP_ERRORS:
         what = f"had errors over {GROSS:g} times its usual"

@@ -1,5 +1,6 @@
 """The one way into an engine. Python checks an event here, and `kernel.intake` gives it meaning."""
 
+import array
 import functools
 import math
 import weakref
@@ -17,15 +18,16 @@ from ..kernel.intake.outcomes import UNLABELLED
 from ..kernel.join.entries import NONE
 from ..kernel.join.keys import NO_ID
 from ..kernel.layout import STATES
-from ..kernel.single import ARRIVED, NUMBERED, SUPPLIED, UNLOCKED
+from ..kernel.single import ARRIVED, IN_CONTEXT, NUMBERED, SUPPLIED, UNLOCKED
 from ..kernel.store import BLANK
 from ..results.records import Interval
 from ..text import clock
+from .context import Value, checked
 from .groups import group_key
 from .intervals import Intervals, unscored
 from .pending import Pending
 from .sets import Sets
-from .state import CHANGING, State
+from .state import CHANGING, HOLDING, REARRANGING, State
 from .tickets import IntervalTicket, Outcome
 
 KEYED, UNSCORED = 512, 1024
@@ -67,6 +69,7 @@ class Intake:
         self.is_bare &= not (getattr(score, "inputs", ()) or getattr(score, "positive", ()))
         self._address, self._lanes = state.store.address, state.groups.numbers
         self._take: Any = functools.partial(Intake._load_and_take, weakref.proxy(self))
+        self._given: Any = state.store.view("given")
         self._first_serial: Any = state.store.view("event", "first_serial")
 
     def ticks(self, time: clock.Time | None) -> float:
@@ -115,6 +118,26 @@ class Intake:
             y = self._label_as_number(self.scorer.check_label(y))
         _, lower, upper, state, _ = self._send(does, key, group, first, second, y, time, due, point)
         return Interval(lower, upper, STATES[state]) if first == first else unscored()
+
+    def predict_in_context(self, context: Any, does: int, *event: Any) -> Any:
+        """Call `predict` for a case of which `context` is known."""
+        return self.state.turn(HOLDING, self._predict_in_context, checked(context), does, event)
+
+    def _predict_in_context(
+        self, given: dict[str, Value], does: int, event: tuple[Any, ...]
+    ) -> Any:
+        state, before = self.state, None
+        row = state.context.known_row(given)
+        if row is None:
+            before = state.context.to_plain()
+            row = state.turn(REARRANGING, state.context.admit_row, given) or []
+        self._given[: len(row)] = array.array("d", row)
+        try:
+            return self.predict(does | IN_CONTEXT, *event)
+        except ValueError:
+            if before is not None:  # a refused event changes nothing
+                state.turn(REARRANGING, state.context.restore, before)
+            raise
 
     def observe(
         self, id: Hashable, y: Any, time: float = NAN, does: int = LABELS, due: float = NAN
@@ -225,7 +248,7 @@ class Intake:
                 self._supply_early(ticket, early)
         event = (
             *numbers,
-            NAN if y is None else scorer.label_as_number(y) if has_id else 0.0,
+            NAN if y is None else scorer.label_as_number(y),
             time,
             due,
         )

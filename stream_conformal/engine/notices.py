@@ -15,6 +15,7 @@ from ..results.records import Alarm
 from ..text import clock
 from .alerts import Alerts
 from .groups import split_key
+from .slices import Slice
 
 HISTORY = 1000
 STRAYS_NAMED = 10
@@ -56,11 +57,11 @@ def read_notice(notice: np.void, style: int = clock.AWARE, **overrides: Any) -> 
 class Notices:
     """Keeps every recent alarm, and announces only those that open an incident."""
 
-    def __init__(self) -> None:
+    def __init__(self, slice_of: Callable[[int], Slice]) -> None:
         self.recent: collections.deque[Alarm] = collections.deque(maxlen=HISTORY)
         self.openers: dict[Hashable, Alarm] = {}
         self.harms: dict[Hashable, Alarm] = {}
-        self.alerts = Alerts()
+        self.alerts = Alerts(slice_of)
         self.callbacks: dict[str, Any] = {}
         self.unannounced: collections.deque[Alarm | Alert | str] = collections.deque()
         self._said: set[str] = set()

@@ -50,6 +50,7 @@ def _capture(intake: Intake, notes: dict[str, Any]) -> Saved:
         "openers": list(notices.openers.values()),
         "harms": list(notices.harms.values()),
         "alerts": notices.alerts.to_plain(),
+        "context": state.context.to_plain(),
     }
     columns = snapshot.capture(state.store, fields)
     return Saved(values, columns | waiting.capture(state.store, fields["memo"]))
@@ -65,6 +66,7 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
     state, (values, columns) = intake.state, saved
     fields, notices = records_of(state.settings.method), state.notices
     snapshot.restore(state.store, fields, columns)
+    state.context.restore(values["context"])
     waiting.restore(state.store, fields["memo"], columns)
     state.groups.restore(values["groups"], values["classes"])
     state.groups.retired.update(values["retired"])

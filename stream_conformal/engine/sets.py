@@ -91,9 +91,11 @@ class Sets:
         content = ids.content_of(labels, np.array([probabilities[:-1]])).item() if compared else 0.0
         return content, max(probabilities)
 
-    @staticmethod
-    def label_as_number(y: Hashable) -> float:
-        return float(ids.number_of_label(y))
+    def label_as_number(self, y: Hashable) -> float:
+        """Return what stands for a label in the kernel, and remember its name for the slices."""
+        number = ids.number_of_label(y)
+        self._state.context.name_class(number, y)
+        return float(number)
 
     def _lane_keys(self, group: Hashable, labels: Iterable[Hashable]) -> dict[Hashable, Hashable]:
         """Name the lane for `OTHER`, and for each label that has a window of its own."""

@@ -12,9 +12,11 @@ from ..kernel.single import AGAIN
 from ..text import clock
 from .bands import Bands
 from .configure import new_store
+from .context import Context
 from .groups import Groups
 from .notices import Notices
 from .settings import Settings
+from .slices import slice_of
 from .whole_windows import WholeWindows
 
 HOLDING, READING, CHANGING, REARRANGING = 1, 2, 3, 4
@@ -36,7 +38,8 @@ class State:
         self.store = store = new_store(settings)
         self.groups = Groups(settings, store)
         self.bands, self.windows = Bands(store), WholeWindows(store)
-        self.notices = Notices()
+        self.context = Context(store)
+        self.notices = Notices(functools.partial(slice_of, store, self.context))
         self.details: dict[int, Any] = {}
         """By serial number, what an entry of the join needs beyond its numbers."""
         self.time_style = clock.AWARE

@@ -20,11 +20,19 @@ def is_group(part: str) -> bool:
     return part.partition(" ")[0] == "group"
 
 
+def context_name(part: str) -> str:
+    """The context column ``origin`` plays the part ``context origin``. Other parts have no name."""
+    kind, _, name = part.partition(" ")
+    return name if kind == "context" else ""
+
+
 def is_key(part: str) -> bool:
     return part == "id" or is_group(part)
 
 
 def option_for(part: str) -> str:
+    if context_name(part):
+        return "--context"
     return "--group" if is_group(part) else "--" + part.replace("_", "-")
 
 
@@ -43,6 +51,7 @@ class Layout:
     """The user's name for a part, or "" for a part that the log does not have."""
     groups: Sequence[str] | None = ()
     """The group columns. None stands for the column named ``group``, if there is one."""
+    context: Sequence[str] = ()
     may_be_half: bool = False
     """Whether predictions may come without labels, and labels without predictions."""
     classes: Sequence[str] = ()
@@ -84,7 +93,8 @@ class Layout:
     def match(self, columns: Sequence[str]) -> dict[str, str]:
         """The file's column for each part that it has. A class's part is ``p_`` and its label."""
         found: dict[str, str] = {}
-        for part, name in self._wanted().items():
+        context = {f"context {name}": name for name in self.context}
+        for part, name in (self._wanted() | context).items():
             alike = [column for column in columns if _plain(column) == _plain(name)]
             if name in alike or len(alike) == 1:
                 found[part] = name if name in alike else alike[0]
@@ -108,6 +118,10 @@ class Layout:
             if found.setdefault(part, column) != column:
                 raise FileError(f"{quote(found[part])} and {quote(column)} are the same class")
         self._check_complete(found, columns, has_classes=bool(classes))
+        predicts = classes or found.keys() & set(self.predictions)
+        for part in context if predicts else ():
+            if part not in found:
+                raise self._missing(part, columns)
         return found
 
     def _check_complete(
@@ -136,5 +150,5 @@ class Layout:
             cure += ", or pass --score lac for a classifier's p_<label> columns"
         elif part in ("y", "y_pred") and self.may_be_half:
             cure += f", or pass {option_for(part)} '' if these come in another file"
-        name = quote(self._named.get(part) or part)
+        name = quote(self._named.get(part) or context_name(part) or part)
         return FileError(f"there is no column {name} among {listed}{remark}. {cure}")

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ..text import spellings
 from ..text.readings import UTC, Reading, as_name, label, number, time
 from .batches import batch_rows, decoded, is_text
 from .cells import Cells
-from .columns import TIMES, Layout, is_key
+from .columns import TIMES, Layout, context_name, is_key
 from .problems import FileError, Problems, quote
 from .sources import Source, spool
 
+_PLAIN_NUMBER = r"^\s*[-+]?\d[\d.,]*([eE][-+]?\d+)?\s*$"
 _NOT_THOUSANDS = r"^-?0\.|\.(\d\d?|\d{4,})$"
 
 
@@ -35,9 +37,16 @@ def convert(
     scratch: Path,
 ) -> tuple[Source, dict[str, Problems]]:
     """The known columns, named by their parts, and each column's cells that would not convert."""
+    cells = Cells(source)
+    categories = {
+        part
+        for part, column in columns.items()
+        if context_name(part) and not (is_text_file and _holds_numbers(source, cells, column))
+    }
     # The engine spells ids and groups. In a typed file, a text label is what its writer meant.
     verbatim = {
         *filter(is_key, columns),
+        *categories,
         *(["y"] if layout.is_classifier and not is_text_file else []),
     }
     text = {
@@ -48,13 +57,14 @@ def convert(
     if not text:
         return _selected(source, columns), {}
 
-    cells = Cells(source)
     readings = {}
     if layout.is_classifier and "y" in text:
         columns = _spelt_as_labels(columns, cells.first_filled(text["y"]).to_pylist())
         readings["y"] = label([part[2:] for part in layout.prediction_parts(columns)])
         text = {
-            p: column for p, column in columns.items() if column in text.values() and not is_key(p)
+            p: column
+            for p, column in columns.items()
+            if column in text.values() and p not in verbatim
         }
     numbers = {p: column for p, column in text.items() if p not in (*readings, *TIMES)}
     times = {part: column for part, column in text.items() if part in TIMES}
@@ -64,6 +74,19 @@ def convert(
     converted = spool(_converted(_selected(source, columns), columns, readings, cells), scratch)
     cells.check()
     return converted, cells.unreadable
+
+
+def _holds_numbers(source: Source, cells: Cells, column: str) -> bool:
+    """Say whether nearly all the first values of a column of text are plain numbers."""
+    if not is_text(source.schema.field(column).type):
+        return False
+    values = cells.first_filled(column)
+    others = values.filter(pc.invert(pc.match_substring_regex(values, _PLAIN_NUMBER)))
+    count = len(values) - len(others)
+    if not (count and len(others)):
+        return count > 0
+    failed = number(".").read(pa.chunked_array([others]))["failed"]  # a blank such as NA does not
+    return bool(pc.sum(failed).as_py() <= count / 100)
 
 
 def _selected(source: Source, columns: dict[str, str]) -> Source:

@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from ..text.readings import as_name, respelt
-from .columns import is_key
+from .columns import context_name, is_key
 from .log import Log
 from .writers import printable
 
@@ -34,7 +34,7 @@ def fingerprints(log: Log, lengths: Collection[int]) -> dict[int, str]:
 
 def _as_text(batch: pa.Table) -> pa.Buffer:
     """The same bytes for 7, 7.0 and " 7", and for a time at any resolution."""
-    names = sorted(batch.column_names)
+    names = sorted(name for name in batch.column_names if not context_name(name))
     texts = []
     for name in names:
         text = printable(_in_microseconds(batch[name])).cast(pa.string())

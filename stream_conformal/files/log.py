@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from ..engine import needs_no_sorting
 from .batches import batch_rows, is_text, rebatch
-from .columns import TIMES, Layout, is_key
+from .columns import TIMES, Layout, context_name, is_key
 from .conversion import Dialect, convert
 from .delimited import check_no_totals, read_csv
 from .formats import Format, format_of
@@ -115,7 +115,7 @@ class Log:
         """The file's rows, with numbers and times in place of their text where none is lost."""
 
         def is_converted(part: str, column: str) -> bool:
-            if is_key(part):
+            if is_key(part) or context_name(part):
                 return False
             was, now = self._source.schema.field(column).type, self.inputs.schema.field(part).type
             if part in TIMES and (times_as_text or not pa.types.is_timestamp(now)):

@@ -1,6 +1,7 @@
 """The batch loops. They put rows through the intake, and hold no rules of their own.
 
 Each takes the rows from `core.rows_done` up to `end`. A column of one item serves every row.
+`contexts` has a line for each column of context, or none, and starts with the first of those rows.
 """
 
 import math
@@ -11,7 +12,7 @@ import numpy as np
 from ..formulas.label_scores import choose
 from ..jit import entry, inlined, locates
 from ..jit.pointers import Record
-from . import intake, mail
+from . import intake, mail, slices
 from . import lane as lanes
 from .intake import outcomes
 from .intake.event import PREDICTS, note_unnamed
@@ -20,11 +21,13 @@ from .join import entries, index
 from .join.entries import FREE
 from .layout import CORE, OK
 from .memory import core_at, lane_at
+from .slices import classes as class_slices
 
 _IN_CACHE = 50_000  # entries
 _AHEAD = 12  # rows, between fetching a key's cell and needing it
 
 _SHARED = "i8, i8, given(i1), given(i8), given(i8), given(f8), given(f8), given(f8)"
+_SHARED += ", given(f8, 2)"
 
 
 @locates(CORE)
@@ -51,6 +54,12 @@ def _begin(core: Record, keys: np.ndarray, time: float, row: int) -> int:
     return key
 
 
+@inlined
+def _give_context(core: Record, contexts: np.ndarray, case: int) -> None:
+    for place in range(len(contexts)):
+        core.given[place] = contexts[place, case]
+
+
 @entry(f"void({_SHARED}, given(f8), given(f8), f8[::1], f8[::1], i1[::1], i1[::1])")
 def intervals(
     address: int,
@@ -61,6 +70,7 @@ def intervals(
     ys: np.ndarray,
     times: np.ndarray,
     dues: np.ndarray,
+    contexts: np.ndarray,
     firsts: np.ndarray,
     seconds: np.ndarray,
     lowers: np.ndarray,
@@ -70,8 +80,9 @@ def intervals(
 ) -> None:
     """Take rows under a built-in regression score. `numbers` has their lanes."""
     core = _open(address)
-    core.unfinished = 1
-    for row in range(core.rows_done, end):
+    core.unfinished, core.is_given, start = 1, len(contexts), core.rows_done
+    for row in range(start, end):
+        _give_context(core, contexts, row - start)
         at = np.uint64(row)
         done, time, lane = _cell(does, row), _cell(times, row), lane_at(core, _cell(numbers, row))
         key, prediction = _begin(core, keys, time, row), (firsts[at], _cell(seconds, row))
@@ -95,6 +106,7 @@ def label_sets(
     ys: np.ndarray,
     times: np.ndarray,
     dues: np.ndarray,
+    contexts: np.ndarray,
     contents: np.ndarray,
     class_lanes: np.ndarray,
     groups: np.ndarray,
@@ -117,10 +129,11 @@ def label_sets(
     `probabilities`, `scores`, `contents` and `members` start with the first row to be taken.
     """
     core = _open(address)
-    core.unfinished = 1
+    core.unfinished, core.is_given = 1, len(contexts)
     classes, by_class, total = len(thresholds), class_lanes.shape[1] > 0, 0
     for case, row in enumerate(range(core.rows_done, end)):
         key = _begin(core, keys, _cell(times, row), row)
+        _give_context(core, contexts, case)
         state = OK
         for column in range(classes if by_class else 0):
             if probabilities[case, column] == probabilities[case, column]:
@@ -154,6 +167,9 @@ def label_sets(
             top = probabilities[case, other] if probabilities[case, other] > top else top
         if intake.is_plain(core, key, due):
             note_unnamed(core, home, done, 0.0, top)
+            slices.take_prediction(core, 0.0, top)
+            if column != UNLABELLED:
+                core.label_class = class_slices.place_of(core, _cell(ys, row))
             covered[row] = intake.learn_at_once(core, home, lane, done, score, outcome)
         else:
             outcomes.supply(core, 0, core.join.serial, lane.number, score, outcome)

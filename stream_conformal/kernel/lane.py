@@ -5,7 +5,7 @@ import math
 from ..formulas.scores import is_covered
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
-from . import alerts, incident, methods
+from . import alerts, incident, methods, slices
 from .layout import TRACE, WARMING_UP
 from .memory import address_in, release
 from .watch import betting, harm
@@ -90,6 +90,7 @@ def learn(
         if betting.update(core, lane, residual, time):
             incident.raise_alarm(core, lane, time)
         alerts.note_label(core, lane, residual, y, missed)
+    slices.count(core, missed, True)
     if core.trace.size:
         alarmed = core.watching and lane.watch.kept == 0 and lane.watch.fresh == 0
         _trace(core, lane, y, lower, upper, core.arl if alarmed else lane.watch.evidence)
@@ -98,7 +99,9 @@ def learn(
 @step
 def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: float) -> None:
     """Put a label in the figures only: its error is that of the model before a recalibration."""
-    _count(lane, 1 - is_covered(y, lower, upper), upper - lower, 1 - core.alpha)
+    missed = 1 - is_covered(y, lower, upper)
+    _count(lane, missed, upper - lower, 1 - core.alpha)
+    slices.count(core, missed, False)
     lane.figures.outdated += 1
     core.alerts.outdated += 1
     lane.used_at = core.clock

@@ -133,6 +133,18 @@ HABITS = record(
 )
 """What is usual for a group, so that alerts can pool groups of any scale."""
 
+SLICE = record(labels=INT, misses=INT, tally=TALLY)
+
+MAX_CONTEXT, EDGES, SAMPLED = 64, 16, 256
+
+COLUMN = record(
+    has_categories=INT,
+    sampled=INT,
+    edges=(FLOAT, EDGES),  # of its ranges, once it has been sampled
+    values=(FLOAT, SAMPLED),  # its first, in order; for the classes, the label in each place
+    missed=(np.int8, SAMPLED),
+)
+
 OK, WARMING_UP, BROKEN = 0, 1, 2  # from best to worst
 STATES = ("ok", "warming_up", "broken")
 
@@ -162,12 +174,13 @@ ENTRY = record(
     second=FLOAT,  # of an outcome or a label, y
     lower=FLOAT,
     upper=FLOAT,
-    content=np.int32,  # the digest of the event
+    content=np.int32,  # the digest of the event; of an outcome, the bits of its prediction's size
     lane=np.int32,
     next=np.int32,  # in its chain, among the doubted, or among the free slots
     kind=np.int8,
     state=np.int8,  # of its lane, when it was issued
     recurs=np.int8,  # whether its id had been seen before
+    label_class=np.uint8,  # of a classifier's outcome, its place among the slices
 )
 
 CELL = record(key=INT, link=np.int32, mark=np.int32)
@@ -269,6 +282,7 @@ ALERTS = record(
     labels=INT,
     predictions=INT,
     groups=INT,  # that have ever had a label
+    slices=INT,  # that have ever had a miss
     timed=INT,
     born=FLOAT,
     # Errors and predictions.
@@ -395,7 +409,18 @@ CORE = record(
     alerts=ALERTS,
     doubted=INT,  # the slot of the last doubted outcome
     shared=BUFFER,  # method state common to all lanes
+    contexts=BUFFER,  # `context_width` floats for each slot of the join
     # Working space.
+    columns=INT,
+    column_count=INT,
+    slices=INT,
+    slice_count=INT,
+    context_width=INT,
+    point=np.float32,  # the case in place: the size of its prediction, its class and its context
+    label_class=INT,
+    context=(FLOAT, MAX_CONTEXT),
+    is_given=INT,  # whether the event has a context
+    given=(FLOAT, MAX_CONTEXT),
     lanes=INT,
     lane_count=INT,
     take=INT,  # the address of `single.take`, for `tickets`

@@ -15,9 +15,9 @@ from ..jit.pointers import (
     record_at,
     shifted,
 )
-from .layout import BUFFER, CORE, LANE
+from .layout import BUFFER, COLUMN, CORE, LANE, SLICE
 
-_LANE_BYTES = LANE.itemsize
+_LANE_BYTES, _COLUMN_BYTES, _SLICE_BYTES = LANE.itemsize, COLUMN.itemsize, SLICE.itemsize
 _LARGE = 4 * 2**20  # bytes
 
 
@@ -36,6 +36,20 @@ def lane_address(core: Record, number: int) -> int:
 @locates(LANE)
 def lane_at(core: Record, number: int) -> int:
     return lane_address(core, number)
+
+
+@locates(COLUMN)
+def column_at(core: Record, number: int) -> int:
+    if CHECKED and not 0 <= number < core.column_count:
+        raise IndexError("outside the table of columns")
+    return core.columns + number * _COLUMN_BYTES
+
+
+@locates(SLICE)
+def slice_at(core: Record, index: int) -> int:
+    if CHECKED and not 0 <= index < core.slice_count:
+        raise IndexError("outside the table of slices")
+    return core.slices + index * _SLICE_BYTES
 
 
 @inlined

@@ -44,6 +44,14 @@ def apply(
 
 
 @inlined
+def point(core: Record, first: float, second: float) -> float:
+    """Return a prediction as one number. A classifier's `second` is its top probability."""
+    if core.formula == QUANTILES:
+        return 0.5 * first + 0.5 * second
+    return second if core.classifies else first
+
+
+@inlined
 def zero(core: Record, first: float, second: float) -> float:
     """Return the residual of a label of 0, for the methods that keep a memo."""
     if core.memo_size == 0 or not core.directed:

@@ -26,6 +26,9 @@ A call keeps the GIL, so it needs no lock unless Python is in the middle of some
 `UNLOCKED` one does nothing and says `AGAIN`.
 """
 
+IN_CONTEXT = 2048
+"""A further bit: Python has written the event's context to `core.given`."""
+
 UNFINISHED = "the engine ran out of memory in the middle of an event: load its last checkpoint"
 
 
@@ -79,6 +82,7 @@ def take(
     intake.make_room(core)
     core.unfinished = 1
     core.outcome_count *= does & SUPPLIED != 0
+    core.is_given = does & IN_CONTEXT
     if not does & ARRIVED:
         intake.arrive(core, key, time)
     core.last_learnt = number

@@ -12,7 +12,8 @@ from ..jit import compiled
 from . import memory
 from .intake.clock import LEAST_REACH
 from .join.entries import NONE
-from .layout import BUFFER, CORE, ENTRY, LANE, NOTICE
+from .layout import BUFFER, COLUMN, CORE, ENTRY, LANE, MAX_CONTEXT, NOTICE, SLICE
+from .slices.places import ABSENT, first_slice
 
 BLANK = 0
 """A lane that never learns. It answers for groups and classes that have none."""
@@ -74,6 +75,7 @@ class Store:
         core["doubted"] = core["join"]["free"] = NONE
         core["join"]["era"] = 1
         self.lanes = np.zeros(0, LANE)
+        self.columns, self.slices = np.zeros(0, COLUMN), np.zeros(0, SLICE)
         self.thresholds: list[Any] = []
         """For each side, a fast view of every lane's threshold."""
         self.count = 0
@@ -126,6 +128,37 @@ class Store:
         write_buffers(self.cores["join"]["entries"], np.array([size]), np.zeros(size))
         self.core["join"]["slots"] = count
         return self.entries()
+
+    @property
+    def built_in_columns(self) -> int:
+        return 1 + int(self.core["classifies"])
+
+    def contexts(self) -> np.ndarray:
+        """View the context of each slot of the join, until the next compiled call."""
+        slots, width = int(self.core["join"]["slots"]), int(self.core["context_width"])
+        return contents(self.core["contexts"])[: slots * width].reshape(slots, width)
+
+    def write_contexts(self, contexts: np.ndarray) -> None:
+        write_buffers(self.cores["contexts"], np.array([contexts.size]), contexts.ravel())
+
+    def set_context_width(self, width: int) -> None:
+        """Make room for so many columns of context beside the built-in ones. O(slots)."""
+        if not 0 <= width <= MAX_CONTEXT:
+            raise ValueError("its slices are inconsistent")
+        count, old = self.built_in_columns + width, self.contexts()[:, :width]
+        columns, slices = np.zeros(count, COLUMN), np.zeros(first_slice(count), SLICE)
+        for new, kept in (columns, self.columns), (slices, self.slices):
+            new[: len(kept)] = kept[: len(new)]
+        contexts = np.full((len(old), width), ABSENT)
+        contexts[:, : old.shape[1]] = old
+        core, addresses = self.core, (columns.ctypes.data, slices.ctypes.data)
+        sizes = count, len(slices), width
+        # An interrupt between these would leave the contexts at the wrong width.
+        unfinished, core["unfinished"] = core["unfinished"], 1
+        self.write_contexts(contexts)
+        self.columns, self.slices, (core["columns"], core["slices"]) = columns, slices, addresses
+        core["column_count"], core["slice_count"], core["context_width"] = sizes
+        core["unfinished"] = unfinished
 
     def notices(self) -> np.ndarray:
         """Return a copy of the waiting notices. Clear `notice_count` once they are safe."""

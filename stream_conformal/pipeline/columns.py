@@ -72,6 +72,10 @@ class ColumnMaker:
             stamped=stamped,
             time_style=clock.AWARE if str in map(type, given[:100]) else clock.NUMBER,
             describe_gap=self._reader.describe_gap,
+            context={
+                name: [None if value is ABSENT else value for value in _field(events, part)]
+                for part, name in self._reader.context_parts.items()
+            },
         )
 
     def _place_label_times(

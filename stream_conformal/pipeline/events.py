@@ -39,19 +39,23 @@ class EventReader:
     """Decodes lines. `names` gives the user's field for a part, or '' to ignore that part.
 
     For `group` it gives any number of fields. By default that is `group`, where a line has one.
+    It may give any number for `context` too.
     """
 
     def __init__(self, settings: Settings, names: Mapping[str, Any]) -> None:
         names = dict(names)
+        context = {f"context_{n}": name for n, name in enumerate(names.pop("context", ()))}
+        self.context_parts = context
         self.needs_groups = bool(names.get("group"))
         groups = {
             f"group_{place}": name for place, name in enumerate(names.pop("group", ["group"]))
         }
         self.group_parts, self.prediction_parts = list(groups), prediction_parts(settings)
-        names |= groups
+        names |= groups | context
         kinds: dict[str, Any] = {
             "id": int | _Name,
             **dict.fromkeys(groups, int | float | bool | _Name),
+            **dict.fromkeys(context, int | float | bool | str),
             "time": float | str,
             "label_time": float | str,
             "y": float,
@@ -63,6 +67,12 @@ class EventReader:
             raise ValueError(f"the {settings.score.name} score does not read {part}")
         self.names = {part: names.get(part, part) for part in kinds}
         read = {part: name for part, name in self.names.items() if name}
+        for part, name in context.items():  # a field that is read already is not read twice
+            if others := [other for other in read if read[other] == name and other not in context]:
+                self.context_parts = {
+                    others[0] if each == part else each: n for each, n in self.context_parts.items()
+                }
+                del read[part]
         for first, second in itertools.combinations(read, 2):
             if read[first] == read[second]:
                 roles = " and ".join(

@@ -19,6 +19,7 @@ PATIENCE = 1000
 """The predictions after which a group's field that no line has had is taken for a mistake."""
 
 _REASON_LENGTH = 200
+_LISTS = ("group", "context")
 
 logger = logging.getLogger("stream_conformal")
 
@@ -43,9 +44,9 @@ class Responder:
         self.n_events = self.n_answers = self.n_bad = 0
         self._notes = engine.notes.setdefault("stream", {"names": {}, "sweep_in": SWEEP_EVENTS})
         saved = self._notes["names"] | dict(names or {})
-        self._notes["names"] = {part: name for part, name in saved.items() if part != "group"}
-        groups = {part: name for part, name in (names or {}).items() if part == "group"}
-        self._reader = EventReader(engine.settings, self._notes["names"] | groups)
+        self._notes["names"] = {part: name for part, name in saved.items() if part not in _LISTS}
+        lists = {part: name for part, name in (names or {}).items() if part in _LISTS}
+        self._reader = EventReader(engine.settings, self._notes["names"] | lists)
         if idle is not None:
             clock.span_ticks(idle, "the idle span")
         if stamp and not self._reader.names["time"]:

@@ -17,7 +17,7 @@ class Alert:
     """
 
     kind: str
-    """`errors`, `coverage`, `group`, `shifted`, `frozen`, `stopped` or `lost`."""
+    """`errors`, `coverage`, `group`, `slice`, `shifted`, `frozen`, `stopped` or `lost`."""
     start: Moment
     """When it was found: the event time, or without times the count of labels, as an `int`."""
     end: Moment | None
@@ -25,7 +25,7 @@ class Alert:
     groups: tuple[Hashable, ...]
     """The worst few, if any stand out."""
     slice: tuple[str, Any] | None
-    """The column, and its value or range."""
+    """The column, and a category, None for missing, or a range as (from, below)."""
     labels: int
     predictions: int
     """These two count the engine's events when it paged."""

@@ -11,7 +11,7 @@ from ..results.records import LabelSet
 from . import frames
 from .features import Features
 from .matcher import ANSWER, LEVELS, POINT, PROBABILITIES
-from .supervised import Case, Params, SupervisedWrapper
+from .supervised import Case, Contexts, Params, SupervisedWrapper
 from .wrapper import Grouping
 
 
@@ -35,6 +35,8 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         Whether to stop the inner model from learning.
     group
         The feature, list of features or function of them whose values each get their own window.
+    context
+        The features by which `engine.slices()` audits coverage, or a function that gives a dict.
     options
         The engine's other options, such as `class_conditional` and `allow_empty`.
 
@@ -58,10 +60,11 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         score: str | LabelScore = "lac",
         freeze: bool = False,
         group: Grouping = None,
+        context: Contexts = None,
         **options: Any,
     ) -> None:
         self.classifier, self.alpha, self.window, self.score = classifier, alpha, window, score
-        self.freeze, self.group, self.options = freeze, group, options
+        self.freeze, self.group, self.context, self.options = freeze, group, context, options
         self._start(args, alpha=alpha, window=window, score=score, **options)
         if not self.engine.settings.classifies:
             name = self.engine.settings.score.name

@@ -18,7 +18,7 @@ from . import frames
 from .features import Features, snapshot
 from .inputs import ScoreInputs
 from .matcher import ANSWER, DISTRIBUTION, LEVELS, POINT
-from .supervised import Case, Params, SupervisedWrapper
+from .supervised import Case, Contexts, Params, SupervisedWrapper
 from .wrapper import Grouping
 
 
@@ -42,6 +42,8 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         Whether to stop the models passed here from learning.
     group
         The feature, list of features or function of them whose values each get their own window.
+    context
+        The features by which `engine.slices()` audits coverage, or a function that gives a dict.
     scale_model
         For `scaled`, a regressor that learns the absolute error. There is a default.
     lower_model, upper_model
@@ -69,13 +71,14 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         score: str | Score = "absolute",
         freeze: bool = False,
         group: Grouping = None,
+        context: Contexts = None,
         scale_model: Any = None,
         lower_model: Any = None,
         upper_model: Any = None,
         **options: Any,
     ) -> None:
         self.regressor, self.alpha, self.window, self.score = regressor, alpha, window, score
-        self.freeze, self.group, self.options = freeze, group, options
+        self.freeze, self.group, self.context, self.options = freeze, group, context, options
         self.scale_model, self.lower_model, self.upper_model = scale_model, lower_model, upper_model
         self._start(args, alpha=alpha, window=window, score=score, **options)
         settings = self.engine.settings
@@ -85,7 +88,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         self._needs_positive = "y_pred" in settings.score.positive
         self._reads_y_pred = settings.score.reads_y_pred
         self._has_extras = bool(self._inputs.names) or self._needs_positive
-        self._elaborate = self._has_extras or group is not None
+        self._elaborate = self._has_extras or group is not None or context is not None
 
     @property
     def _wrapped_model(self) -> Any:

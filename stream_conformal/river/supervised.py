@@ -4,7 +4,7 @@ import abc
 import functools
 import inspect
 import math
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ..engine import LABELS, NO_INPUTS, PREDICTS, PRIVATE, REVISES, check_id
@@ -15,6 +15,7 @@ from .wrapper import ConformalWrapper
 
 Params = dict[str, Any]
 Row = tuple[Features, Params]
+Contexts = str | list[str] | Callable[[Features], Mapping[str, Any]] | None
 
 _OURS = ("id", "time", "group")
 
@@ -34,6 +35,7 @@ class Case(NamedTuple):
     does: int = PREDICTS
     point: float | None = None
     """The model's prediction, where the score reads none but a second model learns from it."""
+    context: Mapping[str, Any] | None = None
 
 
 class SupervisedWrapper(ConformalWrapper):
@@ -42,6 +44,7 @@ class SupervisedWrapper(ConformalWrapper):
     Of a call's keywords, `id`, `time` and `group` go to the engine, and the rest to the model.
     """
 
+    context: Contexts = None
     _latest: tuple[Hashable, Hashable] = None, None
     """The id and group of the last prediction that had an id."""
     _latest_forms = 0
@@ -61,10 +64,19 @@ class SupervisedWrapper(ConformalWrapper):
         return {}
 
     def _issue(self, case: Case, id: Hashable = None, now: float = math.nan, does: int = 0) -> Any:
-        y_pred, group, inputs, own, point = case
-        return self._link.intake.predict(
-            own | does, y_pred, None, id, group, now, inputs, math.nan, point
-        )
+        y_pred, group, inputs, own, point, context = case
+        intake = self._link.intake
+        event = own | does, y_pred, None, id, group, now, inputs, math.nan, point
+        return intake.predict_in_context(context, *event) if context else intake.predict(*event)
+
+    def _in_context(self, case: Case, x: Features) -> Case:
+        context = self.context
+        if context is None:
+            return case
+        if callable(context):
+            return case._replace(context=context(x))
+        names = [context] if isinstance(context, str) else context
+        return case._replace(context={name: x.get(name) for name in names})
 
     def _predict(
         self, x: Features, form: int, params: Params, y_pred: Any = None
@@ -73,6 +85,7 @@ class SupervisedWrapper(ConformalWrapper):
         link, id = self._link, params.pop("id", None)
         now = link.intake.ticks(params.pop("time", None))
         case = self._ask(x, self._group_of(x, params.pop("group", None)), params, y_pred)
+        case = self._in_context(case, x)
         if id is None:
             link.matcher.make_room()
             ticket = link.new_ticket()
@@ -142,7 +155,7 @@ class SupervisedWrapper(ConformalWrapper):
         link = self._link
         link.matcher.make_room()
         ticket = link.new_ticket()
-        self._issue(self._ask(x, group, dict(inputs)), ticket, now, PRIVATE)
+        self._issue(self._in_context(self._ask(x, group, dict(inputs)), x), ticket, now, PRIVATE)
         try:
             self._observe(x, y, ticket, math.nan, LABELS | PRIVATE)
         except ValueError:

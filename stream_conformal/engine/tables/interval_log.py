@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ...results.records import Interval
 from ...support import arrays
-from ..batches import Columns, run_intervals
+from ..batches import Columns, Contexts, run_intervals
 from ..intake import Intake
 from .log import Log, Rows
 
@@ -46,10 +46,11 @@ class IntervalLog(Log):
         given = {role: values.item(row) for role, values in self.given.items()}
         return given.pop("y_pred", None), given, self.ys.item(row)
 
-    def run(self, rows: Rows, columns: Columns) -> None:
+    def run(self, rows: Rows, columns: Columns, contexts: Contexts) -> None:
         outputs = self.lowers, self.uppers, self.states, self.covered
         written = [values[rows] for values in outputs]
-        run_intervals(self.intake, columns, [part[rows] for part in self.given.values()], written)
+        prediction = [part[rows] for part in self.given.values()]
+        run_intervals(self.intake, columns, prediction, written, contexts)
         if not isinstance(rows, slice):
             for values, part in zip(outputs, written, strict=True):
                 values[rows] = part

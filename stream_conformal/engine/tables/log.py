@@ -12,9 +12,10 @@ from ...kernel.join.keys import NO_ID
 from ...support import arrays
 from ...text.names import name_of
 from .. import keys
-from ..batches import NO_KEYS, Columns
+from ..batches import NO_KEYS, Columns, Contexts
 from ..groups import group_key
 from ..intake import Intake
+from .context import ContextColumns
 
 Rows = np.ndarray | slice
 """The rows to process, in order."""
@@ -63,6 +64,12 @@ class Log(abc.ABC):
         self.covered = np.empty(self.count, np.int8)
         self.states = np.empty(self.count, np.int8)
 
+    def read_context(self, names: Mapping[str, str]) -> None:
+        """Labels alone need not bring the columns."""
+        names = {} if self.brings_only_labels else names
+        columns = {name: self._named(names[name], "context", required=True) for name in names}
+        self.context = ContextColumns(self.state.context, columns)
+
     def name(self, role: str) -> str:
         return self._renamed.get(role) or role
 
@@ -102,7 +109,7 @@ class Log(abc.ABC):
         """Return a row's prediction, the score's other inputs, and its label."""
 
     @abc.abstractmethod
-    def run(self, rows: Rows, columns: Columns) -> None:
+    def run(self, rows: Rows, columns: Columns, contexts: Contexts) -> None:
         """Put rows through the batch loop, and collect their answers."""
 
     @abc.abstractmethod

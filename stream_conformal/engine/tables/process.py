@@ -16,7 +16,7 @@ from .. import batches
 from ..batches import NO_NUMBERS, Columns
 from ..intake import Intake
 from ..notices import logger
-from ..state import HOLDING
+from ..state import HOLDING, REARRANGING
 from .interval_log import IntervalLog
 from .log import Log, select
 from .screening import Plan, screen
@@ -37,6 +37,7 @@ def process(
     strict: bool,
     on_bad_row: Callable[[int, str], object] | None,
     from_text: bool,
+    context: Mapping[str, str],
 ) -> pa.Table:
     state, table = intake.state, _as_table(source)
     groups = [group] if isinstance(group, str) else list(group or ())
@@ -45,7 +46,9 @@ def process(
     def work() -> pa.Table:
         state.store.core["rows_done"] = 0
         try:
-            return _process(kind(intake, table, groups, renamed, from_text), strict, on_bad_row)
+            log = kind(intake, table, groups, renamed, from_text)
+            log.read_context(context)
+            return _process(log, strict, on_bad_row)
         except KeyboardInterrupt as interrupt:
             _say_how_far(interrupt, int(state.store.core["rows_done"]), len(table))
             raise
@@ -102,7 +105,10 @@ def _take(log: Log, plan: Plan) -> dict[int, str]:
     columns = log.state.change(_open_lanes, log, plan)
     if not batches.suits_loop(log.intake, columns):
         return _take_singly(log, np.arange(log.count)[plan.rows], columns)
-    log.state.change(log.run, plan.rows, columns)
+    contexts = log.state.turn(
+        REARRANGING, log.context.admit, plan.rows, columns.does & PREDICTS > 0
+    )
+    log.state.change(log.run, plan.rows, columns, contexts)
     return {}
 
 
@@ -133,7 +139,14 @@ def _take_singly(log: Log, rows: np.ndarray, columns: Columns) -> dict[int, str]
         event, covered = log.event(row), None
         try:
             answer = batches.take_one(
-                log.intake, does, key, log.group_names[code], event, time, due
+                log.intake,
+                does,
+                key,
+                log.group_names[code],
+                event,
+                time,
+                due,
+                log.context.of_row(row),
             )
         except ValueError as error:
             if does & PREDICTS:

@@ -15,7 +15,7 @@ from ...kernel.store import BLANK
 from ...results.records import LabelSet
 from ...support import arrays
 from ...text.labels import label_of
-from ..batches import NO_NUMBERS, Columns, pieces
+from ..batches import NO_NUMBERS, Columns, Contexts, contexts_of, pieces
 from ..intake import Intake
 from .log import Log, Rows, select
 
@@ -166,7 +166,14 @@ class SetLog(Log):
         known = np.fmax(probabilities, 0.0) if self._has_gaps else probabilities
         return probabilities, known, self.score.checked_scores(known)
 
-    def run(self, rows: Rows, columns: Columns) -> None:
+    def _name_classes(self, rows: Rows) -> None:
+        labels, named = self.y_values[:-1], self.state.context.classes
+        if any(ids.number_of_label(label) not in named for label in labels):
+            for code in np.flatnonzero(np.bincount(self.y_codes[rows])[: len(labels)]).tolist():
+                self.intake.scorer.label_as_number(labels[code])
+
+    def run(self, rows: Rows, columns: Columns, contexts: Contexts) -> None:
+        self._name_classes(rows)
         settings, y_columns = self.state.settings, self.y_columns[rows]
         codes, by_class, label_lanes = y_columns, np.empty((0, 0), np.int64), columns.lanes
         if settings.class_conditional:
@@ -183,6 +190,7 @@ class SetLog(Log):
                 self.state.store.address,
                 piece.stop,
                 *columns,
+                contexts_of(contexts, piece),
                 ids.content_of(self.labels, known[:, :-1]) if self.has_ids else NO_NUMBERS,
                 by_class,
                 codes,

@@ -7,23 +7,19 @@ goes through the one `budget` to Python. Their state starts as zeros.
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from ..memory import lane_at
-from ..scoring import ABSOLUTE, QUANTILES
+from ..scoring import ABSOLUTE, point
 from . import arrivals, budget, coverage, errors, groups, pacing, predictions, standing
 from .pacing import BLOCK
 
 
 @inlined
 def note_prediction(core: Record, home: Record, first: float, second: float) -> None:
-    """Take a prediction, as `scoring` spells it. A classifier's `second` is its top probability."""
     if not core.watching:
         return
-    point = second if core.classifies else first
-    if core.formula == QUANTILES:
-        point = 0.5 * first + 0.5 * second
     alerts = core.alerts
     alerts.predictions += 1
     home.habits.predicted_at = alerts.predictions
-    predictions.add(alerts, home.habits, point)
+    predictions.add(alerts, home.habits, point(core, first, second))
     if alerts.predictions % BLOCK == 0:
         _judge_predictions(core)
 

@@ -1,12 +1,12 @@
-"""The few broken groups whose alerts stand, and the review that ends them."""
+"""The few broken groups and slices whose alerts stand, and the review that ends them."""
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
 from ..layout import MAX_STANDING
-from ..memory import lane_at
+from ..memory import lane_at, slice_at
 from . import budget, tallies
-from .budget import GROUP_ERRORS
+from .budget import GROUP_ERRORS, SLICE_MISSES
 
 IDLE = 20_000  # the engine's labels, after which such an alert ends in any case
 
@@ -16,7 +16,8 @@ def add(core: Record, cause: int, subject: int, tally: Record, labels: int) -> N
     """Report a tally that has broken. It takes a free place, or else the oldest one's."""
     standing, place = core.alerts.standing, 0
     for other in range(MAX_STANDING):
-        if standing.since[other] and standing.subjects[other] == subject:
+        is_alike = (standing.causes[other] == SLICE_MISSES) == (cause == SLICE_MISSES)
+        if standing.since[other] and is_alike and standing.subjects[other] == subject:
             return  # its other tally has already said so
         if standing.since[other] < standing.since[place]:
             place = other
@@ -44,6 +45,9 @@ def review(core: Record) -> None:
 
 @inlined
 def _is_broken(core: Record, cause: int, subject: int) -> bool:
+    if cause == SLICE_MISSES:
+        part = slice_at(core, subject)
+        return tallies.is_broken(core, part.tally, part.labels)
     habits = lane_at(core, subject).habits
     if cause == GROUP_ERRORS:
         return tallies.is_broken(core, habits.gross, habits.labels)

@@ -19,7 +19,7 @@ NEW_NORMAL = 200  # its own labels, after which a broken part's level is accepte
 @inlined
 def bar(alerts: Record) -> float:
     """Rise with the number of tallies, so that many page no more often than one."""
-    return (NATS + math.log(2 * alerts.groups)) / TILT
+    return (NATS + math.log(2 * alerts.groups + alerts.slices)) / TILT
 
 
 @inlined

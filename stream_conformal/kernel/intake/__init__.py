@@ -11,7 +11,7 @@ from ...formulas.scores import is_covered
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import lane as lanes
-from .. import scoring
+from .. import scoring, slices
 from ..join import entries, expiry, index, queue
 from ..join.keys import NO_ID
 from . import clock, labels, outcomes, predictions
@@ -61,6 +61,7 @@ def take(
     if not is_plain(core, key, due):
         return join(core, lane, does, key, prediction, (lower, upper, state), y, time, due)
     note_unnamed(core, lane, does, first, second)
+    slices.take_prediction(core, first, second)
     return lower, upper, state, learn_at_once(core, lane, lane, does, residual, (y, lower, upper))
 
 
@@ -78,6 +79,7 @@ def learn_at_once(
     if y != y:
         home.figures.skipped += does & LABELS != 0
         return UNLABELLED
+    slices.take_context(core, PREDICTS)
     lanes.learn(core, lane, residual, y, lower, upper)
     return int(is_covered(y, lower, upper))
 
@@ -103,6 +105,7 @@ def join(
     event.y, event.due, event.does = y, due, does
     event.time = math.nan if does & STAMPED else time
     event.covered, event.next_outcome = UNLABELLED, 0
+    slices.take_context(core, does & PREDICTS)
     if does & PREDICTS and is_plain(core, key, due):  # as in a table, it takes no serial number
         note_unnamed(core, lane, does, entry.first, entry.second)
         if y == y or does & LABELS:

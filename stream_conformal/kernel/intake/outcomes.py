@@ -2,16 +2,19 @@
 
 import math
 
+import numpy as np
+
 from ...formulas.scores import is_covered
 from ...jit import inlined, locates, step
 from ...jit.pointers import Pointer, Record, shifted
 from .. import lane as lanes
-from .. import scoring
+from .. import scoring, slices
 from ..join import entries, expiry, queue, sample
 from ..join.entries import DOUBTED, QUEUED
 from ..join.keys import NO_ID
 from ..layout import OUTCOME
 from ..memory import address_in, floats, lane_at, reserve
+from ..slices import classes
 from .event import PRIVATE, STAMPED
 
 UNLABELLED = -1
@@ -94,11 +97,15 @@ def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
     if y != y:
         figures.skipped += 1
         return
+    label = y
     number, residual, y, lower, upper = _outcome_of(core, prediction, y)
     if event.covered:
         event.covered = is_covered(y, lower, upper)
     if not learns:
         return
+    slices.take_prediction(core, prediction.first, prediction.second)
+    if core.classifies:
+        core.label_class = classes.place_of(core, label)
     due, key, serial = event.due, prediction.key, prediction.serial
     fair = not event.does & PRIVATE  # an adapter makes up for the predictions that it has lost
     if due == math.inf or residual != residual:
@@ -114,6 +121,8 @@ def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
         outcome = core.outgoing
         outcome.key, outcome.serial, outcome.lane = key, serial, number
         outcome.first, outcome.second, outcome.lower, outcome.upper = residual, y, lower, upper
+        outcome.content = np.float32(core.point).view(np.int32)
+        outcome.label_class = core.label_class
         _put_off(core, outcome, due)
 
 
@@ -134,6 +143,7 @@ def deliver(core: Record, slot: int) -> None:
     """Learn a queued outcome, and free it."""
     outcome = entries.at(core, slot)
     entries.recall_memo(core, slot)
+    core.point, core.label_class = np.int32(outcome.content).view(np.float32), outcome.label_class
     entries.free(core, slot)
     lane, key, serial = lane_at(core, outcome.lane), outcome.key, outcome.serial
     _learn(

@@ -3,7 +3,7 @@
 from ...jit import inlined, locates, step
 from ...jit.pointers import Pointer, Record, shifted
 from ..layout import ENTRY, LANE
-from ..memory import address_in, floats, lane_address, lane_at, resize
+from ..memory import address_in, floats, lane_address, lane_at, reserve, resize
 
 FREE = 0
 SPENT = 1
@@ -44,9 +44,12 @@ def _memo(core: Record, slot: int) -> Pointer:
 
 @inlined
 def recall_memo(core: Record, slot: int) -> None:
+    """Put an entry's memo and context in place."""
     memo = _memo(core, slot)
     for index in range(core.memo_size):
         core.memo[index] = memo[index]
+    for index in range(core.context_width):
+        core.context[index] = floats(core.contexts)[slot * core.context_width + index]
 
 
 @inlined
@@ -64,9 +67,17 @@ def make_room_for(core: Record, slots: int) -> None:
         resize(core.join.entries, slots * width(core))
 
 
+@step
+def _keep_context(core: Record, slot: int) -> None:
+    start = slot * core.context_width
+    contexts = reserve(core.contexts, start + core.context_width)
+    for index in range(core.context_width):
+        contexts[start + index] = core.context[index]
+
+
 @inlined
 def add(core: Record, like: Record, kind: int) -> int:
-    """Keep a copy of an entry's fields, with the memo that is in place, and return its slot."""
+    """Keep a copy of an entry's fields, with the memo and context in place, and return its slot."""
     make_room(core)
     join, slot = core.join, core.join.free
     if slot == NONE:
@@ -80,6 +91,9 @@ def add(core: Record, like: Record, kind: int) -> int:
     entry.first, entry.second = like.first, like.second
     entry.lower, entry.upper = like.lower, like.upper
     entry.lane, entry.state, entry.recurs = like.lane, like.state, like.recurs
+    entry.label_class = like.label_class
+    if core.context_width:
+        _keep_context(core, slot)
     memo = _memo(core, slot)
     for index in range(core.memo_size):
         memo[index] = core.memo[index]

@@ -1,0 +1,138 @@
+"""What is known of a case when it is predicted, as the numbers that the kernel audits."""
+
+import dataclasses
+import decimal
+import math
+import numbers
+from collections.abc import Hashable, Mapping
+from typing import Any
+
+import numpy as np
+
+from ..formulas.label_scores import MAX_CLASSES
+from ..kernel.layout import MAX_CONTEXT
+from ..kernel.slices.places import ABSENT, FIRST_VALUE, MOST_CATEGORIES, OTHER
+from ..kernel.store import Store
+from ..support import checks
+from ..text.labels import label_of
+
+Value = float | str | bool | None
+"""A number, a category, or None if it is missing."""
+
+LONGEST_CATEGORY = 200  # characters; the rest are ignored
+
+
+def value_of(value: Any, name: str) -> Value:
+    if type(value) is str:
+        return value[:LONGEST_CATEGORY]
+    if type(value) is float:
+        return value if value == value else None
+    if isinstance(value, (bool, np.bool_)):
+        return bool(value)
+    checks.hashable(value, f"the context {name!r}")
+    if checks.is_missing(value):
+        return None
+    if isinstance(value, (numbers.Real, decimal.Decimal)) and not isinstance(value, np.timedelta64):
+        return math.inf if isinstance(value, int) and abs(value) >= 2**1023 else float(value)
+    return str(value)[:LONGEST_CATEGORY]
+
+
+def checked(context: Any) -> dict[str, Value]:
+    if not isinstance(context, (dict, Mapping)) or not all(isinstance(n, str) for n in context):
+        raise ValueError(f"context must map the names of columns to values, got {context!r}")
+    return {name: value_of(value, name) for name, value in context.items()}
+
+
+@dataclasses.dataclass
+class Column:
+    """Its first value that is not missing says whether it holds numbers or categories."""
+
+    place: int
+    has_numbers: bool = False
+    categories: dict[Hashable, int] = dataclasses.field(default_factory=dict)
+
+    def known(self, value: Value) -> float | None:
+        """Return what the kernel takes for a value, or None if that would teach the column."""
+        if value is None:
+            return math.nan
+        if self.has_numbers:
+            return value if type(value) is float and value != ABSENT else math.inf
+        code = self.categories.get(_category(value))
+        return OTHER if code is None and len(self.categories) >= MOST_CATEGORIES else code
+
+
+def _category(value: Value) -> Hashable:
+    return f"{value:.15g}" if type(value) is float else value
+
+
+class Context:
+    """The names of an engine's columns, categories and classes. All are bounded in number."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self.columns: dict[str, Column] = {}
+        self.classes: dict[int, str] = {}
+        """By the number that stands for each in the kernel."""
+
+    def name_class(self, number: int, label: Hashable) -> None:
+        if number not in self.classes and len(self.classes) < MAX_CLASSES:
+            self.classes[number] = str(label_of(label))
+
+    def known_row(self, context: Mapping[str, Value]) -> list[float] | None:
+        """Return a value for each column, or None if something has to be admitted first."""
+        row = [ABSENT] * len(self.columns)
+        for name, value in context.items():
+            column = self.columns.get(name)
+            if column is None or (number := column.known(value)) is None:
+                return None
+            row[column.place] = number
+        return row
+
+    def admit_row(self, context: Mapping[str, Value]) -> list[float] | None:
+        self.admit_columns(list(context))
+        for name, value in context.items():
+            self.admit(self.columns[name], value)
+        return self.known_row(context)
+
+    def check_room(self, names: list[str]) -> None:
+        if len(self.columns.keys() | names) > MAX_CONTEXT:
+            raise ValueError(f"context would pass the limit of {MAX_CONTEXT} columns")
+
+    def admit_columns(self, names: list[str]) -> None:
+        self.check_room(names)
+        if new := [name for name in names if name not in self.columns]:
+            self._store.set_context_width(len(self.columns) + len(new))
+            self.columns |= {n: Column(place) for place, n in enumerate(new, len(self.columns))}
+
+    def admit(self, column: Column, value: Value) -> float:
+        """Return what the kernel takes for a value, which the column learns if it must."""
+        if (number := column.known(value)) is not None:
+            return number
+        if type(value) is float and not column.categories:
+            column.has_numbers = True
+        else:
+            column.categories[_category(value)] = FIRST_VALUE + len(column.categories)
+            self._mark_kind(column)
+        return self.admit(column, value)
+
+    def _mark_kind(self, column: Column) -> None:
+        number = self._store.built_in_columns + column.place
+        self._store.columns["has_categories"][number] = bool(column.categories)
+
+    def to_plain(self) -> dict[str, Any]:
+        """Return values that a checkpoint can hold."""
+        columns = {name: (c.has_numbers, list(c.categories)) for name, c in self.columns.items()}
+        return {"columns": columns, "classes": dict(sorted(self.classes.items()))}
+
+    def restore(self, plain: Mapping[str, Any]) -> None:
+        """Undo `to_plain`, and drop any column that has been admitted since."""
+        if len(plain["columns"]) > self._store.core["context_width"] or any(
+            len(categories) > MOST_CATEGORIES for _, categories in plain["columns"].values()
+        ):
+            raise ValueError("its slices are inconsistent")
+        self._store.set_context_width(len(plain["columns"]))
+        self.columns, self.classes = {}, dict(plain["classes"])
+        for place, (name, (has_numbers, categories)) in enumerate(plain["columns"].items()):
+            codes = {category: code for code, category in enumerate(categories, FIRST_VALUE)}
+            self.columns[name] = Column(place, has_numbers, codes)
+            self._mark_kind(self.columns[name])

@@ -1,0 +1,82 @@
+"""The kernel's slices by name: one for an alert, and all of them as a table."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..kernel.layout import SAMPLED
+from ..kernel.slices.places import CLASS, FIRST_VALUE, MISSING, OTHER, PLACES, SIZE, SIZE_PLACES
+from ..kernel.store import Store
+from .context import Context
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Slice = tuple[str, Any]
+"""A column, and a category, None for missing, or a range: (from, below), with None for no end."""
+
+OTHERS = "(other)"
+
+
+def slice_of(store: Store, context: Context, index: int) -> Slice:
+    number, place = SIZE, index
+    if index >= SIZE_PLACES:
+        number, place = divmod(index - SIZE_PLACES + PLACES, PLACES)
+    column, categories = store.columns[number], []
+    if number >= store.built_in_columns:
+        name = list(context.columns)[number - store.built_in_columns]
+        categories = list(context.columns[name].categories)
+    elif number == CLASS:
+        return "class", context.classes.get(int(column["values"][place]), OTHERS)
+    else:
+        name = "top_probability" if store.core["classifies"] else "y_pred"
+    if place in (MISSING, OTHER):
+        return name, OTHERS if place == OTHER else None
+    if categories:
+        return name, categories[place - FIRST_VALUE]
+    if column["sampled"] < SAMPLED:
+        return name, (None, None)
+    edges = [None, *(edge if edge < math.inf else None for edge in column["edges"].tolist())]
+    return name, (edges[place - FIRST_VALUE], edges[place - FIRST_VALUE + 1])
+
+
+def spell(value: Any) -> str:
+    """Return a slice's category or range in words."""
+    if not isinstance(value, tuple):
+        return "(missing)" if value is None else str(value)
+    low, high = value
+    if low is None:
+        return "(all)" if high is None else f"under {high:.6g}"
+    return f"{low:.6g} or more" if high is None else f"{low:.6g} to under {high:.6g}"
+
+
+def read(store: Store, context: Context) -> list[tuple[str, Any, int, int]]:
+    """Return the column, value, labels and misses of each slice that has had a label."""
+    used = np.flatnonzero(store.slices["labels"])
+    counts = store.slices[["labels", "misses"]][used].tolist()
+    pairs = zip(used.tolist(), counts, strict=True)
+    return [(*slice_of(store, context, index), labels, misses) for index, (labels, misses) in pairs]
+
+
+def as_table(slices: list[tuple[str, Any, int, int]], alpha: float) -> "pa.Table":
+    """Put the worst first, by the shortfall in standard errors."""
+    import pyarrow as pa
+
+    from ..support.arrays import from_numpy, from_strings
+
+    slices = sorted(slices, key=lambda each: (alpha * each[2] - each[3]) / math.sqrt(each[2]))
+    labels, misses = (np.array([each[field] for each in slices], np.int64) for field in (2, 3))
+    ranges = [value if isinstance(value, tuple) else (None, None) for _, value, _, _ in slices]
+    low, high = (np.array([ends[side] for ends in ranges], float) for side in (0, 1))
+    return pa.table(
+        {
+            "column": from_strings([each[0] for each in slices]),
+            "value": from_strings([spell(each[1]) for each in slices]),
+            "low": from_numpy(low, pa.float64(), low == low),
+            "high": from_numpy(high, pa.float64(), high == high),
+            "labels": from_numpy(labels, pa.int64()),
+            "covered": from_numpy(labels - misses, pa.int64()),
+            "coverage": from_numpy((labels - misses) / labels, pa.float64()),
+        }
+    )

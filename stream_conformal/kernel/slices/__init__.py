@@ -1,0 +1,83 @@
+"""Coverage by slice: by the size of the prediction, by class, and by each column of context.
+
+The *case* in place, like a method's memo, is that of the prediction whose label is being learnt.
+"""
+
+import numpy as np
+
+from ...jit import inlined, step
+from ...jit.pointers import Record
+from .. import scoring
+from ..alerts import standing, tallies
+from ..alerts.budget import SLICE_MISSES
+from ..alerts.numbers import greater
+from ..layout import SAMPLED
+from ..memory import column_at, slice_at
+from . import ranges
+from .places import ABSENT, CLASS, FIRST_VALUE, MISSING, OTHER, SIZE, first_slice
+
+
+@inlined
+def take_context(core: Record, predicts: int) -> None:
+    """Put the event's own context in place."""
+    for place in range(core.context_width):
+        core.context[place] = core.given[place] if core.is_given and predicts else ABSENT
+
+
+@inlined
+def take_prediction(core: Record, first: float, second: float) -> None:
+    """Put a prediction's size in place, rounded so that a queued outcome can keep it."""
+    core.point = np.float32(scoring.point(core, first, second))
+
+
+@inlined
+def count(core: Record, missed: int, is_current: bool) -> None:
+    """Count a label for the case in place. Only a current one can raise an alert."""
+    # In a time series the size of a prediction stands for the time, so it would page on each burst.
+    _count_number(core, SIZE, float(core.point), missed, False)
+    if core.context_width | core.label_class:
+        _count_others(core, missed, is_current)
+
+
+@step
+def _count_others(core: Record, missed: int, is_current: bool) -> None:
+    if core.label_class:
+        _count(core, first_slice(CLASS) + core.label_class, missed, is_current)
+    for place in range(core.context_width):
+        value, number = core.context[place], 1 + core.classifies + place
+        if value == ABSENT:
+            continue
+        if column_at(core, number).has_categories and value == value:
+            _count(core, first_slice(number) + int(value), missed, is_current)
+        else:
+            _count_number(core, number, value, missed, is_current)
+
+
+@inlined
+def _count_number(core: Record, number: int, value: float, missed: int, is_current: bool) -> None:
+    column = column_at(core, number)
+    if value - value != 0:
+        place = OTHER if value == value else MISSING
+    elif column.sampled < SAMPLED:
+        ranges.sample(core, number, value, missed)
+        return
+    else:
+        place = FIRST_VALUE + ranges.find(column, value)
+    _count(core, first_slice(number) + place, missed, is_current)
+
+
+@inlined
+def _count(core: Record, index: int, missed: int, is_current: bool) -> None:
+    part = slice_at(core, index)
+    part.labels += 1
+    part.misses += missed
+    if is_current and missed and core.watching:
+        _judge(core, index)
+
+
+@step
+def _judge(core: Record, index: int) -> None:
+    alerts, part = core.alerts, slice_at(core, index)
+    alerts.slices += part.tally.touched == 0
+    if tallies.breaks(core, part.tally, part.labels, greater(alerts.miss_rate, core.alpha)):
+        standing.add(core, SLICE_MISSES, index, part.tally, part.labels)
