@@ -48,7 +48,7 @@ _OF_BOTH = (
 )
 _OF_ENGINE = (
     _Figure("alerts_total", "Alerts raised.", lambda s: s.n_alerts),
-    _Figure("verdict", "0 ok, 1 unwatched, 2 changed, 3 warming up, 4 low, 5 alert.", _rank),
+    _Figure("verdict", "The level: " + ", ".join(LEVELS) + ", from 0.", _rank),
     _Figure("unbounded_total", "Labels whose interval was unbounded.", lambda s: s.unbounded),
     _Figure("target_coverage_ratio", "1 - alpha.", lambda s: s.target),
     _Figure("evidence_threshold", "The evidence that raises an alarm.", lambda s: s.arl),

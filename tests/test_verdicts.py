@@ -82,6 +82,33 @@ def test_labels_that_stop_are_not_calibrated():
     assert "feed of labels" in status.advice
 
 
+def test_dear_predictions_that_are_seldom_covered_are_named():
+    rng = np.random.default_rng(0)
+    y_pred = rng.lognormal(8, 1, 20_000)
+    rows = pa.table({"y_pred": y_pred, "y": y_pred * rng.normal(1, 0.1, 20_000)})
+    engine = fed(rows)
+    status, [worst, *_] = engine.status(), engine.status().weak_slices
+    assert (status.level, worst.column) == ("uneven", "y_pred")
+    assert worst.covered < 0.6 * worst.labels
+    assert all(str(worst) in text for text in (status.verdict, summary(engine)))
+    assert "as the group" in status.advice
+    deciles = np.digitize(y_pred, np.quantile(y_pred, np.arange(1, 10) / 10))
+    assert not fed(rows.append_column("g", [deciles])).status().weak_slices
+
+
+def test_a_class_that_is_seldom_covered_is_named():
+    rng = np.random.default_rng(0)
+    y = rng.choice(["a", "b"], 8000, p=[0.8, 0.2])
+    right = rng.beta(np.where(y == "a", 5, 3.5), 2)
+    p_a = np.where(y == "a", right, 1 - right)
+    rows = pa.table({"p_a": p_a, "p_b": 1 - p_a, "y": y})
+    status = fed(rows, score="lac").status()
+    assert ("class", "b") in [(each.column, each.value) for each in status.weak_slices]
+    assert status.level != "ok"
+    weak = fed(rows, score="lac", class_conditional=True).status().weak_slices
+    assert "class" not in [each.column for each in weak]
+
+
 def test_short_groups_that_break_together_are_one_alert_and_not_a_warm_up():
     scales = np.repeat([1, 2], [85 * 300, 15 * 300])
     status = fed(log(scales, g=np.arange(30_000) % 300)).status()

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from ..engine import Engine
@@ -57,7 +57,8 @@ class Summary:
     def as_text(self) -> str:
         sections = (
             self._figures(),
-            self._stretches(),
+            _listed("Worst stretches", self._status.stretches),
+            _listed("Worst slices", self._status.weak_slices),
             self._worst_groups(),
             self._alerts(),
             self._oddities(),
@@ -80,11 +81,6 @@ class Summary:
             yield f"Score     {figure(status.interval_score)} (the interval score; lower is better)"
         if status.unbounded:
             yield f"Unbounded {status.unbounded:,} ({percent(status.unbounded / status.labels)})"
-
-    def _stretches(self) -> Iterator[str]:
-        if self._status.stretches:
-            yield "Worst stretches"
-            yield from (f"  {stretch}" for stretch in self._status.stretches)
 
     def _worst_groups(self) -> Iterator[str]:
         if not self._groups:
@@ -132,18 +128,24 @@ class Summary:
 
     def _closing(self) -> Iterator[str]:
         status, groups = self._status, self._groups
-        yield status.period_verdict
+        yield printable(status.period_verdict)
         short = sum(verdicts.fell_short(group, len(groups)) for group in groups)
         if short and len(groups) > 1:
             yield f"Coverage did not hold in {short:,} of {len(groups):,} groups."
         if status.level == "warming_up" and status.state == "warming_up":
             yield status.verdict
         if advice := verdicts.advice_for_period(status):
-            yield as_options(advice)
+            yield printable(as_options(advice))
         if self._out:
             yield f"Wrote {printable(self._out)}"
         if self._state:
             yield f"Saved {printable(self._state)}"
+
+
+def _listed(heading: str, parts: Sequence[object]) -> Iterator[str]:
+    if parts:
+        yield heading
+        yield from (f"  {printable(part)}" for part in parts)
 
 
 def _shortfall(status: Status) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 from ..formulas.shortfall import bad_stretches
 from ..kernel import history
 from ..results.alert import Alert, Moment
-from ..results.stretch import Stretch
+from ..results.shortfalls import Stretch
 from ..text import clock
 from .groups import salts
 from .state import State

@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..formulas.shortfall import STRETCH, falls_short
 from ..kernel.layout import SAMPLED
 from ..kernel.slices.places import CLASS, FIRST_VALUE, MISSING, OTHER, PLACES, SIZE, SIZE_PLACES
 from ..kernel.store import Store
+from ..results.shortfalls import WeakSlice
 from .context import Context
 
 if TYPE_CHECKING:
@@ -16,6 +18,10 @@ if TYPE_CHECKING:
 Slice = tuple[str, Any]
 """A column, and a category, None for missing, or a range: (from, below), with None for no end."""
 
+Counted = tuple[str, Any, int, int]
+"""A slice with its labels and misses."""
+
+MOST_WEAK = 5
 OTHERS = "(other)"
 
 
@@ -51,21 +57,41 @@ def spell(value: Any) -> str:
     return f"{low:.6g} or more" if high is None else f"{low:.6g} to under {high:.6g}"
 
 
-def read(store: Store, context: Context) -> list[tuple[str, Any, int, int]]:
-    """Return the column, value, labels and misses of each slice that has had a label."""
+def read(store: Store, context: Context) -> list[Counted]:
+    """Return each slice that has had a label."""
     used = np.flatnonzero(store.slices["labels"])
     counts = store.slices[["labels", "misses"]][used].tolist()
     pairs = zip(used.tolist(), counts, strict=True)
     return [(*slice_of(store, context, index), labels, misses) for index, (labels, misses) in pairs]
 
 
-def as_table(slices: list[tuple[str, Any, int, int]], alpha: float) -> "pa.Table":
-    """Put the worst first, by the shortfall in standard errors."""
+def _worst_first(slices: list[Counted], alpha: float) -> list[Counted]:
+    """Order them by the shortfall in standard errors."""
+    return sorted(slices, key=lambda each: (alpha * each[2] - each[3]) / math.sqrt(each[2]))
+
+
+def weakest(store: Store, context: Context, alpha: float) -> list[WeakSlice]:
+    """Return the worst few that fall short, and do so by more than the traffic as a whole."""
+    labels, misses = store.slices["labels"], store.slices["misses"]
+    usual = max(alpha, misses[:SIZE_PLACES].sum() / max(labels[:SIZE_PLACES].sum(), 1))
+    tries = np.count_nonzero(labels)
+    weak = [
+        (*slice_of(store, context, index), labels.item(index), misses.item(index))
+        for index in np.flatnonzero(misses > usual * labels).tolist()
+        if usual < 1 and falls_short(labels[index], misses[index], usual, STRETCH, int(tries))
+    ]
+    return [
+        WeakSlice(column, spell(value), count, count - missed)
+        for column, value, count, missed in _worst_first(weak, alpha)[:MOST_WEAK]
+    ]
+
+
+def as_table(slices: list[Counted], alpha: float) -> "pa.Table":
     import pyarrow as pa
 
     from ..support.arrays import from_numpy, from_strings
 
-    slices = sorted(slices, key=lambda each: (alpha * each[2] - each[3]) / math.sqrt(each[2]))
+    slices = _worst_first(slices, alpha)
     labels, misses = (np.array([each[field] for each in slices], np.int64) for field in (2, 3))
     ranges = [value if isinstance(value, tuple) else (None, None) for _, value, _, _ in slices]
     low, high = (np.array([ends[side] for ends in ranges], float) for side in (0, 1))

@@ -19,7 +19,7 @@ from ..kernel.watch.bag import WARM_UP
 from ..results.records import Alarm
 from ..results.status import Status
 from ..text import clock
-from . import history
+from . import history, slices
 from .groups import ClassKey, split_key
 from .state import State
 
@@ -156,6 +156,7 @@ def of_engine(known: State) -> Status:
         share_used=sample.share_used(core["sample"], core["join"]["serial"]),
         **fields,
         **history.sum_up(known),
+        weak_slices=slices.weakest(known.store, known.context, known.settings.alpha),
     )
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from . import verdicts
 from .alert import Alert
 from .records import Alarm
-from .stretch import Stretch
+from .shortfalls import Stretch, WeakSlice
 
 ALERTS_SHOWN = 3
 
@@ -50,6 +50,8 @@ class Status:
     """The engine's mean width, plus 2 / alpha times the distance of each miss. Lower is better."""
     stretches: list[Stretch] = dataclasses.field(default_factory=list)
     """The engine's worst few in which coverage fell short, worst first."""
+    weak_slices: list[WeakSlice] = dataclasses.field(default_factory=list)
+    """The engine's worst few in which it has fallen short since the start."""
     error_ratio: float | None = None
     """A group's latest errors over its usual error."""
     last_used: dt.datetime | float | None
@@ -98,7 +100,7 @@ class Status:
 
     @property
     def level(self) -> str:
-        """The verdict in a word: `alert`, `harmed`, `warming_up`, `broken`, `unwatched` or `ok`."""
+        """The verdict in a word, from `ok` to `alert`."""
         return verdicts.level(self)
 
     @property
@@ -127,6 +129,7 @@ class Status:
             "incident": self.incident and self.incident.to_dict(),
             "harm": self.harm and self.harm.to_dict(),
             "stretches": [stretch.to_dict() for stretch in self.stretches],
+            "weak_slices": list(map(dataclasses.asdict, self.weak_slices)),
             "level": self.level,
             "verdict": self.verdict,
             "period_verdict": self.period_verdict,

@@ -8,7 +8,7 @@ from .alert import Alert
 if TYPE_CHECKING:
     from .status import Status
 
-LEVELS = ("ok", "unwatched", "broken", "warming_up", "harmed", "alert")
+LEVELS = ("ok", "unwatched", "broken", "uneven", "warming_up", "harmed", "alert")
 
 MATERIAL_UNBOUNDED = 0.1
 MATERIAL_MISSES = 1.2  # times alpha, over a whole period
@@ -23,7 +23,7 @@ _FOR_ALERT = {
     "frozen": "Check that the model is getting fresh inputs.",
     "stopped": _CHECK_LABELS,
     "lost": _CHECK_LABELS,
-    "slice": "Give that slice a window of its own, as a group or with class_conditional=True.",
+    "slice": "Look at what has changed for that slice.",
 }
 
 
@@ -53,6 +53,8 @@ def level(status: "Status") -> str:
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
         return "warming_up"
+    if status.weak_slices:
+        return "uneven"
     if status.state == "broken":
         return "broken"
     return "unwatched" if status.arl is None else "ok"
@@ -71,6 +73,8 @@ def of_now(status: "Status") -> str:
             now = recent
         case "warming_up":
             now = _warming_up(status)
+        case "uneven":
+            now = f"Coverage has been uneven: {status.weak_slices[0]}. {recent}"
         case "broken":
             now = f"The errors have changed{_among(status, status.broken_groups)}. {recent}"
         case "unwatched":
@@ -108,7 +112,16 @@ def advice_for_now(status: "Status") -> str:
     if status.open_alerts:
         kind = status.open_alerts[-1].kind
         return _for_misses(status) if kind == "coverage" else _FOR_ALERT.get(kind, _FIND_CAUSE)
-    return _for_misses(status) if level(status) == "harmed" else ""
+    if level(status) == "harmed":
+        return _for_misses(status)
+    return _for_slice(status) if level(status) == "uneven" else ""
+
+
+def _for_slice(status: "Status") -> str:
+    column = status.weak_slices[0].column
+    if column == "class":
+        return "Give each class a window of its own, with class_conditional=True."
+    return f"Give each slice of {column} a window of its own, by passing it as the group."
 
 
 def _was_unbounded(status: "Status") -> bool:
@@ -134,6 +147,8 @@ def level_of_period(status: "Status") -> str:
         return "harmed"
     if status.alerts:
         return "alert"
+    if status.weak_slices:
+        return "uneven"
     return "warming_up" if not status.labels or _was_unbounded(status) else "ok"
 
 
@@ -143,6 +158,8 @@ def of_period(status: "Status") -> str:
         worst, *others = status.stretches
         more = ", and it fell short at other times too" if others else ""
         said.append(f"The worst stretch was {worst}{more}.")
+    if status.weak_slices:
+        said.append(f"The worst slice was {status.weak_slices[0]}.")
     if status.n_alerts:
         lasting = f", with {len(status.open_alerts):,} still open" if status.open_alerts else ""
         said.append(f"It raised {_counted(status.n_alerts, 'alert')}{lasting}.")
@@ -166,17 +183,21 @@ def _coverage_of_period(status: "Status") -> str:
         return f"Coverage held, at {covered}, so answers may have been needlessly wide."
     if status.stretches:
         return f"Coverage held on average, at {covered}, but not at all times."
-    return f"Coverage held{' overall' * bool(status.alerts)}: it was {covered}."
+    return (
+        f"Coverage held{' overall' * bool(status.alerts or status.weak_slices)}: it was {covered}."
+    )
 
 
 def advice_for_period(status: "Status") -> str:
     said = list(filter(None, [advice_for_now(status)]))
     if level_of_period(status) == "harmed":
         said.append(_for_misses(status))
+    elif status.weak_slices:
+        said.append(_for_slice(status))
     elif _was_unbounded(status) and status.groups > 1:
         said.append(_FEWER_GROUPS)
-    elif _was_cautious(status) and status.incidents and status.method == "split":
-        said.append(_ADAPT)
+    elif _was_cautious(status) and status.incidents and status.interval_score:
+        said += [_ADAPT] * (status.method == "split")
     elif status.alerts and not said:
         said.append("Look at what happened when the alerts were raised.")
     return " ".join(dict.fromkeys(said))

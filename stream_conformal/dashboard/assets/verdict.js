@@ -5,6 +5,7 @@ const LEVELS = {
   alert: { word: "Alert", path: "M6 17v-6a6 6 0 0 1 12 0v6l2 2H4zM10.5 22h3" },
   harmed: { word: "Below target", path: "M8 2h8l6 6v8l-6 6H8l-6-6V8zM9 9l6 6m0-6l-6 6" },
   broken: { word: "Changed", path: "M12 3l10.5 18h-21zM12 10v4.5m0 3v.1" },
+  uneven: { word: "Uneven", path: "M5 21V11m7 10V4m7 17v-5" },
   warming_up: { word: "Warming up", path: `${CIRCLE}M12 7v5l3 2` },
   ok: { word: "Calibrated", path: `${CIRCLE}M7.5 12.5l3 3 6-6.5` },
   unwatched: { word: "Monitor off", path: `${CIRCLE}M8 12h8` },

@@ -5,15 +5,12 @@ from ...jit.pointers import Record
 from .. import mail
 from . import pacing
 
-ERRORS, COVERAGE, SHIFTED, FROZEN, STOPPED, LOST, GROUP_MISSES, GROUP_ERRORS, SLICE_MISSES = range(
-    9
-)
+ERRORS, COVERAGE, SHIFTED, FROZEN, STOPPED, LOST = range(6)
+GROUP_MISSES, GROUP_ERRORS, SLICE_MISSES = range(6, 9)
 """What can be found."""
 
 SAME_INCIDENT = 384  # events; what is found this soon after a page joins it
-SAME_LOCAL_INCIDENT = (
-    128  # sooner for a group or slice, which has already allowed for what all share
-)
+SAME_LOCAL_INCIDENT = 128  # for a group or slice, which has already allowed for what all share
 QUIET = 900 * pacing.SECOND  # a page that is due this soon after another waits
 
 

@@ -1,4 +1,4 @@
-"""A part of the past in which coverage fell short."""
+"""The parts of the past, and of the traffic, in which coverage fell short."""
 
 import dataclasses
 import datetime as dt
@@ -28,6 +28,24 @@ class Stretch:
         """Return the fields, with times in ISO 8601."""
         fields = dataclasses.asdict(self).items()
         return {name: v.isoformat() if isinstance(v, dt.datetime) else v for name, v in fields}
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class WeakSlice:
+    """A row of `Engine.slices`.
+
+    >>> print(WeakSlice("origin", "EWR", 500, 300))
+    60.0% of 500 labels where origin is EWR
+    """
+
+    column: str
+    value: str
+    labels: int
+    covered: int
+
+    def __str__(self) -> str:
+        share = f"{self.covered / self.labels:.1%} of {self.labels:,} labels"
+        return f"{share} where {self.column} is {self.value}"
 
 
 def _spell(moment: Moment) -> str:
