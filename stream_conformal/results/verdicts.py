@@ -183,9 +183,8 @@ def _coverage_of_period(status: "Status") -> str:
         return f"Coverage held, at {covered}, so answers may have been needlessly wide."
     if status.stretches:
         return f"Coverage held on average, at {covered}, but not at all times."
-    return (
-        f"Coverage held{' overall' * bool(status.alerts or status.weak_slices)}: it was {covered}."
-    )
+    overall = " overall" if status.alerts or status.weak_slices else ""
+    return f"Coverage held{overall}: it was {covered}."
 
 
 def advice_for_period(status: "Status") -> str:
