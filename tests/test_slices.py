@@ -105,6 +105,19 @@ def test_a_broken_range_is_named_by_its_ends():
     json.dumps(alert.to_dict(), allow_nan=False)
 
 
+def test_a_burst_of_misses_in_one_size_or_class_is_no_broken_slice():
+    rng = np.random.default_rng(0)
+    p = rng.beta(0.3, 0.3, 6000)
+    y = rng.random(6000) < p
+    p[5000:5025], y[5000:5025] = 0.2, True
+    table, named = pa.table({"p_0": 1 - p, "p_1": p, "y": y * 1, "same": y}), []
+    for context in None, "same":
+        engine = sc.Engine(score="lac")
+        engine.process(table, context=context)
+        named.append([alert.slice for alert in engine.status().alerts if alert.slice])
+    assert named == [[], [("same", True)]]
+
+
 def test_many_slices_raise_no_more_alerts_than_one():
     rng, columns = np.random.default_rng(0), log(1_000_000)
     context = {f"n{n}": rng.random(1_000_000, np.float32) for n in range(15)}

@@ -83,6 +83,8 @@ def check(store: Store) -> None:
         "cells": (watch["previous"], core["cells"]),
         "alerts": (standing["subjects"], subjects - 1),
         "slices": (store.columns["sampled"], SAMPLED),
+        "waiting sizes": (store.columns["waiting"], SAMPLED - 1),
+        "sampled values": (~np.isfinite(store.columns["values"]), 0),
         "ranges": (is_cut * (store.columns["edges"][:, -1] != np.inf), 0),
         "histories": (np.minimum(watch["rounds"], HISTORY), 8 * watch["cells"]["size"]),
     }

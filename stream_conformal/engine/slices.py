@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..kernel.layout import SAMPLED
+from ..kernel.slices import sizes
 from ..kernel.slices.places import CLASS, FIRST_VALUE, MISSING, OTHER, PLACES, SIZE, SIZE_PLACES
 from ..kernel.store import Store
 from .context import Context
@@ -53,8 +54,9 @@ def spell(value: Any) -> str:
 
 def read(store: Store, context: Context) -> list[tuple[str, Any, int, int]]:
     """Return the column, value, labels and misses of each slice that has had a label."""
-    used = np.flatnonzero(store.slices["labels"])
-    counts = store.slices[["labels", "misses"]][used].tolist()
+    slices = sizes.with_waiting(store.slices, store.columns[SIZE])
+    used = np.flatnonzero(slices["labels"])
+    counts = slices[["labels", "misses"]][used].tolist()
     pairs = zip(used.tolist(), counts, strict=True)
     return [(*slice_of(store, context, index), labels, misses) for index, (labels, misses) in pairs]
 

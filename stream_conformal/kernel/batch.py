@@ -14,6 +14,7 @@ from ..jit import entry, inlined, locates
 from ..jit.pointers import Record
 from . import intake, mail, slices
 from . import lane as lanes
+from .alerts.numbers import greater
 from .intake import outcomes
 from .intake.event import PREDICTS, note_unnamed
 from .intake.outcomes import UNLABELLED
@@ -164,7 +165,7 @@ def label_sets(
         home = lane_at(core, _cell(numbers, row))
         top = 0.0
         for other in range(classes):
-            top = probabilities[case, other] if probabilities[case, other] > top else top
+            top = greater(probabilities[np.uint64(case), np.uint64(other)], top)  # never a NaN
         if intake.is_plain(core, key, due):
             note_unnamed(core, home, done, 0.0, top)
             slices.take_prediction(core, 0.0, top)

@@ -140,6 +140,7 @@ MAX_CONTEXT, EDGES, SAMPLED = 64, 16, 256
 COLUMN = record(
     has_categories=INT,
     sampled=INT,
+    waiting=INT,  # labels that have taken the sample's place, and are yet to be counted
     edges=(FLOAT, EDGES),  # of its ranges, once it has been sampled
     values=(FLOAT, SAMPLED),  # its first, in order; for the classes, the label in each place
     missed=(np.int8, SAMPLED),

@@ -36,26 +36,28 @@ def add_residual(alerts: Record, habits: Record, residual: float, y: float) -> b
     residual, y = clip(residual, HUGE), clip(y, HUGE)
     # An error of zero is zero in any unit, and says nothing of the moves beside it.
     y_pred, per_unit = y - residual, (residual != 0) / (habits.unit + TINY)
-    if _has_unit(habits):
+    has_unit = _has_unit(habits)
+    if has_unit:
         # Hard times move labels and predictions too. A broken model's errors grow alone.
         alerts.logs[OVER_LABEL] += _log_size(abs(y - habits.y) * per_unit)
         alerts.logs[OVER_PREDICTION] += _log_size(abs(y_pred - habits.y_pred) * per_unit)
         alerts.gauges.sum[LEAN] += clip(residual * per_unit, LEAN_CAP)
         alerts.gauges.sum[BIAS] += clip(residual * per_unit, LARGEST)
     habits.y, habits.y_pred = y, y_pred
-    return _add(alerts, habits, abs(residual), per_unit)
+    return _add(alerts, habits, abs(residual), per_unit, has_unit)
 
 
 @inlined
 def add_score(alerts: Record, habits: Record, score: float) -> bool:
     """Do the same for any other score. One below zero counts as no error."""
-    return _add(alerts, habits, lesser(greater(score, 0.0), HUGE), 1 / (habits.unit + TINY))
+    size = lesser(greater(score, 0.0), HUGE)
+    return _add(alerts, habits, size, 1 / (habits.unit + TINY), _has_unit(habits))
 
 
 @inlined
-def _add(alerts: Record, habits: Record, size: float, per_unit: float) -> bool:
+def _add(alerts: Record, habits: Record, size: float, per_unit: float, has_unit: bool) -> bool:
     gross = False
-    if _has_unit(habits):
+    if has_unit:
         ratio = lesser(size * per_unit, LARGEST)
         alerts.logs[SIZE] += _log_size(ratio)
         alerts.gauges.sum[TIMES_USUAL] += ratio

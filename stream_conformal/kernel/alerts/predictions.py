@@ -23,19 +23,18 @@ def add(alerts: Record, habits: Record, point: float) -> None:
         return
     frozen.longest = greater(frozen.longest, frozen.length)
     frozen.length, habits.latest = 0.0, point
-    away, pace = point - habits.centre, rough_log2(move) - habits.pace
-    if habits.moves >= YOUNG:
-        spread = habits.spread + TINY
-        away, pace = clip(away, SHIFT_CAP * spread), clip(pace, PACE_CAP)
-        alerts.gauges.sum[SHIFT] += away / spread
+    centre, spread, usual_pace, moves = habits.centre, habits.spread, habits.pace, habits.moves
+    away, pace = point - centre, rough_log2(move) - usual_pace
+    if moves >= YOUNG:
+        away, pace = clip(away, SHIFT_CAP * (spread + TINY)), clip(pace, PACE_CAP)
+        alerts.gauges.sum[SHIFT] += away / (spread + TINY)
         alerts.gauges.sum[PACE] += pace
         alerts.shifts.count += 1
-    rate = greater(1 / greater(habits.moves, 1.0), alerts.shifts.rate)
-    habits.centre += away * rate
+    rate = greater(1 / greater(moves, 1.0), alerts.shifts.rate)
+    habits.centre = centre + away * rate
     # The first prediction has nothing to differ from, so the second's rate of 1 erases it.
-    habits.spread += (abs(away) - habits.spread) * rate
-    habits.pace += pace * rate
-    habits.moves += 1
+    habits.spread = spread + (abs(away) - spread) * rate
+    habits.pace, habits.moves = usual_pace + pace * rate, moves + 1
 
 
 @inlined

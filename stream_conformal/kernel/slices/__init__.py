@@ -13,8 +13,8 @@ from ..alerts.budget import SLICE_MISSES
 from ..alerts.numbers import greater
 from ..layout import SAMPLED
 from ..memory import column_at, slice_at
-from . import ranges
-from .places import ABSENT, CLASS, FIRST_VALUE, MISSING, OTHER, SIZE, first_slice
+from . import ranges, sizes
+from .places import ABSENT, CLASS, FIRST_VALUE, MISSING, OTHER, first_slice
 
 
 @inlined
@@ -32,17 +32,19 @@ def take_prediction(core: Record, first: float, second: float) -> None:
 
 @inlined
 def count(core: Record, missed: int, is_current: bool) -> None:
-    """Count a label for the case in place. Only a current one can raise an alert."""
-    # In a time series the size of a prediction stands for the time, so it would page on each burst.
-    _count_number(core, SIZE, float(core.point), missed, False)
-    if core.context_width | core.label_class:
-        _count_others(core, missed, is_current)
+    """Count a label for the case in place. Only a current one's context can raise an alert.
+
+    In a time series, sizes and classes come in runs, so they would page on every burst of misses.
+    """
+    sizes.add(core, np.float64(core.point), missed)
+    if core.label_class:
+        _count(core, first_slice(CLASS) + core.label_class, missed, False)
+    if core.context_width:
+        _count_context(core, missed, is_current)
 
 
 @step
-def _count_others(core: Record, missed: int, is_current: bool) -> None:
-    if core.label_class:
-        _count(core, first_slice(CLASS) + core.label_class, missed, is_current)
+def _count_context(core: Record, missed: int, is_current: bool) -> None:
     for place in range(core.context_width):
         value, number = core.context[place], 1 + core.classifies + place
         if value == ABSENT:

@@ -3,7 +3,7 @@
 from ...jit import inlined
 from ...jit.pointers import Record
 from ..memory import column_at
-from .places import CLASS, FIRST_VALUE, MOST_CATEGORIES, OTHER
+from .places import CLASS, FIRST_VALUE, OTHER, PLACES
 
 _PROBES = 32
 
@@ -13,7 +13,7 @@ def place_of(core: Record, label: float) -> int:
     """Return a class's place in its column, giving it one if there is room."""
     labels, home = column_at(core, CLASS).values, int(label)
     for probe in range(_PROBES):
-        place = FIRST_VALUE + (home + probe) % MOST_CATEGORIES
+        place = max((home + probe) & (PLACES - 1), FIRST_VALUE)
         if labels[place] == label:
             return place
         if labels[place] == 0:

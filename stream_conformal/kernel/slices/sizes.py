@@ -1,0 +1,61 @@
+"""The slices by size of prediction, which every label pays for.
+
+They raise no alert, so labels can wait in the column's sample and be counted together, which takes
+far less time than one by one.
+"""
+
+import numpy as np
+
+from ...jit import inlined, step
+from ...jit.pointers import Record
+from ..layout import SAMPLED
+from ..memory import column_at, slice_at
+from . import ranges
+from .places import FIRST_VALUE, MISSING, OTHER, SIZE
+
+
+@inlined
+def add(core: Record, size: float, missed: int) -> None:
+    column = column_at(core, SIZE)
+    place = np.uint64(column.waiting)
+    if column.sampled < SAMPLED or size - size != 0:
+        _add_now(core, size, missed)
+        return
+    column.values[place], column.missed[place] = size, missed
+    column.waiting += 1
+    if column.waiting == SAMPLED:
+        _count_waiting(core, column)
+
+
+@step
+def _add_now(core: Record, size: float, missed: int) -> None:
+    if size - size == 0:
+        ranges.sample(core, SIZE, size, missed)
+    else:
+        part = slice_at(core, OTHER if size == size else MISSING)
+        part.labels += 1
+        part.misses += missed
+
+
+@step
+def _count_waiting(core: Record, column: Record) -> None:
+    """Count what lies below each edge in turn, with the misses in the high bits of one sum."""
+    before, place = 0, 0
+    while before & 0xFFFF < SAMPLED:
+        edge, below = column.edges[place], 0
+        for index in range(SAMPLED):
+            below += (column.values[index] < edge) * (1 + (column.missed[index] << 16))
+        part = slice_at(core, FIRST_VALUE + place)
+        part.labels += (below - before) & 0xFFFF
+        part.misses += (below - before) >> 16
+        before, place = below, place + 1
+    column.waiting = 0
+
+
+def with_waiting(slices: np.ndarray, column: np.void) -> np.ndarray:
+    """Return a copy of an engine's slices in which the waiting labels have been counted."""
+    slices, count = slices.copy(), column["waiting"]
+    places = FIRST_VALUE + np.searchsorted(column["edges"], column["values"][:count], "right")
+    np.add.at(slices["labels"], places, 1)
+    np.add.at(slices["misses"], places, column["missed"][:count])
+    return slices
