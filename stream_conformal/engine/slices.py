@@ -7,6 +7,7 @@ import numpy as np
 
 from ..formulas.shortfall import STRETCH, falls_short
 from ..kernel.layout import SAMPLED
+from ..kernel.slices import sizes
 from ..kernel.slices.places import CLASS, FIRST_VALUE, MISSING, OTHER, PLACES, SIZE, SIZE_PLACES
 from ..kernel.store import Store
 from ..results.shortfalls import WeakSlice
@@ -59,8 +60,9 @@ def spell(value: Any) -> str:
 
 def read(store: Store, context: Context) -> list[Counted]:
     """Return each slice that has had a label."""
-    used = np.flatnonzero(store.slices["labels"])
-    counts = store.slices[["labels", "misses"]][used].tolist()
+    slices = sizes.with_waiting(store.slices, store.columns[SIZE])
+    used = np.flatnonzero(slices["labels"])
+    counts = slices[["labels", "misses"]][used].tolist()
     pairs = zip(used.tolist(), counts, strict=True)
     return [(*slice_of(store, context, index), labels, misses) for index, (labels, misses) in pairs]
 
@@ -72,7 +74,8 @@ def _worst_first(slices: list[Counted], alpha: float) -> list[Counted]:
 
 def weakest(store: Store, context: Context, alpha: float) -> list[WeakSlice]:
     """Return the worst few that fall short, and do so by more than the traffic as a whole."""
-    labels, misses = store.slices["labels"], store.slices["misses"]
+    slices = sizes.with_waiting(store.slices, store.columns[SIZE])
+    labels, misses = slices["labels"], slices["misses"]
     usual = max(alpha, misses[:SIZE_PLACES].sum() / max(labels[:SIZE_PLACES].sum(), 1))
     tries = np.count_nonzero(labels)
     weak = [
