@@ -37,6 +37,13 @@ def test_a_released_checkpoint_opens_and_carries_on(path):
     )
 
 
+@pytest.mark.parametrize("path", sorted(SAVED.glob("version-2/*.state")), ids=lambda p: p.stem)
+def test_version_2_keeps_its_history_and_slices(path):
+    engine = sc.Engine.load(path)
+    shops = [row for row in engine.slices().to_pylist() if row["column"] == "shop"]
+    assert sum(engine.history()["labels"].to_pylist()) == sum(row["labels"] for row in shops) == 800
+
+
 def test_the_current_format_has_files():
     from stream_conformal.checkpoint.schema import VERSION
 

@@ -90,8 +90,9 @@ def test_dear_predictions_that_are_seldom_covered_are_named():
     status, [worst, *_] = engine.status(), engine.status().weak_slices
     assert (status.level, worst.column) == ("uneven", "y_pred")
     assert worst.covered < 0.6 * worst.labels
-    assert all(str(worst) in text for text in (status.verdict, summary(engine)))
-    assert "as the group" in status.advice
+    assert str(worst) in summary(engine)
+    assert f"y_pred is {worst.value}" in status.verdict
+    assert "group by y_pred, cut into a few bins" in status.advice
     deciles = np.digitize(y_pred, np.quantile(y_pred, np.arange(1, 10) / 10))
     assert not fed(rows.append_column("g", [deciles])).status().weak_slices
 
@@ -107,6 +108,43 @@ def test_a_class_that_is_seldom_covered_is_named():
     assert status.level != "ok"
     weak = fed(rows, score="lac", class_conditional=True).status().weak_slices
     assert "class" not in [each.column for each in weak]
+
+
+def test_a_slice_is_judged_now_by_its_recent_labels():
+    origin = np.random.default_rng(1).choice(["a", "c"], 200_000, p=[0.95, 0.05])
+
+    def with_broken(start, end):
+        scales = np.ones(200_000)
+        scales[start:end] += 30 * (origin[start:end] == "c")
+        engine = sc.Engine()
+        engine.process(log(scales, origin=origin), context=["origin"])
+        return engine.status()
+
+    lately, long_ago = with_broken(194_000, None), with_broken(0, 100_000)
+    assert (lately.weak_slices, lately.recent_weak_slices[0].value) == ([], "c")
+    assert lately.level in ("uneven", "alert")
+    assert (long_ago.weak_slices[0].value, long_ago.level) == ("c", "ok")
+
+
+def test_an_idle_group_is_no_part_of_recent_coverage():
+    engine = fed(log(np.repeat([1, 20], [2000, 60]), g=["old"] * 2060))
+    engine.recalibrate("old")
+    engine.process(log(np.ones(50_000), 1, g=["new"] * 50_000), group="g")
+    assert engine.status().recent_coverage == engine.status("new").recent_coverage
+    assert engine.status().level == "ok"
+
+
+def test_an_alert_on_all_the_traffic_is_in_each_groups_status():
+    engine = fed(log(np.ones(6000), g=["a"] * 6000))
+    later = log(np.ones(1000), 1, g=["a"] * 1000, id=np.arange(1000))
+    engine.process(later.drop_columns("y"), group="g")
+    assert engine.status("a").level == "alert"
+
+
+def test_a_clock_that_stands_still_holds_back_no_page():
+    pages, scales = [], np.tile(np.repeat([1, 8], [9500, 500]), 4)
+    fed(log(scales, time=np.full(40_000, 1.7e9)), alert_callback=pages.append)
+    assert len(pages) == fed(log(scales)).status().n_alerts >= 4
 
 
 def test_short_groups_that_break_together_are_one_alert_and_not_a_warm_up():

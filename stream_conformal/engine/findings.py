@@ -38,7 +38,7 @@ def describe(
         case budget.FROZEN:
             return f"Predictions have frozen: {amount:,.0f} in a row repeated the one before"
         case budget.STOPPED:
-            return f"Labels have stopped: none came during the last {amount:,.0f} predictions"
+            return f"Labels have stopped: none came during {amount:,.0f} predictions"
         case budget.LOST:
             return f"Labels are being lost: {amount:,.0f} came during {other:,.0f} predictions"
     who = f"Group {names}" if groups else "The traffic with no group"

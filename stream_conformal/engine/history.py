@@ -20,7 +20,7 @@ Periods = dict[str, np.ndarray]
 """The `start` and `end` of each period that had a label, oldest first, and its `_SUMS`."""
 
 MOST_STRETCHES = 3
-_RECENT_LABELS = 200
+_RECENT_LABELS, _ACTIVE_LABELS = 200, 1000
 
 _COUNTS = ("labels", "covered", "unbounded", "harmed")
 _SUMS = (*_COUNTS, "total_width", "total_miss")
@@ -52,6 +52,18 @@ def _read(state: State, hourly: str, daily: str, code: float | None) -> Periods:
     ends = starts + np.where(starts < by_the_hour, long, short)
     sums = {name: np.bincount(period_of, rows[name], len(starts)) for name in _SUMS}
     return {"start": starts, "end": ends if timed else np.minimum(ends, kept["labels"]), **sums}
+
+
+def active_lanes(state: State) -> np.ndarray:
+    """Return the lanes of the groups that had a label in the latest periods."""
+    store = state.store
+    hours, lanes = store.periods("hours"), store.lanes[: store.count]
+    if not len(hours):
+        return np.empty(0, np.int64)
+    back = int(np.searchsorted(np.cumsum(hours["labels"][::-1]), _ACTIVE_LABELS))
+    first = np.searchsorted(hours["start"], hours["start"][max(len(hours) - 1 - back, 0)])
+    rows = lanes["hour_row"][lanes["home"]] - store.core["history"]["hours"]["dropped"]
+    return np.flatnonzero(rows > first)
 
 
 def sum_up(state: State) -> dict[str, Any]:
@@ -114,6 +126,8 @@ def _as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table"
                 periods[name].astype(np.int64), kind if is_timed else pa.int64()
             )
     found = np.sort([_position(alert, is_timed) for alert in alerts])
+    if is_timed and len(periods["start"]):
+        found[found == clock.NEVER] = periods["start"][0]  # as are the labels before the first time
     raised = np.searchsorted(found, periods["end"]) - np.searchsorted(found, periods["start"])
     for name, counts in ({name: periods[name] for name in _COUNTS} | {"alerts": raised}).items():
         columns[name] = from_numpy(counts.astype(np.int64), pa.int64())

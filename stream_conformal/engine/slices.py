@@ -53,9 +53,12 @@ def spell(value: Any) -> str:
     if not isinstance(value, tuple):
         return "(missing)" if value is None else str(value)
     low, high = value
+    start, end = (f"{edge or 0:.6g}" for edge in value)
+    if any(edge and abs(edge) >= 1e6 for edge in value) or start == end:
+        start, end = (f"{edge or 0:.15g}" for edge in value)
     if low is None:
-        return "(all)" if high is None else f"under {high:.6g}"
-    return f"{low:.6g} or more" if high is None else f"{low:.6g} to under {high:.6g}"
+        return "(all)" if high is None else f"under {end}"
+    return f"{start} or more" if high is None else f"{start} to under {end}"
 
 
 def read(store: Store, context: Context) -> list[Counted]:
@@ -72,10 +75,13 @@ def _worst_first(slices: list[Counted], alpha: float) -> list[Counted]:
     return sorted(slices, key=lambda each: (alpha * each[2] - each[3]) / math.sqrt(each[2]))
 
 
-def weakest(store: Store, context: Context, alpha: float) -> list[WeakSlice]:
+def weakest(store: Store, context: Context, alpha: float, recent: bool) -> list[WeakSlice]:
     """Return the worst few that fall short, and do so by more than the traffic as a whole."""
     slices = sizes.with_waiting(store.slices, store.columns[SIZE])
     labels, misses = slices["labels"], slices["misses"]
+    if recent:
+        mark = slices["earlier_mark"]
+        labels, misses = labels - mark["labels"], misses - mark["misses"]
     usual = max(alpha, misses[:SIZE_PLACES].sum() / max(labels[:SIZE_PLACES].sum(), 1))
     tries = np.count_nonzero(labels)
     weak = [

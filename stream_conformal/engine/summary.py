@@ -16,6 +16,7 @@ from ..kernel.lane import RECENT
 from ..kernel.layout import BROKEN, OK, STATES, WARMING_UP
 from ..kernel.store import BLANK
 from ..kernel.watch.bag import WARM_UP
+from ..results.alert import Alert
 from ..results.records import Alarm
 from ..results.status import Status
 from ..text import clock
@@ -141,6 +142,10 @@ def of_engine(known: State) -> Status:
     for name, total in list(known.groups.retired.items()):
         figures[name] += total
     [row] = _rows(figures)
+    if len(active := history.active_lanes(known)):  # a group that has gone quiet is not recent
+        recent = known.store.lanes["figures"]
+        for name in ("recent_covered", "recent_weight"):
+            row[name] = math.fsum(recent[name][active].tolist())
     core = known.store.core
     counts = dict(zip(core["counts"].dtype.names, core["counts"].item(), strict=True))
     row["skipped"] += counts.pop("skipped")
@@ -156,8 +161,13 @@ def of_engine(known: State) -> Status:
         share_used=sample.share_used(core["sample"], core["join"]["serial"]),
         **fields,
         **history.sum_up(known),
-        weak_slices=slices.weakest(known.store, known.context, known.settings.alpha),
+        weak_slices=slices.weakest(known.store, known.context, known.settings.alpha, False),
+        recent_weak_slices=slices.weakest(known.store, known.context, known.settings.alpha, True),
     )
+
+
+def _is_open_for_all(alert: Alert) -> bool:
+    return alert.end is None and not alert.groups and alert.slice is None
 
 
 def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
@@ -185,11 +195,12 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     for alert in known.notices.alerts.kept.values():
         for group in alert.groups:
             alerts[group].append(alert)
+    of_all = [a for a in known.notices.alerts.kept.values() if _is_open_for_all(a)]
     statuses = []
     for key, row in zip(keys, _rows(figures), strict=True):
         group, label = split_key(key)
         fields = _status(known, row, *by_key[key])
-        fields |= {"alerts": alerts[group], "n_alerts": len(alerts[group])}
+        fields |= {"alerts": alerts[group] + of_all, "n_alerts": len(alerts[group] + of_all)}
         fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
         statuses.append(Status(group=group, label=label, **fields))
     return statuses

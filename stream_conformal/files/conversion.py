@@ -15,7 +15,8 @@ from .columns import TIMES, Layout, context_name, is_key
 from .problems import FileError, Problems, quote
 from .sources import Source, spool
 
-_PLAIN_NUMBER = r"^\s*[-+]?\d[\d.,]*([eE][-+]?\d+)?\s*$"
+_PLAIN_NUMBER = r"^\s*[-+]?\d+([ '\x{a0}\x{202f}]\d{3})*[\d.,]*([eE][-+]?\d+)?\s*$"
+_CODE = r"^\s*0\d+\s*$"
 _NOT_THOUSANDS = r"^-?0\.|\.(\d\d?|\d{4,})$"
 
 
@@ -81,6 +82,8 @@ def _holds_numbers(source: Source, cells: Cells, column: str) -> bool:
     if not is_text(source.schema.field(column).type):
         return False
     values = cells.first_filled(column)
+    if pc.any(pc.match_substring_regex(values, _CODE)).as_py():  # 007 is not 7
+        return False
     others = values.filter(pc.invert(pc.match_substring_regex(values, _PLAIN_NUMBER)))
     count = len(values) - len(others)
     if not (count and len(others)):

@@ -8,6 +8,7 @@ import math
 
 from ..jit import inlined, locates, step
 from ..jit.pointers import Record, move, shifted
+from .alerts.numbers import greater
 from .layout import PERIOD
 from .memory import address_in, floats, lane_at, reserve
 
@@ -30,7 +31,7 @@ def group_code(salt: int) -> float:
     return float(salt >> 11)
 
 
-@inlined
+@step
 def note(core: Record, lane: Record, missed: int, y: float, lower: float, upper: float) -> None:
     history, home = core.history, lane_at(core, lane.home)
     now = core.clock if core.clock > -math.inf else float(history.labels)
@@ -43,7 +44,7 @@ def note(core: Record, lane: Record, missed: int, y: float, lower: float, upper:
     row.harmed += lane.harm.harmed
     if width < math.inf:
         row.total_width += width
-        row.total_miss += max(lower - y, y - upper, 0.0)
+        row.total_miss += greater(greater(lower - y, y - upper), 0.0)
     else:
         row.unbounded += 1
 

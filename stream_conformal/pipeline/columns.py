@@ -24,9 +24,9 @@ def _field(events: Sequence[Event], name: str) -> list[Any]:
 class ColumnMaker:
     def __init__(self, reader: EventReader, classifies: bool, date_order: str | None) -> None:
         self._reader, self._classifies, self._date_order = reader, classifies, date_order
-        self.has_met_groups = not reader.needs_groups
-        """Whether each field that the user named as a group has been on some line."""
-        self._unmet = set(reader.group_parts)
+        named = [*(reader.group_parts if reader.needs_groups else ()), *reader.context_parts]
+        self.unmet = dict.fromkeys(named)
+        """The parts that the user named as a group or as context, and that no line has had."""
 
     def make(
         self, events: Sequence[Event], arrivals: Sequence[float] | None, refuse: Refuse
@@ -75,8 +75,7 @@ class ColumnMaker:
             time_style=clock.AWARE if str in map(type, given[:100]) else clock.NUMBER,
             describe_gap=self._reader.describe_gap,
             context={
-                name: [None if value is ABSENT else value for value in _field(events, part)]
-                for part, name in self._reader.context_parts.items()
+                name: self._named(events, part) for part, name in self._reader.context_parts.items()
             },
         )
 
@@ -116,19 +115,15 @@ class ColumnMaker:
             ticks[texts] = read
         return ticks
 
+    def _named(self, events: Sequence[Event], part: str) -> list[Any]:
+        values = _field(events, part)
+        if part in self.unmet and values.count(ABSENT) < len(values):
+            del self.unmet[part]
+        return [None if value is ABSENT else value for value in values]
+
     def _groups(self, events: Sequence[Event]) -> list[Any]:
-        columns = []
-        for part in self._reader.group_parts:
-            values = _field(events, part)
-            if self._reader.needs_groups:
-                if part in self._unmet and values.count(ABSENT) < len(values):
-                    self._unmet.remove(part)
-                    self.has_met_groups = not self._unmet
-                values = [None if value is ABSENT else value for value in values]
-            columns.append(values)
+        read = self._named if self._reader.needs_groups else _field
+        columns = [read(events, part) for part in self._reader.group_parts]
         if len(columns) > 1:
             return list(zip(*columns, strict=True))
         return columns[0] if columns else [None] * len(events)
-
-    def unmet_group(self) -> str:
-        return self._reader.names[min(self._unmet)]

@@ -80,7 +80,7 @@ class EventReader:
                 )
                 raise ValueError(f"the field {read[first]!r} cannot be both {roles}")
         defaults = dict.fromkeys(kinds) | dict.fromkeys(
-            ["y", *groups] if self.needs_groups else ["y"], ABSENT
+            ["y", *context, *(groups if self.needs_groups else ())], ABSENT
         )
         self._kind = msgspec.defstruct(
             "Event",

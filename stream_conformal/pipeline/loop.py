@@ -46,7 +46,7 @@ class Loop:
             if self._unsaved and time.monotonic() >= self._due and not self._responder.is_in_doubt:
                 self._checkpoint(last=False)
         self._serve(source.stop())
-        self._responder.check_groups()
+        self._responder.check_fields()
         self._checkpoint(last=True)
 
     def _serve(self, batch: Batch) -> None:

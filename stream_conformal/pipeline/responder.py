@@ -16,7 +16,7 @@ SWEEP_EVENTS = 1000
 """The least number of events between two searches for idle groups."""
 
 PATIENCE = 1000
-"""The predictions after which a group's field that no line has had is taken for a mistake."""
+"""The predictions after which a named field that no line has had is taken for a mistake."""
 
 _REASON_LENGTH = 200
 _LISTS = ("group", "context")
@@ -58,13 +58,15 @@ class Responder:
 
     @property
     def is_in_doubt(self) -> bool:
-        """Whether there have been predictions, and none has had a field named as the group."""
-        return self.n_answers > 0 and not self._columns.has_met_groups
+        """Whether there have been predictions, and none has had a field that an option names."""
+        return self.n_answers > 0 and bool(self._columns.unmet)
 
-    def check_groups(self) -> None:
+    def check_fields(self) -> None:
         if self.is_in_doubt:
+            part = next(iter(self._columns.unmet))
+            option = "group" if part in self._reader.group_parts else "context"
             raise ValueError(
-                f"no line has the field {self._columns.unmet_group()!r}, which --group names"
+                f"no line has the field {self._reader.names[part]!r}, which --{option} names"
             )
 
     def answer(self, batch: Batch) -> list[Answer]:
@@ -87,7 +89,7 @@ class Responder:
         self._report(bad, batch)
         self.n_answers += len(answers)
         if self.n_answers >= PATIENCE:
-            self.check_groups()
+            self.check_fields()
         return answers
 
     def _apply(

@@ -41,7 +41,7 @@ class Status:
     """Their share of the engine's latest periods."""
     coverage: float | None
     recent_coverage: float | None
-    """Coverage weighted towards each group's last 200 labels or so."""
+    """Weighted towards each group's last 200 labels or so, leaving out idle groups."""
     expected_coverage: tuple[float, float] | None
     """The range that holds `coverage` 95% of the time, for windows of this size and no drift."""
     width: float | None
@@ -52,6 +52,8 @@ class Status:
     """The engine's worst few in which coverage fell short, worst first."""
     weak_slices: list[WeakSlice] = dataclasses.field(default_factory=list)
     """The engine's worst few in which it has fallen short since the start."""
+    recent_weak_slices: list[WeakSlice] = dataclasses.field(default_factory=list)
+    """The same over its last 5,000 to 10,000 labels."""
     error_ratio: float | None = None
     """A group's latest errors over its usual error."""
     last_used: dt.datetime | float | None
@@ -68,7 +70,7 @@ class Status:
     harm: Alarm | None
     """The signal behind `harmed`."""
     alerts: list[Alert] = dataclasses.field(default_factory=list)
-    """The last 1,000, oldest first; for a group, those that name it. One that lasts has no end."""
+    """The last 1,000, oldest first; for a group, those that name it or are open for all."""
     n_alerts: int = 0
 
     pending: int
@@ -130,6 +132,7 @@ class Status:
             "harm": self.harm and self.harm.to_dict(),
             "stretches": [stretch.to_dict() for stretch in self.stretches],
             "weak_slices": list(map(dataclasses.asdict, self.weak_slices)),
+            "recent_weak_slices": list(map(dataclasses.asdict, self.recent_weak_slices)),
             "level": self.level,
             "verdict": self.verdict,
             "period_verdict": self.period_verdict,

@@ -23,7 +23,7 @@ _FOR_ALERT = {
     "frozen": "Check that the model is getting fresh inputs.",
     "stopped": _CHECK_LABELS,
     "lost": _CHECK_LABELS,
-    "slice": "Look at what has changed for that slice.",
+    "slice": "Look at what has changed for the slice in the last alert.",
 }
 
 
@@ -53,7 +53,7 @@ def level(status: "Status") -> str:
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
         return "warming_up"
-    if status.weak_slices:
+    if status.recent_weak_slices:
         return "uneven"
     if status.state == "broken":
         return "broken"
@@ -74,7 +74,7 @@ def of_now(status: "Status") -> str:
         case "warming_up":
             now = _warming_up(status)
         case "uneven":
-            now = f"Coverage has been uneven: {status.weak_slices[0]}. {recent}"
+            now = f"Coverage is uneven: lately {status.recent_weak_slices[0]}. {recent}"
         case "broken":
             now = f"The errors have changed{_among(status, status.broken_groups)}. {recent}"
         case "unwatched":
@@ -91,7 +91,7 @@ def _headline(alert: Alert) -> str:
 
 
 def _warming_up(status: "Status") -> str:
-    if status.state != "warming_up":
+    if not status.needed or (status.groups > 1 and status.recent_unbounded >= MATERIAL_UNBOUNDED):
         return f"Warming up: {status.recent_unbounded:.0%} of recent intervals were unbounded."
     bound, needed = status.needed_for_bound, status.needed
     if not bound:
@@ -118,10 +118,10 @@ def advice_for_now(status: "Status") -> str:
 
 
 def _for_slice(status: "Status") -> str:
-    column = status.weak_slices[0].column
-    if column == "class":
+    column = (status.weak_slices or status.recent_weak_slices)[0].column
+    if column == "class" and status.interval_score is None:
         return "Give each class a window of its own, with class_conditional=True."
-    return f"Give each slice of {column} a window of its own, by passing it as the group."
+    return f"For even coverage, group by {column}, cut into a few bins if it is a number."
 
 
 def _was_unbounded(status: "Status") -> bool:
@@ -136,6 +136,8 @@ def fell_short(status: "Status", tries: int = 1) -> bool:
 
 def _was_cautious(status: "Status") -> bool:
     """Whether under half the allowed misses were made: a shortfall with the roles swapped."""
+    if not status.interval_score:  # sets of one label, or intervals of no width, cannot shrink
+        return False
     bounded, alpha = status.labels - status.unbounded, 1 - status.target
     covered = status.covered - status.unbounded
     return falls_short(bounded, covered, status.target, (1 - alpha / 2) / status.target)
@@ -195,8 +197,8 @@ def advice_for_period(status: "Status") -> str:
         said.append(_for_slice(status))
     elif _was_unbounded(status) and status.groups > 1:
         said.append(_FEWER_GROUPS)
-    elif _was_cautious(status) and status.incidents and status.interval_score:
-        said += [_ADAPT] * (status.method == "split")
+    elif _was_cautious(status) and status.incidents and status.method == "split":
+        said.append(_ADAPT)
     elif status.alerts and not said:
         said.append("Look at what happened when the alerts were raised.")
     return " ".join(dict.fromkeys(said))

@@ -1,5 +1,7 @@
 """`--context` audits the same slices from a file and from lines."""
 
+from pathlib import Path
+
 import numpy as np
 
 import stream_conformal as sc
@@ -28,6 +30,21 @@ def test_run_and_stream_audit_as_the_engine_does(command):
 
 def test_stream_prints_the_alert():
     assert "where origin is SWF has broken" in stream(events(), "--context", "origin").stderr
+
+
+def test_stream_refuses_a_field_that_no_line_has():
+    result = stream(events(20), "--context", "orign")
+    assert result.exit_code == 1
+    assert "no line has the field 'orign', which --context names" in result.stderr
+
+
+def test_codes_stay_text_and_spaced_thousands_are_numbers(command):
+    rows = [f"0;1;{['007', '7'][n % 2]};1 {n + 100},5" for n in range(400)]
+    Path("log.csv").write_text("\n".join(["y_pred;y;shop;distance", *rows]))
+    command("run", "log.csv", "--context", "shop,distance", "--state", "state")
+    found = sc.Engine.load("state").slices().to_pylist()
+    assert {row["value"] for row in found if row["column"] == "shop"} == {"007", "7"}
+    assert sum(row["column"] == "distance" for row in found) == 10
 
 
 def test_the_file_is_written_out_as_it_is_without_context(command):

@@ -11,6 +11,7 @@ GROUP_MISSES, GROUP_ERRORS, SLICE_MISSES = range(6, 9)
 
 SAME_INCIDENT = 384  # events; what is found this soon after a page joins it
 SAME_LOCAL_INCIDENT = 128  # for a group or slice, which has already allowed for what all share
+STOPPED_CLOCK = 4096  # events at one time; a page that waited for a later one might never go
 QUIET = 900 * pacing.SECOND  # a page that is due this soon after another waits
 
 
@@ -50,7 +51,9 @@ def page_if_due(core: Record) -> None:
 @step
 def _page(core: Record) -> None:
     alerts, time = core.alerts, pacing.now(core)
-    if alerts.pages and 0 <= time - alerts.paged_at < QUIET:
+    events = max(alerts.labels - alerts.paged_labels, alerts.predictions - alerts.paged_predictions)
+    is_stopped = time == alerts.paged_at and events >= STOPPED_CLOCK
+    if alerts.pages and 0 <= time - alerts.paged_at < QUIET and not is_stopped:
         return
     alerts.pages += 1
     alerts.waiting, alerts.paged_at = 0, time

@@ -13,6 +13,7 @@ SECOND = 1e6
 BLOCK = 16
 STRETCH = 1e-3  # on average a block lasts at least this share of the stream's age,
 LONGEST_BLOCK = 60 * SECOND  # up to this long
+FULLEST_BLOCK = 2**17  # events, in case the clock has stopped
 BANKED = 86_400 * SECOND  # the idle time that a batch may spend on blocks of its own
 PATIENCE = 5.0  # the blocks' worth of time that a rule which counts events must also wait
 
@@ -37,7 +38,7 @@ def _block_time(alerts: Record, time: float) -> float:
 def may_close(alerts: Record, panel: Record, time: float) -> bool:
     """Spend a block's worth of the time that has passed, if there is that much."""
     spent = panel.clock + _block_time(alerts, time)
-    if panel.clock - BANKED < time < spent:
+    if panel.clock - BANKED < time < spent and panel.count < FULLEST_BLOCK:
         return False
     panel.clock = lesser(greater(spent, time - BANKED), time)
     return True

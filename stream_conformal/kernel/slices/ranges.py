@@ -39,7 +39,8 @@ def sample(core: Record, number: int, value: float, missed: int) -> None:
     whole.misses += missed
     if column.sampled == SAMPLED:
         _cut(column)
-        whole.labels = whole.misses = 0
+        whole.labels = whole.mark.labels = whole.earlier_mark.labels = 0
+        whole.misses = whole.mark.misses = whole.earlier_mark.misses = 0
         for place in range(SAMPLED):
             part = slice_at(core, first + find(column, column.values[place]))
             part.labels += 1

@@ -13,6 +13,8 @@ from ..memory import column_at, slice_at
 from . import ranges
 from .places import FIRST_VALUE, MISSING, OTHER, SIZE
 
+_BATCHES_A_MARK = 20  # so the last 5,000 to 10,000 labels or so are recent
+
 
 @inlined
 def add(core: Record, size: float, missed: int) -> None:
@@ -50,6 +52,17 @@ def _count_waiting(core: Record, column: Record) -> None:
         part.misses += (below - before) >> 16
         before, place = below, place + 1
     column.waiting = 0
+    column.batches += 1
+    if column.batches % _BATCHES_A_MARK == 0:
+        _mark_every_slice(core)
+
+
+@inlined
+def _mark_every_slice(core: Record) -> None:
+    for index in range(core.slice_count):
+        part = slice_at(core, index)
+        part.earlier_mark.labels, part.earlier_mark.misses = part.mark.labels, part.mark.misses
+        part.mark.labels, part.mark.misses = part.labels, part.misses
 
 
 def with_waiting(slices: np.ndarray, column: np.void) -> np.ndarray:
