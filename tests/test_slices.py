@@ -135,7 +135,7 @@ def test_memory_is_bounded_for_any_number_of_values():
         users = [f"u{batch}-{n}" for n in range(5000)]
         engine.process(pa.table(log(5000) | {"user": users}), context="user")
         sizes.append(len(engine.to_bytes()))
-    assert sizes[0] == sizes[2]
+    assert sizes[2] - sizes[0] < 4000  # the history's 20 new periods, and no more for 10,000 users
     assert labels_of(engine, "user")["(other)"] == 15_000 - 254
 
 

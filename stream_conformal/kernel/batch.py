@@ -14,7 +14,6 @@ from ..jit import entry, inlined, locates
 from ..jit.pointers import Record
 from . import intake, mail, slices
 from . import lane as lanes
-from .alerts.numbers import greater
 from .intake import outcomes
 from .intake.event import PREDICTS, note_unnamed
 from .intake.outcomes import UNLABELLED
@@ -95,7 +94,7 @@ def intervals(
 
 
 @entry(
-    f"i8({_SHARED}, given(f8), given(i8, 2), given(i8), given(i8), given(i8),"
+    f"i8({_SHARED}, given(f8), given(f8), given(i8, 2), given(i8), given(i8), given(i8),"
     " given(f8, 2, 'A'), given(f8, 2, 'A'), b1, f8[::1], i4[::1], i4[::1], i1[::1], i1[::1])"
 )
 def label_sets(
@@ -109,6 +108,7 @@ def label_sets(
     dues: np.ndarray,
     contexts: np.ndarray,
     contents: np.ndarray,
+    tops: np.ndarray,
     class_lanes: np.ndarray,
     groups: np.ndarray,
     label_lanes: np.ndarray,
@@ -127,7 +127,8 @@ def label_sets(
     `ys` and `contents` stand for the labels and predictions in the search for duplicates.
     `class_lanes` has the lanes of each group's classes, if they have their own. `columns` says
     where each row's label is in `scores`, whose last column stands for labels that have none.
-    `probabilities`, `scores`, `contents` and `members` start with the first row to be taken.
+    `probabilities`, their `tops`, `scores`, `contents` and `members` start with the first row to be
+    taken.
     """
     core = _open(address)
     core.unfinished, core.is_given = 1, len(contexts)
@@ -163,9 +164,7 @@ def label_sets(
             outcome = lanes.as_outcome(inside, size)
         done, due = _cell(does, row), _cell(dues, row)
         home = lane_at(core, _cell(numbers, row))
-        top = 0.0
-        for other in range(classes):
-            top = greater(probabilities[np.uint64(case), np.uint64(other)], top)  # never a NaN
+        top = tops[case]
         if intake.is_plain(core, key, due):
             note_unnamed(core, home, done, 0.0, top)
             slices.take_prediction(core, 0.0, top)

@@ -192,6 +192,7 @@ class SetLog(Log):
                 *columns,
                 contexts_of(contexts, piece),
                 ids.content_of(self.labels, known[:, :-1]) if self.has_ids else NO_NUMBERS,
+                known.max(axis=1),
                 by_class,
                 codes,
                 label_lanes,
