@@ -15,7 +15,7 @@ pytestmark = pytest.mark.system
 
 HERE = Path(__file__).parent
 SHIPPED = HERE.parents[1] / "examples" / "monitoring"
-GROUP = '<img src=x onerror=alert(1)>"\n'
+GROUP = '<img src=x\nonerror=alert(1)>"'
 VARIABLES = {"$__rate_interval": "1m", "$instance": ".*", "$model": ".*"}
 
 
