@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..engine import METHODS, Engine, Settings
+from ..results.spelling import counted
 from . import tables
 from .console import notices, progress, tidy_termination
 from .options import LOG, column_options, dialect_options, engine_options, json_option
@@ -76,7 +77,7 @@ def compare(
             tables.as_json(report | {"methods": methods, "faults": dataclasses.asdict(faults)})
         )
     else:
-        click.echo(f"Judged on {contest.n_judged:,} of {tables.counted(log.n_rows, 'row')}.\n")
+        click.echo(f"Judged on {contest.n_judged:,} of {counted(log.n_rows, 'row')}.\n")
         click.echo("\n".join([_ranking(results, settings), *describe_faults(faults)]))
 
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from ..engine import Engine
+from ..results.spelling import counted
 from . import displays
 from .console import as_options, notices, printable
 from .options import FILE, column_options, dates_option, duration, engine_options
 from .state import open_engine, with_saved_group
-from .tables import counted
 
 if TYPE_CHECKING:
     from ..pipeline.ports import Sink, Source

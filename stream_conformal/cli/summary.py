@@ -9,10 +9,11 @@ from pathlib import Path
 from ..engine import Engine
 from ..files.problems import Faults, quote
 from ..results import verdicts
+from ..results.spelling import counted
 from ..results.status import Status
 from . import tables
 from .console import as_options, printable
-from .tables import counted, figure, percent
+from .tables import figure, percent
 
 GROUPS_SHOWN = 5
 ALERTS_SHOWN = 5

@@ -9,7 +9,8 @@ import numpy as np
 from ..kernel import mail
 from ..kernel.alerts import budget
 from ..kernel.layout import REPORT
-from ..results.alert import Alert, Moment
+from ..results.alert import Alert
+from ..results.spelling import Moment
 from ..text import clock
 from . import findings
 from .slices import Slice

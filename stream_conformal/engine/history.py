@@ -7,8 +7,9 @@ import numpy as np
 
 from ..formulas.shortfall import bad_stretches
 from ..kernel import history
-from ..results.alert import Alert, Moment
+from ..results.alert import Alert
 from ..results.shortfalls import Stretch
+from ..results.spelling import Moment
 from ..text import clock
 from .groups import salts
 from .state import State

@@ -1,11 +1,10 @@
 """The one signal that a person should be paged on."""
 
 import dataclasses
-import datetime as dt
 from collections.abc import Hashable
 from typing import Any
 
-Moment = dt.datetime | float | int
+from .spelling import Moment, plain_fields, spell_moment
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -45,16 +44,6 @@ class Alert:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields and the sentence, with times in ISO 8601."""
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        for name, value in fields.items():
-            if isinstance(value, dt.datetime):
-                fields[name] = value.isoformat()
-            elif isinstance(value, tuple):
-                fields[name] = list(value)
-        return fields | {"message": str(self)}
-
-
-def spell_moment(moment: Moment) -> str:
-    if isinstance(moment, dt.datetime):
-        return f"{moment:%Y-%m-%d %H:%M:%S %Z}".rstrip()
-    return f"label {moment:,}" if isinstance(moment, int) else f"time {moment:.15g}"
+        fields = plain_fields(self, "start", "end")
+        lists = {name: list(value) for name, value in fields.items() if isinstance(value, tuple)}
+        return fields | lists | {"message": str(self)}

@@ -7,6 +7,8 @@ from typing import Any
 
 import msgspec
 
+from .spelling import plain_fields, spell_moment
+
 
 # Not a dataclass, whose constructor would take a tenth of an event.
 class Interval(msgspec.Struct, eq=False, gc=False):
@@ -130,14 +132,10 @@ class Alarm:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields and the sentence, with times in ISO 8601."""
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        for name in ("time", "change_time"):
-            if isinstance(fields[name], dt.datetime):
-                fields[name] = fields[name].isoformat()
-        return fields | {"message": str(self)}
+        return plain_fields(self, "time", "change_time") | {"message": str(self)}
 
 
 def _at(time: dt.datetime | float | None) -> str:
-    if isinstance(time, dt.datetime):
-        return f" ({time:%Y-%m-%d %H:%M:%S %Z}".rstrip() + ")"
-    return "" if time is None else f" (time {time:.15g})"
+    if time is None:
+        return ""
+    return f" ({spell_moment(time if isinstance(time, dt.datetime) else float(time))})"

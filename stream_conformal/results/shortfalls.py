@@ -4,7 +4,7 @@ import dataclasses
 import datetime as dt
 from typing import Any
 
-from .alert import Moment, spell_moment
+from .spelling import Moment, plain_fields, spell_moment
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -26,8 +26,7 @@ class Stretch:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, with times in ISO 8601."""
-        fields = dataclasses.asdict(self).items()
-        return {name: v.isoformat() if isinstance(v, dt.datetime) else v for name, v in fields}
+        return plain_fields(self, "start", "end")
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

@@ -10,6 +10,7 @@ from . import verdicts
 from .alert import Alert
 from .records import Alarm
 from .shortfalls import Stretch, WeakSlice
+from .spelling import plain_fields
 
 ALERTS_SHOWN = 3
 
@@ -122,10 +123,7 @@ class Status:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, verdict and advice as plain values."""
-        fields = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
-        if isinstance(self.last_used, dt.datetime):
-            fields["last_used"] = self.last_used.isoformat()
-        return fields | {
+        return plain_fields(self, "last_used") | {
             "alerts": [alert.to_dict() for alert in self.alerts],
             "alarms": [alarm.to_dict() for alarm in self.alarms],
             "incident": self.incident and self.incident.to_dict(),

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ..formulas.shortfall import STRETCH, falls_short
 from .alert import Alert
+from .spelling import counted
 
 if TYPE_CHECKING:
     from .status import Status
@@ -25,10 +26,6 @@ _FOR_ALERT = {
     "lost": _CHECK_LABELS,
     "slice": "Look at what has changed for the slice in the last alert.",
 }
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _target(status: "Status") -> str:
@@ -65,7 +62,7 @@ def of_now(status: "Status") -> str:
     match level(status):
         case "alert":
             *others, latest = status.open_alerts
-            more = f" {_counted(len(others), 'earlier alert')} still open." if others else ""
+            more = f" {counted(len(others), 'earlier alert')} still open." if others else ""
             return f"Alert: {_headline(latest)}{more}"
         case "harmed" if status.harmed:
             now = f"Coverage is below target{_among(status, status.harmed_groups)}."
@@ -101,7 +98,7 @@ def _warming_up(status: "Status") -> str:
 
 
 def _more(labels: int) -> str:
-    return _counted(labels, "more label")
+    return counted(labels, "more label")
 
 
 def _for_misses(status: "Status") -> str:
@@ -164,7 +161,7 @@ def of_period(status: "Status") -> str:
         said.append(f"The worst slice was {status.weak_slices[0]}.")
     if status.n_alerts:
         lasting = f", with {len(status.open_alerts):,} still open" if status.open_alerts else ""
-        said.append(f"It raised {_counted(status.n_alerts, 'alert')}{lasting}.")
+        said.append(f"It raised {counted(status.n_alerts, 'alert')}{lasting}.")
     return " ".join(said)
 
 
