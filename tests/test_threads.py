@@ -156,3 +156,21 @@ def test_eight_threads_mix_every_method(tmp_path):
     assert counts(engine, "expired", "skipped", "waiting_labels", "stray_times") == (0, 0, 0, 0)
     assert counts(classifier, "labels", "pending") == (tally["sets"], 0)
     assert [path.name for path in tmp_path.iterdir()] == ["state"]
+
+
+def test_threads_that_load_code_at_once_agree_on_its_types():
+    from stream_conformal.jit import compiler
+
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1e-6)
+    try:
+        for dimensions in range(3, 1000):  # each is a type that numba has not met
+            barrier = threading.Barrier(4)
+
+            def parse(barrier=barrier, signature=f"void(given(i4, {dimensions}))"):
+                barrier.wait()
+                return compiler._parse(signature, {}).args[0]
+
+            assert len({kind._code for kind in together(*[parse] * 4)}) == 1
+    finally:
+        sys.setswitchinterval(interval)

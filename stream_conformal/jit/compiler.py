@@ -43,8 +43,10 @@ def link(function: Callable[..., Any], prototype: Callable[..., Any]) -> int:
 
 
 def _parse(signature: str, layouts: dict[str, Any]) -> Any:
-    records = {name: numba.from_dtype(layout) for name, layout in layouts.items()}
-    return eval(signature, {**vars(types), **records, "given": _read_only})
+    # numba interns types with no lock, and a twin made by another thread would match no call.
+    with _lock:
+        records = {name: numba.from_dtype(layout) for name, layout in layouts.items()}
+        return eval(signature, {**vars(types), **records, "given": _read_only})
 
 
 def _compile(function: Callable[..., Any], signature: Any, nogil: bool = False) -> Any:
