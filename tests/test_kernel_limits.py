@@ -5,7 +5,7 @@ import pytest
 import stream_conformal as sc
 from stream_conformal.engine import ACI
 from stream_conformal.formulas.scores import CQR
-from stream_conformal.kernel.layout import MAX_MEMO
+from stream_conformal.kernel.layout.core import MAX_MEMO
 from stream_conformal.kernel.scoring import FORMULAS
 
 
@@ -22,6 +22,6 @@ def test_a_built_in_score_with_no_branch(monkeypatch):
 
 
 def test_a_memo_that_is_too_long(monkeypatch):
-    monkeypatch.setattr(ACI, "memo_size", MAX_MEMO + 1)
+    monkeypatch.setattr(ACI, "memo_sizes", lambda self: (MAX_MEMO + 1, 0))
     with pytest.raises(NotImplementedError, match="MAX_MEMO"):
         sc.Engine(method="aci")

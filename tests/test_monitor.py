@@ -11,7 +11,7 @@ from scipy import stats
 import stream_conformal as sc
 from benchmarks.changes import CHANGES, STEADY
 from stream_conformal.kernel import chance
-from stream_conformal.kernel.layout import BETS
+from stream_conformal.kernel.layout.watch import BETS
 from stream_conformal.kernel.store import contents
 from stream_conformal.kernel.watch import experts
 

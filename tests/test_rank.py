@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import stream_conformal as sc
 from stream_conformal.formulas.rank import exact_level, rank, scores_needed
-from stream_conformal.kernel.lane import widen
+from stream_conformal.kernel.ends import widen
 
 # With scores 1 to m, the threshold is the rank itself.
 RANKS = [

@@ -14,13 +14,21 @@ def describe():
     """The schema of the layout as it is now."""
     saved = saving.capture(intake_of(sc.Engine()), {})
     named_fields = tuple(f"{name}." for name in snapshot.COMMON_RECORDS)
+    columns = {
+        name: column
+        for name, column in saved.columns.items()
+        if name.endswith(".sizes") or not name.startswith(named_fields)
+    }
+    rows = {"column": len(columns["column.sampled"]), "slice": len(columns["slice.labels"])}
+    widths = {
+        name: len(column) // rows.get(name.partition(".")[0], 1)
+        for name, column in columns.items()
+        if not name.startswith("entry.")
+    }
     return {
         "values": list(saved.values),
-        "columns": {
-            name: column.dtype.name
-            for name, column in saved.columns.items()
-            if name.endswith(".sizes") or not name.startswith(named_fields)
-        },
+        "columns": {name: column.dtype.name for name, column in columns.items()},
+        "widths": {name: width for name, width in widths.items() if width != 1},
         "records": {"any": snapshot.COMMON_RECORDS}
         | {name: saving.records_of(method) for name, method in METHODS.items()},
     }

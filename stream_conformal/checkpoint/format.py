@@ -11,9 +11,9 @@ import pyarrow as pa
 import xxhash
 
 from ..support import arrays
-from . import schema, values
+from . import values
 from .schema import VERSION, Saved
-from .upgrades import UPGRADES
+from .upgrades import to_present
 
 MAGIC = b"SCONFORM"
 HEADER = struct.Struct("<8sQQQ")  # magic, version, the body's checksum, the body's length
@@ -96,8 +96,4 @@ def from_bytes(data: Any) -> Saved:
         for name, column in zip(batch.schema.names, batch.columns, strict=True)
     }
     saved = Saved(values.decode(columns.pop("values")), columns)
-    for version in range(HEADER.unpack_from(data)[1], VERSION):
-        schema.check(saved, version)
-        saved = UPGRADES[version](saved)
-    schema.check(saved, VERSION)
-    return saved
+    return to_present(saved, HEADER.unpack_from(data)[1])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..kernel.layout import LEDGERS, PERIOD
+from ..kernel.layout.history import LEDGERS, PERIOD
 from ..kernel.store import Store, write_buffers
 from .schema import Columns
 

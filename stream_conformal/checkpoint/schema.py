@@ -1,6 +1,7 @@
 """What a checkpoint of each version holds, by name. The files in `schemas` never change.
 
 A schema has the names of the `values`, the type of each of the `columns` that every engine saves,
+the `widths` of those that have other than one item for each row of their table,
 and the fields of the `records` that lie in buffers: those of every engine, and each method's.
 """
 
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-VERSION = 2
+VERSION = 3
 
 Columns = dict[str, np.ndarray]
 

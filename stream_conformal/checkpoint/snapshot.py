@@ -5,7 +5,11 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ..kernel.alerts.budget import SLICE_MISSES
-from ..kernel.layout import BETS, BUFFER, CORE, LANE, SAMPLED
+from ..kernel.layout.base import BUFFER
+from ..kernel.layout.core import CORE
+from ..kernel.layout.lane import LANE
+from ..kernel.layout.slices import SAMPLED
+from ..kernel.layout.watch import BETS
 from ..kernel.store import Store, field, leaves, read_buffers, write_buffers
 from ..kernel.watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
 from ..kernel.watch.betting import HISTORY
@@ -49,7 +53,7 @@ def capture(store: Store, of_method: Mapping[str, Fields]) -> Columns:
 def restore(store: Store, of_method: Mapping[str, Fields], columns: Columns) -> None:
     """Fill a store that has been configured and has learnt nothing."""
     fields = {**COMMON_RECORDS, **of_method}
-    store.add(np.zeros(len(columns["lane.seen"]) - store.count, np.int64))
+    store.allocate(np.zeros(len(columns["lane.seen"]) - store.count, np.int64))
     store.vacant = columns["vacant"].tolist()
     if count := len(columns["column.sampled"]):
         store.set_context_width(count - store.built_in_columns)
@@ -75,6 +79,8 @@ def check(store: Store) -> None:
     subjects = np.where(standing["causes"] == SLICE_MISSES, len(store.slices), store.count)
     limits = {
         "lane numbers": (np.maximum(lanes["number"], lanes["home"]), store.count - 1),
+        "levels": (lanes["level"], len(store.levels) - 1),
+        "followers": (lanes["follower"], (store.count - 1) * (lanes["level"] < store.further)),
         "windows": (ring["count"], np.minimum(room, core["size"])),
         "window heads": (ring["head"], np.maximum(room - 1, 0)),
         "window times": (room * (core["span"] < np.inf), ring["times"]["size"]),

@@ -8,7 +8,7 @@ import numpy as np
 from ..jit import compiled
 from ..kernel import backlog
 from ..kernel.join.entries import DOUBTED, FREE, QUEUED
-from ..kernel.layout import ENTRY
+from ..kernel.layout.join import ENTRY
 from ..kernel.slices.places import ABSENT, PLACES
 from ..kernel.store import Store
 from . import records

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..kernel import mail
 from ..kernel.alerts import budget
-from ..kernel.layout import REPORT
+from ..kernel.layout.mail import REPORT
 from ..results.alert import Alert
 from ..results.spelling import Moment
 from ..text import clock

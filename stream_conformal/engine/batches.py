@@ -14,7 +14,7 @@ from ..jit import compiled
 from ..kernel import batch
 from ..kernel.intake.event import LABELS, PREDICTS, STAMPED
 from ..kernel.join.keys import NO_ID
-from ..kernel.layout import STATES
+from ..kernel.layout.lane import STATES
 from ..kernel.slices.places import ABSENT
 from ..kernel.store import BLANK
 from ..text import clock
@@ -103,7 +103,10 @@ def run_intervals(
     answers: list[np.ndarray],
     contexts: Contexts = (),
 ) -> None:
-    """Fill `answers`: each row's lower and upper end, state, and whether it was covered."""
+    """Fill `answers`: each row's lower and upper end, state, and whether it was covered.
+
+    The last has a line for each end of each further level.
+    """
     first, second = (*prediction, np.zeros(1))[:2]
     address = intake.state.store.address
     for piece in pieces(intake, columns, len(first), ROWS_AT_ONCE):
@@ -194,7 +197,8 @@ def _take_together(intake: Intake, events: Events) -> tuple[Sequence[int], list[
     lanes[predicts] = [*lane_of.values()] if len(lane_of) == 1 else [*map(lane_of.get, named)]
     columns = Columns(does.astype(np.int8), keys, lanes, ys, events.times, events.dues)
     written = [np.empty(count, kind) for kind in (float, float, np.int8, np.int8)]
-    run_intervals(intake, columns, list(parts.values()), written)
+    further = np.empty((2 * state.store.further, count))
+    run_intervals(intake, columns, list(parts.values()), [*written, further])
     lowers, uppers, states, _ = written
     answers = lowers[predicts], uppers[predicts], _STATES[states[predicts]]
     return positions, [column.tolist() for column in answers]

@@ -1,44 +1,47 @@
 """Writes settings into the core record."""
 
 import functools
+import math
+
+import numpy as np
 
 from ..formulas.planning import coverage_quantile
 from ..formulas.rank import exact_level, scores_needed
 from ..formulas.scores import SCORES
-from ..kernel import methods
+from ..kernel import followers, methods
 from ..kernel.alerts import coverage
-from ..kernel.layout import HARM_SIZES, MAX_MEMO
+from ..kernel.layout.core import MAX_MEMO
+from ..kernel.layout.watch import HARM_SIZES
 from ..kernel.scoring import FORMULAS, IN_PYTHON
 from ..kernel.store import Store
 from ..kernel.watch import experts, harm
-from .settings import RECOVERIES, Settings
+from .methods import Method
+from .settings import RECOVERIES, SIDES, Settings
 
 
 def new_store(settings: Settings) -> Store:
-    store = Store()
-    core, window, score, method = store.core, settings.window, settings.score, settings.method
+    alphas = settings.alpha, *settings.following
+    store = Store(len(alphas), len(settings.following))
+    core, window, score = store.core, settings.window, settings.score
     core["size"], core["span"], core["freezes"] = window.size, window.ticks, window.freezes
     core["max_pending"], core["max_age"] = settings.max_pending, settings.max_age_ticks
 
-    tails = method.tails(score)
-    numerator, denominator = exact_level(settings.alpha)
-    core["alpha"], core["tails"] = settings.alpha, tails
-    core["numerator"], core["denominator"] = numerator, denominator * tails
-    core["scores_needed"] = scores_needed(numerator, denominator * tails)
     if type(score) in map(type, SCORES.values()) and type(score) not in FORMULAS:
         raise NotImplementedError(f"the {score.name} score has no branch in kernel/scoring.py")
     core["formula"] = FORMULAS.get(type(score), IN_PYTHON)
-    core["directed"], core["folded"] = score.directed, score.directed and tails == 1
+    core["alpha"], core["tails"], core["side"] = (
+        settings.alpha,
+        settings.tails,
+        SIDES[settings.side],
+    )
+    core["directed"], core["folded"] = score.directed, settings.is_folded
+    core["y_min"], core["y_max"] = settings.limits
+    core["is_restricted"] = settings.side != "both" or settings.limits != (-math.inf, math.inf)
     core["classifies"] = settings.classifies
     store.set_context_width(0)
-
-    parameters = method.parameters(settings.alpha / tails)
-    core["parameters"][: len(parameters)] = parameters
-    if method.memo_size > MAX_MEMO:
-        raise NotImplementedError(f"the memo of {method.name} passes MAX_MEMO, {MAX_MEMO} floats")
-    core["memo_size"], core["places"] = method.memo_size, method.places
-    for name, address in methods.link(method.steps).items():
-        core["hooks"][name] = address
+    for level, alpha in zip(store.levels, alphas, strict=True):
+        _set_level(level, alpha, settings)
+    _link_method(store, settings.method)
 
     if settings.monitor:
         signed = settings.monitor == "signed"
@@ -46,9 +49,32 @@ def new_store(settings: Settings) -> Store:
         core["watch_folded"] = score.directed and not signed
         core["forgets"] = not window.freezes and min(window.size, window.ticks) < 2**62
         core["on_alarm"] = RECOVERIES.index(settings.on_alarm)
-        _tolerate_misses(store, settings)
+        _tolerate_misses(store.levels[0], settings.miss_tolerance, settings)
         core["coverage_bars"] = coverage.bars(settings.alpha)
     return store
+
+
+def _set_level(level: np.void, alpha: float, settings: Settings) -> None:
+    numerator, denominator = exact_level(alpha)
+    denominator *= settings.tails
+    level["alpha"], level["numerator"], level["denominator"] = alpha, numerator, denominator
+    level["scores_needed"] = scores_needed(numerator, denominator)
+    parameters = settings.method.parameters(alpha / settings.tails)
+    level["parameters"][: len(parameters)] = parameters
+
+
+def _link_method(store: Store, method: Method) -> None:
+    core, further, (own, each) = store.core, store.further, method.memo_sizes()
+    core["ends_at"], core["memo_size"] = own, own + further * (2 + each)
+    if core["memo_size"] > MAX_MEMO:
+        raise NotImplementedError(f"the memo of {method.name} passes MAX_MEMO, {MAX_MEMO} floats")
+    following = store.levels[1 : 1 + further]
+    following["follows"], following["memo_at"] = True, own + 2 * further + each * np.arange(further)
+    core["places"] = method.places
+    for name, address in methods.link(method.steps).items():
+        core["hooks"][name] = address
+    if further:
+        core["followers"] = followers.link()
 
 
 def start_watching(store: Store, arl: float, signed: bool) -> None:
@@ -60,19 +86,19 @@ def start_watching(store: Store, arl: float, signed: bool) -> None:
     core["tables"] = panel.tables.ctypes.data  # the panel is cached for the life of the process
 
 
-def _tolerate_misses(store: Store, settings: Settings) -> None:
+def _tolerate_misses(level: np.void, tolerance: float, settings: Settings) -> None:
     """Set the highest harmless miss rate for each size of window, allowing for its luck."""
-    core, window = store.core, settings.window
-    ladder = (int(core["scores_needed"] * 1.5**step) for step in range(HARM_SIZES - 1))
+    alpha, window = float(level["alpha"]), settings.window
+    ladder = (int(level["scores_needed"] * 1.5**step) for step in range(HARM_SIZES - 1))
     sizes = [*(min(size, window.size) for size in ladder), window.size]
-    core["harm_sizes"] = sizes
+    level["harm_sizes"] = sizes
     for step, size in enumerate(sizes):
         # A frozen window of m scores is this unlucky with chance m / arl, which makes one more
         # signal in arl labels. One that moves keeps its luck only while labels are outstanding.
         frozen = window.freezes and size == window.size
         chance = min(0.01, size / settings.arl) if frozen else 0.02
-        tolerated = _tolerated(settings.alpha, settings.miss_tolerance, min(size, 10**9), chance)
-        core["harm_odds"][step], core["relief_odds"][step] = harm.payoffs(settings.alpha, tolerated)
+        tolerated = _tolerated(alpha, tolerance, min(size, 10**9), chance)
+        level["harm_odds"][step], level["relief_odds"][step] = harm.payoffs(alpha, tolerated)
 
 
 @functools.lru_cache(maxsize=1024)

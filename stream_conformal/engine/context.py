@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..formulas.label_scores import MAX_CLASSES
-from ..kernel.layout import MAX_CONTEXT
+from ..kernel.layout.slices import MAX_CONTEXT
 from ..kernel.slices.places import ABSENT, FIRST_VALUE, MOST_CATEGORIES, OTHER
 from ..kernel.store import Store
 from ..support import checks

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Literal, Self, overload
 
+from ..checkpoint.schema import VERSION
 from ..formulas.distribution import Distribution
 from ..formulas.label_scores import LabelScore
 from ..formulas.scores import Score
@@ -54,6 +55,12 @@ class Engine:
     ----------
     alpha
         The share of labels that may be missed.
+    alphas
+        Further levels, nested with the first: each answer's `levels`, and columns like `upper_95`.
+    side
+        `upper` or `lower` for that bound alone, which then gets the whole of `alpha`.
+    y_min, y_max
+        What a label can be. Every answer stays inside, and a label outside is reported.
     window
         The scores to calibrate on: the last so many, or `Fixed`, `Timed` or `Expanding`.
     score
@@ -103,6 +110,10 @@ class Engine:
         self,
         *,
         alpha: float = 0.1,
+        alphas: Iterable[float] = (),
+        side: Literal["both", "upper", "lower"] = "both",
+        y_min: float | None = None,
+        y_max: float | None = None,
         window: int | Window = 1000,
         score: str | Score | LabelScore = "absolute",
         method: str | Method = "split",
@@ -455,11 +466,12 @@ class Engine:
 
     def __getstate__(self) -> dict[str, Any]:
         options = self.settings.options() | self._state.notices.callbacks
-        return {"options": options, "saved": saving.capture(self._intake, self.notes)}
+        saved = saving.capture(self._intake, self.notes)
+        return {"options": options, "saved": saved, "version": VERSION}
 
     def __setstate__(self, pickled: dict[str, Any]) -> None:
         Engine.__init__(self, **pickled["options"])
-        self.notes = saving.restore(self._intake, pickled["saved"])
+        self.notes = saving.restore(self._intake, saving.unpickled(pickled))
 
     def __repr__(self) -> str:
         defaults = Settings().options()

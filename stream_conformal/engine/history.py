@@ -100,7 +100,8 @@ def _spell(state: State, bound: float) -> Moment:
 
 def _scores(state: State, sums: Periods) -> np.ndarray:
     """Return the sum of the bounded intervals' scores (Gneiting and Raftery, 2007)."""
-    return sums["total_width"] + 2 / state.settings.alpha * sums["total_miss"]
+    ends = 2 if state.settings.side == "both" else 1
+    return sums["total_width"] + ends / state.settings.alpha * sums["total_miss"]
 
 
 def table(state: State, group: Hashable, whole: bool) -> "pa.Table":

@@ -17,7 +17,7 @@ from ..kernel.intake.event import LABELS, PREDICTS
 from ..kernel.intake.outcomes import UNLABELLED
 from ..kernel.join.entries import NONE
 from ..kernel.join.keys import NO_ID
-from ..kernel.layout import STATES
+from ..kernel.layout.lane import STATES
 from ..kernel.single import ARRIVED, IN_CONTEXT, NUMBERED, SUPPLIED, UNLOCKED
 from ..kernel.store import BLANK
 from ..results.records import Interval

@@ -12,7 +12,7 @@ from ..formulas.rank import exact_level
 from ..formulas.scores import Inputs, Score
 from ..jit import compiled
 from ..kernel import single
-from ..kernel.lane import widen
+from ..kernel.ends import widen
 from ..kernel.scoring import FORMULAS
 from ..results.records import Interval
 from ..support import checks
@@ -99,7 +99,7 @@ class Intervals:
         """Return the group's lane and state, and how its method places values around a residual."""
         zero = self._zero(prediction)
         lane, _, _, state = self._state.limits(group, zero)
-        return lane, state, compiled(single.frame)(self._state.store.address, lane, zero)
+        return lane, state, compiled(single.frame)(self._state.store.address, lane, zero)[:3]
 
     def _calibrators(self, lane: int) -> tuple[Calibrator, Calibrator | None]:
         """Return the windows that bound a value from above and, negated, from below."""

@@ -32,17 +32,17 @@ class Method:
         """Return the record of a lane's `STATE`, the `SHARED` state or a prediction's `MEMO`."""
         return getattr(self.steps, part, _NOTHING)
 
-    @property
-    def memo_size(self) -> int:
-        """The floats that it keeps with each prediction until the label arrives."""
-        return self.layout("MEMO").itemsize // 8
+    def memo_sizes(self) -> tuple[int, int]:
+        """Return the floats that wait with a prediction: for its level, and each further one."""
+        own = self.layout("MEMO")
+        return own.itemsize // 8, getattr(self.steps, "FOLLOWER_MEMO", own).itemsize // 8
 
     def tails(self, score: Score | LabelScore) -> int:
         """Return 2 if it ranks signed values and calibrates each end apart, or else 1."""
         return score.tails
 
     def parameters(self, level: float) -> tuple[float, ...]:
-        """Return what its compiled steps read from `core.parameters`. A tail may miss `level`."""
+        """Return what its compiled steps read from `level.parameters`. A tail may miss `level`."""
         return ()
 
 

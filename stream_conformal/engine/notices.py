@@ -36,6 +36,10 @@ _REMARKS = {
         "Predictions have begun to expire before their labels came; status().expired counts "
         "them. If those labels will come, raise max_age."
     ),
+    mail.OUTSIDE_LIMITS: (
+        "A label of {label:g} is outside y_min and y_max, so no interval could cover it. "
+        "status().outside_limits counts such labels."
+    ),
     mail.SAMPLING: (
         "More than max_pending predictions or labels are waiting, so the engine now learns from a "
         "fair sample; status().share_used says how large. Raise max_pending to use them all."
@@ -90,8 +94,8 @@ class Notices:
 
     def _record_remark(self, notice: np.void, style: int) -> None:
         kind, remark = notice["kind"], _REMARKS[notice["kind"]]
-        if kind in (mail.EXPIRING, mail.SAMPLING):
-            self.warn_once(remark)
+        if kind in (mail.EXPIRING, mail.OUTSIDE_LIMITS, mail.SAMPLING):
+            self.warn_once(remark.format(label=notice["time"]))
             return
         self._strays += 1
         if self._strays <= STRAYS_NAMED or self._strays % 1000 == 0:

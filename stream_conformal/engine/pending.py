@@ -8,7 +8,7 @@ from ..jit import compiled
 from ..kernel import backlog
 from ..kernel.intake.event import PRIVATE
 from ..kernel.join.entries import EARLY, ECHO, FREE, LENT, NONE, REPLACED, WAITING
-from ..kernel.layout import STATES
+from ..kernel.layout.lane import STATES
 from ..kernel.single import NUMBERED
 from ..results.records import Interval
 from .intervals import Intervals

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..jit import compiled, linked
 from ..kernel import single, tickets
-from ..kernel.layout import STATES
+from ..kernel.layout.lane import STATES
 from ..kernel.tickets import MET
 from ..results.records import Interval
 from .intake import Intake

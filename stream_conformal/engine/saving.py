@@ -50,6 +50,7 @@ def _capture(intake: Intake, notes: dict[str, Any]) -> Saved:
         "openers": list(notices.openers.values()),
         "harms": list(notices.harms.values()),
         "alerts": notices.alerts.to_plain(),
+        "series": {},
         "context": state.context.to_plain(),
     }
     columns = snapshot.capture(state.store, fields)
@@ -88,6 +89,13 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
             )
             latest[key] = alarm
     return values["notes"]
+
+
+def unpickled(pickled: dict[str, Any]) -> Saved:
+    """Return the state in an engine's pickle, which names its version from 3 on."""
+    from ..checkpoint.upgrades import to_present
+
+    return to_present(pickled["saved"], pickled.get("version", 2))
 
 
 def settings_of(saved: Saved, options: dict[str, Any]) -> Settings:

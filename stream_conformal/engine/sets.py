@@ -9,7 +9,7 @@ from ..formulas.calibrator import Calibrator
 from ..formulas.label_scores import MAX_CLASSES, PROBABILITY_SLACK, LabelScore, choose
 from ..kernel import ids
 from ..kernel.lane import as_outcome
-from ..kernel.layout import STATES
+from ..kernel.layout.lane import STATES
 from ..results.records import LabelSet
 from ..support import checks
 from ..text.labels import label_of

@@ -2,19 +2,21 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 from ..formulas.label_scores import LABEL_SCORES, LabelScore
 from ..formulas.rank import exact_level
 from ..formulas.scores import SCORES, Absolute, Score
 from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window, as_window
+from ..kernel.layout.lane import MAX_FURTHER
 from ..support import checks
 from ..text import clock
 from .methods import METHODS, Method, Split
 
 MOST_PENDING = 250_000_000
 RECOVERIES = ("flag", "trim", "reset")
+SIDES = {"both": 0, "upper": 1, "lower": -1}
 ALL_SCORES: dict[str, Score | LabelScore] = {**SCORES, **LABEL_SCORES}
 
 
@@ -29,6 +31,10 @@ class Settings:
     """An engine's options, checked, with each name replaced by the object that it stands for."""
 
     alpha: float = 0.1
+    alphas: tuple[float, ...] = ()
+    side: str = "both"
+    y_min: float | None = None
+    y_max: float | None = None
     window: Window = dataclasses.field(default=Sliding(1000))
     score: Score | LabelScore = dataclasses.field(default=Absolute())
     method: Method = dataclasses.field(default=Split())
@@ -44,9 +50,12 @@ class Settings:
     allow_empty: bool = True
 
     def __post_init__(self) -> None:
-        numerator, denominator = exact_level(self.alpha)
         checked = {
-            "alpha": numerator / denominator,
+            "alpha": _level(self.alpha, "alpha"),
+            "alphas": _further_levels(self.alphas),
+            "side": checks.one_of(self.side, "side", SIDES),
+            "y_min": _limit(self.y_min, "y_min", -math.inf),
+            "y_max": _limit(self.y_max, "y_max", math.inf),
             "window": as_window(self.window),
             "score": _named(self.score, "score", ALL_SCORES, (Score, LabelScore)),
             "method": _named(self.method, "method", METHODS, (Method,)),
@@ -81,6 +90,56 @@ class Settings:
                 "class_conditional and allow_empty apply to label sets; "
                 f"choose a score from {', '.join(LABEL_SCORES)}"
             )
+        is_shaped = (self.alphas, self.side, self.y_min, self.y_max) != ((), "both", None, None)
+        if self.classifies and is_shaped:
+            raise ValueError(
+                "alphas, side, y_min and y_max apply to intervals; "
+                "for label sets at several levels, use predict_levels"
+            )
+        if self.side != "both" and not self.score.directed:
+            raise ValueError(
+                f"side={self.side!r} needs a sign, which {self.score.name} scores lack; "
+                "pass your model's one quantile as y_pred, with the default score"
+            )
+        if not self.limits[0] < self.limits[1]:
+            raise ValueError(f"y_min must be below y_max, got {self.y_min!r} and {self.y_max!r}")
+
+    @property
+    def following(self) -> list[float]:
+        """The further levels in the kernel's order, which is outwards from `alpha`."""
+        return sorted(self.alphas, key=lambda alpha: abs(alpha - self.alpha))
+
+    @property
+    def level_places(self) -> dict[float, int]:
+        """Where the kernel gives each further level's lower end. Its upper end comes next."""
+        following = self.following
+        return {alpha: 2 * following.index(alpha) for alpha in self.alphas}
+
+    @property
+    def level_columns(self) -> dict[str, int]:
+        """The same for each end by its name, such as `lower_95` or `upper_97.5`."""
+        return {
+            f"{end}_{100 * (1 - alpha):.12g}": place + side
+            for alpha, place in self.level_places.items()
+            for side, end in enumerate(("lower", "upper"))
+        }
+
+    @property
+    def tails(self) -> int:
+        """2 if each end is calibrated apart, at half of alpha, or else 1."""
+        return self.method.tails(self.score) if self.side == "both" else 1
+
+    @property
+    def is_folded(self) -> bool:
+        """Whether one threshold on the size of the residual sets both ends."""
+        return self.score.directed and self.tails == 1 and self.side == "both"
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return (
+            -math.inf if self.y_min is None else self.y_min,
+            math.inf if self.y_max is None else self.y_max,
+        )
 
     @property
     def classifies(self) -> bool:
@@ -123,6 +182,28 @@ class Settings:
         method = _rebuild(saved["method"], {name: type(m) for name, m in METHODS.items()})
         parts = {"window": _rebuild(saved["window"], windows), "score": score, "method": method}
         return cls(**{**saved, **parts})
+
+
+def _level(alpha: Any, name: str) -> float:
+    numerator, denominator = exact_level(alpha, name)
+    return numerator / denominator
+
+
+def _further_levels(alphas: Any) -> tuple[float, ...]:
+    if alphas is None:
+        return ()
+    if isinstance(alphas, str) or not isinstance(alphas, Iterable):
+        raise ValueError(f"alphas must be a list such as [0.5, 0.05], got {alphas!r}")
+    levels = sorted({_level(alpha, "each of alphas") for alpha in alphas}, reverse=True)
+    if len(levels) > MAX_FURTHER:
+        raise ValueError(f"alphas passes the limit of {MAX_FURTHER} levels")
+    return tuple(levels)
+
+
+def _limit(value: Any, name: str, none: float) -> float | None:
+    return (
+        None if value is None or checks.number(value, name) == none else checks.finite(value, name)
+    )
 
 
 def _named(value: Any, name: str, known: Mapping[str, Any], kinds: tuple[type, ...]) -> Any:

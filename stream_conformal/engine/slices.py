@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..formulas.shortfall import STRETCH, falls_short
-from ..kernel.layout import SAMPLED
+from ..kernel.layout.slices import SAMPLED
 from ..kernel.slices import sizes
 from ..kernel.slices.places import CLASS, FIRST_VALUE, MISSING, OTHER, PLACES, SIZE, SIZE_PLACES
 from ..kernel.store import Store

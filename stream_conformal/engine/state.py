@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ..jit import compiled
 from ..kernel import single
-from ..kernel.layout import STATES
+from ..kernel.layout.lane import STATES
 from ..kernel.single import AGAIN
 from ..text import clock
 from .bands import Bands

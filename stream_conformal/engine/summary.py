@@ -10,10 +10,10 @@ import numpy as np
 from ..formulas.planning import observed_range
 from ..jit import compiled
 from ..kernel import survey
+from ..kernel.figures import RECENT
 from ..kernel.join import sample
 from ..kernel.join.entries import EARLY
-from ..kernel.lane import RECENT
-from ..kernel.layout import BROKEN, OK, STATES, WARMING_UP
+from ..kernel.layout.lane import BROKEN, OK, STATES, WARMING_UP
 from ..kernel.store import BLANK
 from ..kernel.watch.bag import WARM_UP
 from ..results.alert import Alert
@@ -66,7 +66,7 @@ def measure(known: State, families: list[list[int]]) -> Figures:
         **{name: figures[name] for name in figures.dtype.names or ()},
     }
     totals = {name: np.add.reduceat(values * 1, starts) for name, values in summed.items()}
-    for_bound = np.maximum(core["scores_needed"] - sizes, 0)
+    for_bound = np.maximum(store.levels["scores_needed"][lanes["level"]] - sizes, 0)
     habits = lanes["habits"]
     return totals | {
         "needed": np.minimum.reduceat(np.maximum(for_bound, unwatched), starts),

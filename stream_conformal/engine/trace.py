@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import compiled
 from ..kernel import survey
-from ..kernel.layout import TRACE
+from ..kernel.layout.mail import TRACE
 from .state import State
 
 

@@ -11,7 +11,7 @@ from .state import State
 
 
 def _recalibrate(state: State, numbers: list[int]) -> None:
-    compiled(single.recalibrate)(state.store.address, np.array(numbers, np.int64))
+    compiled(single.recalibrate)(state.store.address, state.store.with_followers(numbers).ravel())
     for number in numbers:
         state.windows.forget(number)
 
@@ -41,8 +41,11 @@ def expire_groups(state: State, idle: float) -> int:
     compiled(backlog.drop_dormant)(state.store.address)  # they may name these lanes
     for name in summary.CUMULATIVE:
         groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
-    for number, key in groups.close([names[index] for index in gone.tolist()]).items():
+    closing = [names[index] for index in gone.tolist()]
+    numbers = [number for name in closing for number in groups.family(name)]
+    for number in state.store.with_followers(numbers).ravel().tolist():
         state.forget_lane(number)
+    for key in groups.close(closing).values():
         state.notices.forget(key)
     state.store.core["counts"]["idle_groups"] += len(gone)
     return len(gone)

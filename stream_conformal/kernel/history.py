@@ -8,8 +8,7 @@ import math
 
 from ..jit import inlined, locates, step
 from ..jit.pointers import Record, move, shifted
-from .alerts.numbers import greater
-from .layout import PERIOD
+from .layout.history import PERIOD
 from .memory import address_in, floats, lane_at, reserve
 
 HOUR, DAY = 3600e6, 86_400e6
@@ -32,19 +31,19 @@ def group_code(salt: int) -> float:
 
 
 @step
-def note(core: Record, lane: Record, missed: int, y: float, lower: float, upper: float) -> None:
+def note(core: Record, lane: Record, missed: int, width: float, distance: float) -> None:
     history, home = core.history, lane_at(core, lane.home)
     now = core.clock if core.clock > -math.inf else float(history.labels)
     history.labels += 1
     if (now < history.start) | (now >= history.end) | (home.hour_row <= history.hours.closed):
         _prepare(core, home, now)
-    row, width = _row(history.hours, home.hour_row), upper - lower
+    row = _row(history.hours, home.hour_row)
     row.labels += 1
     row.covered += 1 - missed
     row.harmed += lane.harm.harmed
     if width < math.inf:
         row.total_width += width
-        row.total_miss += greater(greater(lower - y, y - upper), 0.0)
+        row.total_miss += distance
     else:
         row.unbounded += 1
 

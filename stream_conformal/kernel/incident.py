@@ -3,7 +3,9 @@
 from ..jit import inlined, step
 from ..jit.pointers import Record
 from . import mail
-from .layout import BROKEN, OK, RESET, TRIM, WARMING_UP
+from .layout.core import RESET, TRIM
+from .layout.lane import BROKEN, OK, WARMING_UP
+from .memory import level_of
 from .watch import betting
 from .watch.bag import WARM_UP
 from .watch.experts import SERIAL
@@ -45,7 +47,7 @@ def state_with(core: Record, lane: Record, count: int) -> int:
         stale = count > 0 and lane.ring.end - count < incident.cut
         if stale or lane.seen < incident.quiet_until:
             return BROKEN
-    if count < core.scores_needed or (core.watching and lane.watch.kept == 0):
+    if count < level_of(core, lane).scores_needed or (core.watching and lane.watch.kept == 0):
         return WARMING_UP
     return OK
 

@@ -5,14 +5,12 @@ import math
 from ..formulas.scores import is_covered
 from ..jit import inlined, step
 from ..jit.pointers import Record, record_at
-from . import alerts, history, incident, methods, slices
-from .layout import TRACE, WARMING_UP
-from .memory import address_in, release
+from . import alerts, ends, figures, followers, history, incident, mail, methods, slices
+from .layout.lane import WARMING_UP
+from .layout.mail import TRACE
+from .memory import address_in, level_of, release
 from .watch import betting, harm
 from .window import band, ring
-
-RECENT = 200
-"""The labels over which recent coverage fades by a factor of e."""
 
 TRACE_FLOATS = TRACE.itemsize // 8
 
@@ -28,38 +26,24 @@ def prepare(core: Record, lane: Record) -> int:
     """
     ring.age(core, lane, core.clock)
     methods.aim(core, lane)
-    if not band.settle(core, lane):
+    settled = band.settle(core, lane)
+    if lane.follower:
+        settled &= followers.prepare(core.followers.prepare, core, lane)
+    if not settled:
         return UNSETTLED
     state = incident.review(core, lane)
-    return max(state, WARMING_UP) if _may_have_emptied(core) else state
+    return max(state, WARMING_UP) if ends.may_have_emptied(core) else state
 
 
 @inlined
-def _may_have_emptied(core: Record) -> bool:
-    """Say whether a timed window would be empty if the leap that the clock doubts were real."""
-    return core.pace.leap >= core.span
-
-
-@inlined
-def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
-    """Return the lowest and highest residual that a prepared lane accepts."""
-    low, high = methods.limits(core, lane, zero)
-    if _may_have_emptied(core):
-        return -math.inf, math.inf
-    return (low, high) if core.classifies else widen(low, high)
-
-
-@inlined
-def widen(low: float, high: float) -> tuple[float, float]:
-    """Step each end outwards, or rounding would exclude labels whose score equals the threshold."""
-    return low - _last_place(low), high + _last_place(high)
-
-
-@inlined
-def _last_place(value: float) -> float:
-    # Just over half a unit in the last place, which rounds to a whole one (Rump et al., 2009).
-    # It does the work of `math.nextafter`, whose call would take a fifth of a batch's time.
-    return min(abs(value) * (2.0**-53 + 2.0**-105) + 5e-324, 1e300)
+def limits(
+    core: Record, lane: Record, zero: float, prediction: tuple[float, float]
+) -> tuple[float, float]:
+    """Return the lowest and highest residual that a prepared lane accepts, and fill the memo."""
+    accepted = ends.accepted(core, lane, zero)
+    if lane.follower:
+        followers.issue(core.followers.issue, core, lane, zero, accepted, prediction)
+    return accepted
 
 
 @inlined
@@ -77,13 +61,15 @@ def learn(
     ring.age(core, lane, time)
     if lane.incident.broken:
         incident.review(core, lane)
-    missed = 1 - is_covered(y, lower, upper)
     ring.update_sizing(core, lane)
-    _count(lane, missed, upper - lower, lane.sizing.coverage)
-    place = band.place_of(core, lane, residual) if core.places else 0
-    value = methods.learn(core, lane, residual, missed if y > upper else -missed, place)
-    ring.push(core, lane, value if value == value else math.inf, time)
-    history.note(core, lane, missed, y, lower, upper)
+    missed = _count(core, lane, y, lower, upper, lane.sizing.coverage)
+    faced = ends.facing(core, residual)
+    place = band.place_of(core, lane, faced) if core.places else 0
+    value = methods.learn(core, lane, faced, ends.miss(core, y, lower, upper), place)
+    value = value if value == value else math.inf
+    if lane.follower:
+        followers.learn(core.followers.learn, core, lane, faced, value, y, True)
+    ring.push(core, lane, value, time)
     lane.seen += 1
     lane.used_at = time
     if core.watching:
@@ -100,9 +86,9 @@ def learn(
 @step
 def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: float) -> None:
     """Put a label in the figures only: its error is that of the model before a recalibration."""
-    missed = 1 - is_covered(y, lower, upper)
-    _count(lane, missed, upper - lower, 1 - core.alpha)
-    history.note(core, lane, missed, y, lower, upper)
+    missed = _count(core, lane, y, lower, upper, 1 - level_of(core, lane).alpha)
+    if lane.follower:
+        followers.learn(core.followers.learn, core, lane, 0.0, 0.0, y, False)
     slices.count(core, missed, False)
     lane.figures.outdated += 1
     core.alerts.outdated += 1
@@ -112,17 +98,23 @@ def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: fl
 
 
 @inlined
-def _count(lane: Record, missed: int, width: float, expected: float) -> None:
-    figures = lane.figures
-    figures.covered += 1 - missed
-    if width < math.inf:
-        figures.expected += expected
-        figures.bounded += 1
-        figures.total_width += width
-    else:
-        figures.expected += 1
-    figures.recent_covered += (1 - missed - figures.recent_covered) * (1 / RECENT)
-    figures.recent_weight += (1 - figures.recent_weight) * (1 / RECENT)
+def _count(
+    core: Record, lane: Record, y: float, lower: float, upper: float, expected: float
+) -> int:
+    """Put a label in the figures and the history, and return whether it was missed."""
+    missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
+    figures.count(lane, missed, width, expected)
+    history.note(core, lane, missed, width, ends.distance(y, lower, upper))
+    if core.is_restricted and not is_covered(y, core.y_min, core.y_max):
+        _report_outside_limits(core, y)
+    return missed
+
+
+@step
+def _report_outside_limits(core: Record, y: float) -> None:
+    core.counts.outside_limits += 1
+    if core.counts.outside_limits == 1:
+        mail.remark(core, mail.OUTSIDE_LIMITS, y)
 
 
 @step

@@ -2,7 +2,8 @@
 
 from ..jit import inlined, locates
 from ..jit.pointers import Record
-from .layout import MAX_MAIL, NOTICE, REPORT
+from .layout.lane import MAX_FURTHER
+from .layout.mail import MAX_MAIL, NOTICE, REPORT
 from .memory import address_in, reserve
 
 ADD, REMOVE, REFILL = -1, -2, -3
@@ -13,10 +14,10 @@ replace the list. Any other message is the index of the threshold, which Python 
 tail's `value`.
 """
 
-MOST_CHANGES = MAX_MAIL - 4
-"""Leaves room for a `REFILL` and an index on each side."""
+MOST_CHANGES = MAX_MAIL - 2 * (2 + MAX_FURTHER)
+"""Leaves room for a `REFILL` on each side, and an index for each side of each level."""
 
-STRAY_TIME, CLOCK_SET_BACK, EXPIRING, SAMPLING = -1.0, -2.0, -3.0, -4.0
+STRAY_TIME, CLOCK_SET_BACK, EXPIRING, OUTSIDE_LIMITS, SAMPLING = -1.0, -2.0, -3.0, -3.5, -4.0
 """The kinds of notice about the traffic. Those of alarms count up from 0."""
 
 NAMED, OPENED, JOINED, EXPLAINED, PAGED, ENDED = -5.0, -6.0, -7.0, -8.0, -9.0, -10.0
@@ -39,6 +40,7 @@ def post(core: Record, message: int, band: int, score: float) -> None:
 @inlined
 def check_read(core: Record) -> None:
     """Distrust every SortedList if Python was interrupted before it had read all its mail."""
+    core.is_refilling = 0
     if core.mail_count:
         core.mail_count = 0
         core.edition += 1

@@ -15,9 +15,13 @@ from ..jit.pointers import (
     record_at,
     shifted,
 )
-from .layout import BUFFER, COLUMN, CORE, LANE, SLICE
+from .layout.base import BUFFER
+from .layout.core import CORE
+from .layout.lane import LANE, LEVEL
+from .layout.slices import COLUMN, SLICE
 
 _LANE_BYTES, _COLUMN_BYTES, _SLICE_BYTES = LANE.itemsize, COLUMN.itemsize, SLICE.itemsize
+_LEVEL_BYTES = LEVEL.itemsize
 _LARGE = 4 * 2**20  # bytes
 
 
@@ -36,6 +40,13 @@ def lane_address(core: Record, number: int) -> int:
 @locates(LANE)
 def lane_at(core: Record, number: int) -> int:
     return lane_address(core, number)
+
+
+@locates(LEVEL)
+def level_of(core: Record, lane: Record) -> int:
+    if CHECKED and not 0 <= lane.level < core.level_count:
+        raise IndexError("outside the table of levels")
+    return core.levels + lane.level * _LEVEL_BYTES
 
 
 @locates(COLUMN)

@@ -53,7 +53,7 @@ def point(core: Record, first: float, second: float) -> float:
 
 @inlined
 def zero(core: Record, first: float, second: float) -> float:
-    """Return the residual of a label of 0, for the methods that keep a memo."""
-    if core.memo_size == 0 or not core.directed:
+    """Return the residual of a label of 0, for the methods that set their own limits."""
+    if not core.hooks.limits or not core.directed:
         return math.nan
     return apply(core.formula, 0.0, 0.0, 0.0, first, second)[0]

@@ -8,12 +8,12 @@ import numpy as np
 
 from ..jit import entry, inlined, locates, step
 from ..jit.pointers import Record
-from . import intake, mail, methods, scoring
+from . import ends, intake, mail, methods, scoring
 from . import lane as lanes
 from .intake import clock, outcomes
 from .intake.event import PREDICTS, PRIVATE
 from .join import keys
-from .layout import CORE
+from .layout.core import CORE
 from .memory import core_at, lane_at
 
 WORD, AGAIN = 1, 2
@@ -119,7 +119,7 @@ def limits(address: int, number: int, zero: float) -> tuple[int, float, float, i
     state = _prepare(core, lane)
     if state == lanes.UNSETTLED:
         return _news(core) + AGAIN, 0.0, 0.0, state
-    low, high = lanes.limits(core, lane, zero)
+    low, high = lanes.limits(core, lane, zero, (0.0, 0.0))
     return _news(core), low, high, state
 
 
@@ -146,10 +146,10 @@ def flush(address: int, most: int) -> int:
     return _news(core) + AGAIN * more
 
 
-@entry("UniTuple(f8, 3)(i8, i8, f8)")
-def frame(address: int, number: int, zero: float) -> tuple[float, float, float]:
+@entry("UniTuple(f8, 5)(i8, i8, f8)")
+def frame(address: int, number: int, zero: float) -> methods.Frame:
     core = core_at(address)
-    return methods.frame(core, lane_at(core, number), zero)
+    return methods.frame(core, lane_at(core, number), ends.facing(core, zero))
 
 
 @entry("void(i8, given(i8))")

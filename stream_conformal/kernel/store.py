@@ -12,7 +12,13 @@ from ..jit import compiled
 from . import memory
 from .intake.clock import LEAST_REACH
 from .join.entries import NONE
-from .layout import BUFFER, COLUMN, CORE, ENTRY, LANE, MAX_CONTEXT, NOTICE, PERIOD, SLICE
+from .layout.base import BUFFER
+from .layout.core import CORE
+from .layout.history import PERIOD
+from .layout.join import ENTRY
+from .layout.lane import LANE, LEVEL
+from .layout.mail import NOTICE
+from .layout.slices import COLUMN, MAX_CONTEXT, SLICE
 from .slices.places import ABSENT, first_slice
 
 BLANK = 0
@@ -66,7 +72,7 @@ def _release(tables: list[np.ndarray]) -> None:
 class Store:
     """One core record and a growing table of lanes."""
 
-    def __init__(self) -> None:
+    def __init__(self, levels: int = 1, further: int = 0) -> None:
         self.cores = np.zeros(1, CORE)
         self.core = self.cores[0]
         self.address = self.cores.ctypes.data
@@ -74,6 +80,9 @@ class Store:
         core["clock"], core["pace"]["reach"], core["edition"] = -math.inf, LEAST_REACH, 1
         core["doubted"] = core["join"]["free"] = NONE
         core["join"]["era"] = 1
+        self.levels, self.further = np.zeros(levels, LEVEL), further
+        core["levels"], core["level_count"] = self.levels.ctypes.data, levels
+        core["further"] = further
         self.lanes = np.zeros(0, LANE)
         self.columns, self.slices = np.zeros(0, COLUMN), np.zeros(0, SLICE)
         self.thresholds: list[Any] = []
@@ -90,7 +99,23 @@ class Store:
         return field(self.cores, path).reshape(-1).data
 
     def add(self, salts: np.ndarray) -> np.ndarray:
-        """Open a lane for each salt, and return their numbers."""
+        """Open a lane for each salt, with its followers, and return their numbers."""
+        if not self.further:
+            return self.allocate(salts)
+        chains = self.allocate(salts.repeat(1 + self.further)).reshape(len(salts), -1)
+        self.lanes["follower"][chains[:, :-1]] = chains[:, 1:]
+        self.lanes["home"][chains] = chains[:, :1]
+        self.lanes["level"][chains] = np.arange(1 + self.further)
+        return chains[:, 0]
+
+    def with_followers(self, numbers: Any) -> np.ndarray:
+        """Return a row of lanes for each level: these, and then their followers."""
+        rows = [np.asarray(numbers, np.int64)]
+        for _ in range(self.further):
+            rows.append(self.lanes["follower"][rows[-1]])
+        return np.array(rows)
+
+    def allocate(self, salts: np.ndarray) -> np.ndarray:
         reused = [self.vacant.pop() for _ in range(min(len(salts), len(self.vacant)))]
         end = self.count + len(salts) - len(reused)
         if end > len(self.lanes):
@@ -110,6 +135,7 @@ class Store:
         return numbers
 
     def remove(self, numbers: list[int]) -> None:
+        numbers = self.with_followers(numbers).ravel().tolist()
         closed = self.lanes[numbers]
         self.lanes[numbers] = np.zeros(1, LANE)
         _release([closed])

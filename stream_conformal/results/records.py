@@ -2,12 +2,15 @@
 
 import dataclasses
 import datetime as dt
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import msgspec
 
 from .spelling import plain_fields, spell_moment
+
+Further = tuple[dict[float, int], list[float]]
+"""The place of each further level's lower end in a list, where its upper end comes next."""
 
 
 # Not a dataclass, whose constructor would take a tenth of an event.
@@ -17,12 +20,21 @@ class Interval(msgspec.Struct, eq=False, gc=False):
     >>> interval = Interval(4.0, 6.0)
     >>> 6.0 in interval, interval.width, interval.center
     (True, 2.0, 5.0)
+    >>> lower, upper = interval
     """
 
     lower: float
     upper: float
     state: str = "ok"
     """The state of its group when it was issued."""
+    further: Further | None = None
+    """What `levels` is built from, only if it is asked for."""
+
+    @property
+    def levels(self) -> dict[float, "Interval"]:
+        """The interval at each of the engine's `alphas`, narrowest first."""
+        places, ends = self.further or ({}, ())
+        return {a: Interval(ends[at], ends[at + 1], self.state) for a, at in places.items()}
 
     @property
     def width(self) -> float:
@@ -32,6 +44,9 @@ class Interval(msgspec.Struct, eq=False, gc=False):
     def center(self) -> float:
         """The midpoint, or 0 if both ends are unbounded."""
         return 0.0 if self.lower == -self.upper else (self.lower + self.upper) / 2
+
+    def __iter__(self) -> Iterator[float]:
+        return iter((self.lower, self.upper))
 
     def __contains__(self, y: float) -> bool:
         return self.lower <= y <= self.upper

@@ -94,6 +94,8 @@ class Status:
     unknown_ids: int = 0
     out_of_order: int = 0
     stray_times: int = 0
+    outside_limits: int = 0
+    """The labels below `y_min` or above `y_max`, which count as missed."""
     bad_rows: int = 0
     unmatched: int = 0
 
@@ -179,6 +181,7 @@ FAULT_COUNTS = (
     "unknown_ids",
     "out_of_order",
     "stray_times",
+    "outside_limits",
     "bad_rows",
     "unmatched",
 )

@@ -41,25 +41,27 @@ class IntervalLog(Log):
         self.suspect = intake.scorer.suspects(self.given)
         self.bad_label = np.isinf(self.ys)
         self.lowers, self.uppers = np.empty(self.count), np.empty(self.count)
+        self.further = np.empty((2 * self.state.store.further, self.count))
 
     def event(self, row: int) -> tuple[Any, dict[str, Any], Any]:
         given = {role: values.item(row) for role, values in self.given.items()}
         return given.pop("y_pred", None), given, self.ys.item(row)
 
     def run(self, rows: Rows, columns: Columns, contexts: Contexts) -> None:
-        outputs = self.lowers, self.uppers, self.states, self.covered
-        written = [values[rows] for values in outputs]
+        outputs = self.lowers, self.uppers, self.states, self.covered, self.further
+        written = [np.ascontiguousarray(values[..., rows]) for values in outputs]
         prediction = [part[rows] for part in self.given.values()]
         run_intervals(self.intake, columns, prediction, written, contexts)
         if not isinstance(rows, slice):
             for values, part in zip(outputs, written, strict=True):
-                values[rows] = part
+                values[..., rows] = part
 
     def note(self, row: int, answer: Interval) -> None:
         self.lowers[row], self.uppers[row] = answer.lower, answer.upper
+        if answer.further:
+            self.further[:, row] = answer.further[1]
 
     def answers(self, valid: np.ndarray | None) -> dict[str, pa.Array]:
-        return {
-            "lower": arrays.from_numpy(self.lowers, _FLOAT, valid),
-            "upper": arrays.from_numpy(self.uppers, _FLOAT, valid),
-        }
+        ends = {"lower": self.lowers, "upper": self.uppers}
+        ends |= {name: self.further[at] for name, at in self.state.settings.level_columns.items()}
+        return {name: arrays.from_numpy(values, _FLOAT, valid) for name, values in ends.items()}

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from ...kernel.intake.event import PREDICTS
 from ...kernel.intake.outcomes import UNLABELLED
-from ...kernel.layout import STATES
+from ...kernel.layout.lane import STATES
 from ...kernel.store import BLANK
 from ...support import arrays
 from ...text import clock

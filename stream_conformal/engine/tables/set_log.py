@@ -9,8 +9,9 @@ import pyarrow as pa
 
 from ...formulas.label_scores import LABEL_SCORES, MAX_CLASSES, PROBABILITY_SLACK
 from ...jit import compiled
-from ...kernel import batch, ids
+from ...kernel import ids
 from ...kernel.intake.outcomes import UNLABELLED
+from ...kernel.sets import batch
 from ...kernel.store import BLANK
 from ...results.records import LabelSet
 from ...support import arrays

@@ -3,7 +3,7 @@
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
-from ..layout import MAX_STANDING
+from ..layout.alerts import MAX_STANDING
 from ..memory import lane_at, slice_at
 from . import budget, tallies
 from .budget import GROUP_ERRORS, SLICE_MISSES

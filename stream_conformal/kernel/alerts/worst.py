@@ -5,7 +5,7 @@ import math
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
-from ..memory import lane_at
+from ..memory import lane_at, level_of
 from . import budget
 from .budget import COVERAGE, ERRORS
 from .gauges import YOUNG
@@ -22,9 +22,13 @@ LEAST_SHIFT = 2.0  # spreads
 def _blame(core: Record, lane: Record, cause: int) -> float:
     """Return a figure that is positive if the lane has a part in the finding."""
     alerts, habits, figures = core.alerts, lane_at(core, lane.home).habits, lane.figures
+    if level_of(core, lane).follows:
+        return 0.0
     if cause == COVERAGE:
         is_recent = alerts.labels - habits.labelled_at < RECENT
-        return is_recent * (figures.recent_weight * (1 - core.alpha) - figures.recent_covered)
+        return is_recent * (
+            figures.recent_weight * (1 - level_of(core, lane).alpha) - figures.recent_covered
+        )
     if lane.home != lane.number:
         return 0.0
     if cause == ERRORS:

@@ -10,8 +10,8 @@ import math
 from ...formulas.scores import is_covered
 from ...jit import inlined, step
 from ...jit.pointers import Record
+from .. import ends, scoring, slices
 from .. import lane as lanes
-from .. import scoring, slices
 from ..join import entries, expiry, index, queue
 from ..join.keys import NO_ID
 from . import clock, labels, outcomes, predictions
@@ -56,8 +56,9 @@ def take(
     if state == lanes.UNSETTLED:
         return 0.0, 0.0, state, UNLABELLED
     first, second = prediction
-    low, high = lanes.limits(core, lane, scoring.zero(core, first, second))
+    low, high = lanes.limits(core, lane, scoring.zero(core, first, second), prediction)
     residual, (lower, upper) = scoring.apply(core.formula, y, low, high, first, second)
+    lower, upper = ends.limited(core, lower, upper)
     if not is_plain(core, key, due):
         return join(core, lane, does, key, prediction, (lower, upper, state), y, time, due)
     note_unnamed(core, lane, does, first, second)

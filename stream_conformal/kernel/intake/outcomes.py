@@ -12,7 +12,7 @@ from .. import scoring, slices
 from ..join import entries, expiry, queue, sample
 from ..join.entries import DOUBTED, QUEUED
 from ..join.keys import NO_ID
-from ..layout import OUTCOME
+from ..layout.join import OUTCOME
 from ..memory import address_in, floats, lane_at, reserve
 from ..slices import classes
 from .event import PRIVATE, STAMPED

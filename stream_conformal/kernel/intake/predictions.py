@@ -114,6 +114,7 @@ def _is_outstanding(core: Record, own: int) -> bool:
         return False
     entry.lower, entry.upper, entry.state = first.lower, first.upper, first.state
     core.event.first_serial = first.serial
+    entries.recall_further_ends(core, own)
     return True
 
 

@@ -2,7 +2,8 @@
 
 from ...jit import inlined, locates, step
 from ...jit.pointers import Pointer, Record, shifted
-from ..layout import ENTRY, LANE
+from ..layout.join import ENTRY
+from ..layout.lane import LANE
 from ..memory import address_in, floats, lane_address, lane_at, reserve, resize
 
 FREE = 0
@@ -50,6 +51,13 @@ def recall_memo(core: Record, slot: int) -> None:
         core.memo[index] = memo[index]
     for index in range(core.context_width):
         core.context[index] = floats(core.contexts)[slot * core.context_width + index]
+
+
+@inlined
+def recall_further_ends(core: Record, slot: int) -> None:
+    memo = _memo(core, slot)
+    for index in range(2 * core.further):
+        core.further_ends[index] = memo[core.ends_at + index]
 
 
 @inlined

@@ -5,7 +5,7 @@ import math
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
-from ..layout import STRATA
+from ..layout.join import STRATA
 from ..memory import reserve
 from . import chains, entries, index, queue, sample
 from .entries import EARLY, FREE, LENT, NONE, QUEUED, SPENT, WAITING

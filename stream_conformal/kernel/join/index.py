@@ -6,7 +6,7 @@ Memories last one to two *eras*. An era ends when `max_pending` more ids have cl
 from ...jit import inlined, locates, step
 from ...jit.pointers import Record, prefetch
 from ..chance import derive
-from ..layout import CELL
+from ..layout.join import CELL
 from ..memory import address_in, release, resize
 from . import entries
 

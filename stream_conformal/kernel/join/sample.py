@@ -16,7 +16,7 @@ import numpy as np
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from ..chance import bits_of, uniform
-from ..layout import DELAY_BINS, STRATA
+from ..layout.join import DELAY_BINS, STRATA
 
 CLOSED = 2**62
 """The `kept_from` of a stratum that admits nothing."""

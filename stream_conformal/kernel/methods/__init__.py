@@ -9,15 +9,23 @@ start empty. What it must remember from issue to label goes in `core.memo`. The 
 A memo starts with `lane.seen`, which shows how late the label is: unlike a count of outstanding
 predictions, the difference is not inflated by labels that never come.
 
-`zero` is the residual that a label of 0 would have, or NaN if the score does not say.
+`zero` is the residual that a label of 0 would have, or NaN if the score does not say. For a
+lower bound alone, it and all residuals come negated, so that a lone tail is always the upper one.
+
+Each further level has a lane of its own, a *follower*, whose hooks are called after its leader's.
+Its window gets the leader's values, and its memo is a `FOLLOWER_MEMO` if the module has one.
 """
 
+import math
 from types import ModuleType
 
 from ...jit import inlined, linked, prototype
 from ...jit.pointers import Record
-from ..layout import CORE, LANE
+from ..layout.core import CORE
+from ..layout.lane import LANE
+from ..memory import level_of
 from . import split
+from .feedback import Frame
 
 
 @inlined
@@ -36,16 +44,19 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     Only this hook may read `tail.value`. It must change no state, because predictions that are
     never kept call it too.
     """
-    core.memo[0] = lane.seen
+    if core.hooks.learn:
+        core.memo[level_of(core, lane).memo_at] = lane.seen
     if core.hooks.limits:
         return _limits(core.hooks.limits, core, lane, zero)
     return split.limits(core, lane)
 
 
 @inlined
-def frame(core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
-    """Return the residual that a window value of 0 stands for, and the units below and above."""
-    return _frame(core.hooks.frame, core, lane, zero) if core.hooks.frame else (0.0, 1.0, 1.0)
+def frame(core: Record, lane: Record, zero: float) -> Frame:
+    """Say what residuals the window's values stand for, for one prediction."""
+    if core.hooks.frame:
+        return _frame(core.hooks.frame, core, lane, zero)
+    return 0.0, 1.0, 1.0, -math.inf, math.inf
 
 
 @inlined
@@ -71,8 +82,8 @@ def _limits(address: int, core: Record, lane: Record, zero: float) -> tuple[floa
     raise TypeError("only compiled code can call this")
 
 
-@prototype("UniTuple(f8, 3)(Core, Lane, f8)", Core=CORE, Lane=LANE)
-def _frame(address: int, core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
+@prototype("UniTuple(f8, 5)(Core, Lane, f8)", Core=CORE, Lane=LANE)
+def _frame(address: int, core: Record, lane: Record, zero: float) -> Frame:
     raise TypeError("only compiled code can call this")
 
 

@@ -4,9 +4,14 @@ import math
 
 from ...jit import inlined
 from ...jit.pointers import Record
-from ..layout import FLOAT, record
+from ..layout.base import FLOAT, record
+from ..memory import level_of
 
 UPPER, LOWER = 0, 1
+
+Frame = tuple[float, float, float, float, float]
+"""The residual that a window value of 0 stands for, the units below and above it, and the least and
+greatest residual that the method ever accepts."""
 
 FEEDBACK = record(
     labels=FLOAT,
@@ -21,9 +26,16 @@ _DEEP_DEBT = 8.0
 
 
 @inlined
-def allowance(core: Record) -> float:
+def allowance(core: Record, lane: Record) -> float:
     """Return the share of labels that each tail may miss."""
-    return core.numerator / core.denominator
+    level = level_of(core, lane)
+    return level.numerator / level.denominator
+
+
+@inlined
+def delay(core: Record, lane: Record) -> float:
+    """Return how many labels the lane has learnt since the prediction whose memo is in place."""
+    return lane.seen - core.memo[level_of(core, lane).memo_at]
 
 
 @inlined
@@ -44,10 +56,10 @@ def note_delay(feedback: Record, delay: float) -> None:
 
 
 @inlined
-def note_miss(core: Record, feedback: Record, miss: int, most_credit: float) -> None:
+def note_miss(core: Record, lane: Record, feedback: Record, miss: int, most_credit: float) -> None:
     """Charge each tail. Credit past `most_credit` is forfeited, which can only add coverage."""
     for side in range(core.tails):
-        debt = feedback.debts[side] + missed(core, miss, side) - allowance(core)
+        debt = feedback.debts[side] + missed(core, miss, side) - allowance(core, lane)
         feedback.debts[side] = max(debt, -most_credit * (1 + feedback.lag))
 
 

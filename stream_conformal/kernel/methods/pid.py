@@ -9,13 +9,14 @@ import math
 
 from ...jit import inlined, locates, step
 from ...jit.pointers import Record
-from ..layout import FLOAT, record
+from ..layout.base import FLOAT, record
+from ..memory import level_of
 from . import feedback, ridge
 from .feedback import FEEDBACK, LOWER, UPPER
 from .numbers import HUGE, TINY, clip, towards
 from .storage import address_of, memo_address
 
-_STEP, _INTEGRATOR, _SCORECASTER = range(3)  # places in `core.parameters`
+_STEP, _INTEGRATOR, _SCORECASTER = range(3)  # places in `level.parameters`
 _LAGS = 3
 _TRAILING = 100  # the scores whose range sets the gains
 _BURN_IN = 20  # the labels after which the burn-in takes smaller steps
@@ -51,17 +52,17 @@ def _state(lane: Record) -> int:
 
 
 @locates(MEMO)
-def _memo(core: Record) -> int:
-    return memo_address(core)
+def _memo(core: Record, lane: Record) -> int:
+    return memo_address(core, level_of(core, lane).memo_at)
 
 
 aim = feedback.rest
 
 
 def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
-    memo = _memo(core)
-    _plan(core, _state(lane), memo)
-    memo.bounded = lane.ring.count >= core.scores_needed
+    memo = _memo(core, lane)
+    _plan(core, lane, _state(lane), memo)
+    memo.bounded = lane.ring.count >= level_of(core, lane).scores_needed
     if not memo.bounded:
         return -math.inf, math.inf
     low, high = feedback.as_limits(core, memo.thresholds[UPPER], memo.thresholds[LOWER])
@@ -70,15 +71,22 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
 
 
 @step
-def _plan(core: Record, state: Record, memo: Record) -> None:
+def _plan(core: Record, lane: Record, state: Record, memo: Record) -> None:
     """Write the forecast and each tail's threshold into the memo."""
     labels = int(state.feedback.labels)
     for lag in range(_LAGS):
         memo.features[lag] = state.trailing[(labels - 1 - lag) % _TRAILING] - state.mean
     forecast = clip(state.mean + ridge.predict(state.fit, memo.features), HUGE)
-    memo.mean, memo.forecast = state.mean, forecast if core.parameters[_SCORECASTER] else 0.0
+    memo.mean, memo.forecast = (
+        state.mean,
+        forecast if level_of(core, lane).parameters[_SCORECASTER] else 0.0,
+    )
     for side in range(core.tails):
-        integral = _integral(state, side) if core.parameters[_INTEGRATOR] and labels else 0.0
+        integral = (
+            _integral(state, side)
+            if level_of(core, lane).parameters[_INTEGRATOR] and labels
+            else 0.0
+        )
         memo.thresholds[side] = (1 - 2 * side) * memo.forecast + state.tracked[side] + integral
 
 
@@ -92,9 +100,9 @@ def _integral(state: Record, side: int) -> float:
 
 
 def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
-    state, memo = _state(lane), _memo(core)
+    state, memo = _state(lane), _memo(core, lane)
     if not memo.bounded:
-        _plan(core, state, memo)
+        _plan(core, lane, state, memo)
     score = clip(feedback.score_of(core, UPPER, residual), HUGE)
     score, trailing_range, earlier_range = _remember(state, score)
     feedback.note_delay(state.feedback, lane.seen - memo.seen)
@@ -104,9 +112,11 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
     for side in range(core.tails):
         # Each tail answers for its own threshold, or crossed ends would never part again.
         missed = feedback.score_of(core, side, residual) > memo.thresholds[side]
-        surplus = missed - feedback.allowance(core)
+        surplus = missed - feedback.allowance(core, lane)
         state.feedback.debts[side] += surplus * memo.bounded
-        state.tracked[side] += core.parameters[_STEP] * gain * trailing_range * surplus
+        state.tracked[side] += (
+            level_of(core, lane).parameters[_STEP] * gain * trailing_range * surplus
+        )
 
     error, first = score - memo.forecast, 1 / state.feedback.labels
     state.usual_range = towards(state.usual_range, trailing_range, first)
@@ -118,9 +128,9 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
         unit = state.usual_error + TINY
         ridge.add(state.fit, memo.features, score - memo.mean, error, unit, pace)
         ridge.sweep(state.fit, state.fit.coefficients, 0.0)
-    is_adrift = earlier_range > _COLLAPSE * trailing_range or _reach(core, state, score) > far
-    if is_full and is_adrift and not _is_repaying(core, state):
-        _restart(core, state, trailing_range)
+    is_adrift = earlier_range > _COLLAPSE * trailing_range or _reach(core, lane, state, score) > far
+    if is_full and is_adrift and not _is_repaying(core, lane, state):
+        _restart(core, lane, state, trailing_range)
     return residual
 
 
@@ -143,35 +153,35 @@ def _remember(state: Record, score: float) -> tuple[float, float, float]:
 
 
 @inlined
-def _reach(core: Record, state: Record, score: float) -> float:
+def _reach(core: Record, lane: Record, state: Record, score: float) -> float:
     """Return the largest distance that the state holds, to compare with the trailing range."""
     reach = max(state.usual_range, abs(state.mean - score))
-    origin = 0.0 if core.parameters[_SCORECASTER] else score
+    origin = 0.0 if level_of(core, lane).parameters[_SCORECASTER] else score
     for side in range(core.tails):
         reach = max(reach, abs(state.tracked[side] - (1 - 2 * side) * origin))
     return reach
 
 
 @inlined
-def _is_repaying(core: Record, state: Record) -> bool:
+def _is_repaying(core: Record, lane: Record, state: Record) -> bool:
     """Say whether the integrator owes more misses than a burst explains, and so needs its gain."""
     debt = max(state.feedback.debts[UPPER], state.feedback.debts[LOWER])
     excused = 2 * (_BURN_IN + state.feedback.lag) + math.sqrt(state.feedback.labels)
-    return core.parameters[_INTEGRATOR] != 0 and debt > excused
+    return level_of(core, lane).parameters[_INTEGRATOR] != 0 and debt > excused
 
 
 @step
-def _restart(core: Record, state: Record, trailing_range: float) -> None:
+def _restart(core: Record, lane: Record, state: Record, trailing_range: float) -> None:
     """Set the state from the trailing scores alone. The debts stay, and so the guarantee does."""
     # Summing differences keeps the mean of equal scores exact.
     mean = base = state.trailing[0]
     for index in range(_TRAILING):
         mean += (state.trailing[index] - base) / _TRAILING
     state.mean, state.usual_range, state.usual_error = mean, trailing_range, trailing_range / 4
-    forecast = mean if core.parameters[_SCORECASTER] else 0.0
+    forecast = mean if level_of(core, lane).parameters[_SCORECASTER] else 0.0
     for side in range(core.tails):
         sign = 1.0 - 2 * side
-        state.tracked[side] = _trailing_quantile(core, state, sign) - sign * forecast
+        state.tracked[side] = _trailing_quantile(core, lane, state, sign) - sign * forecast
     for row in range(_LAGS):
         state.fit.moments[row] = state.fit.coefficients[row] = 0.0
         for column in range(_LAGS):
@@ -179,13 +189,13 @@ def _restart(core: Record, state: Record, trailing_range: float) -> None:
 
 
 @inlined
-def _trailing_quantile(core: Record, state: Record, sign: float) -> float:
+def _trailing_quantile(core: Record, lane: Record, state: Record, sign: float) -> float:
     """Return the least of `sign` times the trailing scores that few enough of them exceed."""
     quantile = math.inf
     for index in range(_TRAILING):
         candidate, above = sign * state.trailing[index], 0
         for other in range(_TRAILING):
             above += sign * state.trailing[other] > candidate
-        if above <= feedback.allowance(core) * (_TRAILING - 1):
+        if above <= feedback.allowance(core, lane) * (_TRAILING - 1):
             quantile = min(quantile, candidate)
     return quantile

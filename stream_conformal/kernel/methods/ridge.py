@@ -4,7 +4,7 @@ import numpy as np
 
 from ...jit import inlined
 from ...jit.pointers import Pointer, Record
-from ..layout import FLOAT, record
+from ..layout.base import FLOAT, record
 from .numbers import clip
 
 _PENALTY = 40.0

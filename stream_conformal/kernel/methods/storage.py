@@ -12,5 +12,5 @@ def address_of(buffer: Record, floats: int) -> int:
 
 
 @inlined
-def memo_address(core: Record) -> int:
-    return core.memo.ctypes.data
+def memo_address(core: Record, start: int) -> int:
+    return core.memo.ctypes.data + 8 * start

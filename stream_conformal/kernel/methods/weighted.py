@@ -9,8 +9,8 @@ import math
 
 from ...jit import inlined, locates
 from ...jit.pointers import Pointer, Record, move, shifted
-from ..layout import FLOAT, record
-from ..memory import floats, reserve
+from ..layout.base import FLOAT, record
+from ..memory import floats, level_of, reserve
 from ..window import ring
 from . import feedback
 from .feedback import UPPER
@@ -34,7 +34,7 @@ def _pairs(lane: Record) -> tuple[Pointer, int]:
 @inlined
 def _weights(core: Record, lane: Record, header: Record) -> tuple[float, float]:
     """Return a weight that parts the live scores from the expired, and the live ones' total."""
-    decay, horizon = core.parameters[0], core.parameters[1]
+    decay, horizon = level_of(core, lane).parameters[0], level_of(core, lane).parameters[1]
     faded = header.newest * decay ** min(lane.ring.count, horizon)
     return faded / math.sqrt(decay), (header.newest - faded) / (1 - decay)
 
@@ -45,8 +45,8 @@ aim = feedback.rest
 def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     header, (pairs, count) = _header(lane), _pairs(lane)
     least, total = _weights(core, lane, header)
-    own = header.newest / core.parameters[0]
-    spare = feedback.allowance(core) * (total + own) - own
+    own = header.newest / level_of(core, lane).parameters[0]
+    spare = feedback.allowance(core, lane) * (total + own) - own
     upper = lower = math.inf
     if spare >= 0 and count > 0:
         upper = _walk(pairs, range(count), least, spare)
@@ -70,7 +70,7 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
     if ring.is_frozen(core, lane):
         return residual
     header, (pairs, count) = _header(lane), _pairs(lane)
-    if count >= 1.25 * min(lane.ring.count, core.parameters[1]):
+    if count >= 1.25 * min(lane.ring.count, level_of(core, lane).parameters[1]):
         count = _clear_out(header, pairs, count, _weights(core, lane, header)[0])
     reserve(lane.method, _FLOATS + 2 * count + 2)
     header, (pairs, _) = _header(lane), _pairs(lane)
@@ -80,7 +80,7 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
         middle = (place + end) >> 1
         place, end = (middle + 1, end) if pairs[2 * middle] > score else (place, middle)
     move(shifted(pairs, 2 * place + 2), shifted(pairs, 2 * place), 2 * (count - place))
-    header.count, header.newest = count + 1, header.newest / core.parameters[0]
+    header.count, header.newest = count + 1, header.newest / level_of(core, lane).parameters[0]
     pairs[2 * place], pairs[2 * place + 1] = score, header.newest
     return residual
 

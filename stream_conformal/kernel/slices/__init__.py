@@ -11,7 +11,7 @@ from .. import scoring
 from ..alerts import standing, tallies
 from ..alerts.budget import SLICE_MISSES
 from ..alerts.numbers import greater
-from ..layout import SAMPLED
+from ..layout.slices import SAMPLED
 from ..memory import column_at, slice_at
 from . import ranges, sizes
 from .places import ABSENT, CLASS, FIRST_VALUE, MISSING, OTHER, first_slice

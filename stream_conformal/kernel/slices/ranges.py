@@ -6,7 +6,7 @@ import numpy as np
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
-from ..layout import EDGES, SAMPLED
+from ..layout.slices import EDGES, SAMPLED
 from ..memory import column_at, slice_at
 from .places import FIRST_VALUE, first_slice
 

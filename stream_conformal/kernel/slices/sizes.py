@@ -8,7 +8,7 @@ import numpy as np
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
-from ..layout import SAMPLED
+from ..layout.slices import SAMPLED
 from ..memory import column_at, slice_at
 from . import ranges
 from .places import FIRST_VALUE, MISSING, OTHER, SIZE

@@ -9,7 +9,7 @@ import math
 from ...jit import inlined, locates, step
 from ...jit.pointers import Pointer, Record, move, shifted
 from .. import chance, sorting
-from ..layout import BETS, MAX_CELLS
+from ..layout.watch import BETS, MAX_CELLS
 from ..memory import address_in, floats, reserve, resize
 
 WARM_UP = 128

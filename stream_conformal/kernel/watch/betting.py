@@ -13,7 +13,7 @@ import numpy as np
 from ...jit import inlined, step, vectorised
 from ...jit.pointers import Pointer, Record, pointer_at, shifted
 from .. import chance
-from ..layout import EXPERTS, MAX_CELLS
+from ..layout.watch import EXPERTS, MAX_CELLS
 from ..memory import floats, reserve, resize
 from . import bag
 from .experts import BIAS, SERIAL

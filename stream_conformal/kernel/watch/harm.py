@@ -9,7 +9,8 @@ import numpy as np
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
-from ..layout import HARM_BETS
+from ..layout.watch import HARM_BETS
+from ..memory import level_of
 from .experts import COVERAGE
 
 _ODDS_RATIOS = np.array([1.4, 2.2, 5.0])
@@ -27,15 +28,15 @@ def payoffs(alpha: float, tolerated: float) -> tuple[np.ndarray, np.ndarray]:
 
 @inlined
 def update(core: Record, lane: Record, missed: int, time: float) -> None:
-    harm, row = lane.harm, lane.sizing.harm_step
+    harm, level, row = lane.harm, level_of(core, lane), lane.sizing.harm_step
     if harm.harmed:
-        harm.relief = max(1.0, harm.relief * core.relief_odds[row, missed])
+        harm.relief = max(1.0, harm.relief * level.relief_odds[row, missed])
         if harm.relief >= _RELIEF:
             restart(lane)
         return
     evidence = 0.0
     for bet in range(HARM_BETS):
-        wealth = (harm.wealth[bet] + 1 / HARM_BETS) * core.harm_odds[row, missed, bet]
+        wealth = (harm.wealth[bet] + 1 / HARM_BETS) * level.harm_odds[row, missed, bet]
         harm.wealth[bet] = wealth
         evidence += wealth
     calm = evidence < _UNREMARKABLE

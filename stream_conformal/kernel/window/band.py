@@ -95,7 +95,7 @@ def _ask(core: Record, lane: Record, side: int, index: int) -> None:
     if tail.edition != core.edition:
         blocks.copy_out(tail, reserve(core.scratch[side], tail.inside))
         mail.post(core, mail.REFILL, 2 * lane.number + side, float(tail.inside))
-        tail.edition = core.edition
+        tail.edition, core.is_refilling = core.edition, 1
     mail.post(core, index, 2 * lane.number + side, 0.0)
     tail.picked, tail.value = index, math.nan
 

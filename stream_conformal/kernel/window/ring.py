@@ -5,8 +5,8 @@ import math
 from ...formulas.rank import rank
 from ...jit import inlined, step
 from ...jit.pointers import Record, move, shifted
-from ..layout import HARM_SIZES
-from ..memory import floats, resize
+from ..layout.watch import HARM_SIZES
+from ..memory import floats, level_of, resize
 from . import band
 
 
@@ -20,12 +20,12 @@ def update_sizing(core: Record, lane: Record) -> None:
     """Bring `lane.sizing` up to date. A full window never needs its two divisions."""
     sizing, places = lane.sizing, lane.ring.count + 1
     if sizing.places != places:
-        sizing.places = places
-        sizing.rank = rank(places - 1, core.numerator, core.denominator)
+        level, sizing.places = level_of(core, lane), places
+        sizing.rank = rank(places - 1, level.numerator, level.denominator)
         sizing.coverage = 1 - core.tails * (places - sizing.rank) / places
         reached = 0
         for index in range(1, HARM_SIZES):
-            reached += core.harm_sizes[index] < places
+            reached += level.harm_sizes[index] < places
         sizing.harm_step = reached
 
 

@@ -4,11 +4,14 @@ import math
 
 from ....jit import inlined
 from ....jit.pointers import Record
+from ...memory import level_of
 from .. import feedback
-from ..feedback import LOWER, UPPER
+from ..feedback import LOWER, UPPER, Frame
 from ..numbers import HUGE, TINY, clip, towards
 from . import centre, level, spread
 from .state import MEMO, SHARED, STATE, memo_of, shared_of, state_of
+
+FOLLOWER_MEMO = feedback.MEMO
 
 __all__ = ["MEMO", "SHARED", "STATE", "aim", "frame", "largest_score", "learn", "limits"]
 
@@ -27,10 +30,11 @@ def aim(core: Record, lane: Record) -> None:
     level.aim(core, lane, state_of(lane).feedback)
 
 
-def frame(core: Record, lane: Record, zero: float) -> tuple[float, float, float]:
+def frame(core: Record, lane: Record, zero: float) -> Frame:
     _forecast(core, lane, zero)
     memo = memo_of(core)
-    return memo.centre, memo.spreads[LOWER], memo.spreads[UPPER]
+    least = -math.inf if state_of(lane).signed or zero != zero else zero
+    return memo.centre, memo.spreads[LOWER], memo.spreads[UPPER], least, math.inf
 
 
 @inlined
@@ -42,10 +46,12 @@ def _forecast(core: Record, lane: Record, zero: float) -> None:
 
 def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     state, memo = state_of(lane), memo_of(core)
-    warm = lane.ring.count >= core.scores_needed
+    warm = lane.ring.count >= level_of(core, lane).scores_needed
     if core.classifies:
         threshold = level.stretch(core, state.feedback, UPPER, lane.tails[UPPER].value)
         return -math.inf, threshold if warm else math.inf
+    if level_of(core, lane).follows:
+        return _limits_of_follower(core, lane) if warm else (-math.inf, math.inf)
     _forecast(core, lane, zero)
     memo.warm = warm
     memo.thresholds[UPPER] = lane.tails[UPPER].value if warm else 0.0
@@ -63,6 +69,15 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
 
 
 @inlined
+def _limits_of_follower(core: Record, lane: Record) -> tuple[float, float]:
+    ledger, memo = state_of(lane).feedback, memo_of(core)
+    high = _residual_at(memo, level.stretch(core, ledger, UPPER, lane.tails[UPPER].value))
+    if core.tails == 1:
+        return -math.inf, high
+    return _residual_at(memo, -level.stretch(core, ledger, LOWER, -lane.tails[LOWER].value)), high
+
+
+@inlined
 def _trust(lane: Record, shared: Record) -> float:
     """Return the share of all labels that other lanes have had: 0 for the only lane."""
     return max(0.0, 1 - (lane.seen + 1) / (shared.labels + 1))
@@ -77,7 +92,7 @@ def _threshold(core: Record, lane: Record, side: int) -> float:
         # Repeats are covered at no width, and would hand their allowance to the rows that move.
         # So move towards the quantile of an exponential tail, whose mean is the spread.
         glut = (state.repeats - _FEW_REPEATS) / (1 - _FEW_REPEATS)
-        blend = max(blend, -glut * math.log(feedback.allowance(core)))
+        blend = max(blend, -glut * math.log(feedback.allowance(core, lane)))
     return level.stretch(core, state.feedback, side, blend)
 
 
@@ -88,9 +103,9 @@ def _residual_at(memo: Record, score: float) -> float:
 
 def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
     state, memo = state_of(lane), memo_of(core)
-    feedback.note_delay(state.feedback, lane.seen - memo.seen)
-    level.learn(core, state.feedback, miss)
-    if core.classifies:
+    feedback.note_delay(state.feedback, feedback.delay(core, lane))
+    level.learn(core, lane, state.feedback, miss)
+    if core.classifies or level_of(core, lane).follows:
         return residual
     if state.feedback.labels == 1:
         spread.start(state)
@@ -107,7 +122,7 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
 
     error = residual - memo.centre
     unit = memo.spreads[UPPER if error > 0 else LOWER] if memo.warm else state.usual_error + TINY
-    return clip(error / unit, core.parameters[0])
+    return clip(error / unit, level_of(core, lane).parameters[0])
 
 
 @inlined
@@ -116,7 +131,7 @@ def _train(core: Record, lane: Record, residual: float, miss: int, pace: float) 
     state, shared, memo = state_of(lane), shared_of(core), memo_of(core)
     trust, error = _trust(lane, shared), residual - memo.centre
     centre.train(state, shared, memo, residual, trust)
-    spread.train(core, state, memo, error, miss, pace)
+    spread.train(core, lane, state, memo, error, miss, pace)
 
     shared.lessons += 1
     rate = max(_LESSON_RATE, 1 / shared.lessons)

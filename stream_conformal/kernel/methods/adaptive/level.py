@@ -24,7 +24,7 @@ def _push(core: Record, ledger: Record, side: int) -> float:
 @inlined
 def aim(core: Record, lane: Record, ledger: Record) -> None:
     for side in range(core.tails):
-        level = feedback.allowance(core) * math.exp(-min(_push(core, ledger, side), _LOWEST))
+        level = feedback.allowance(core, lane) * math.exp(-min(_push(core, ledger, side), _LOWEST))
         feedback.aim_at(core, lane, side, level, 1)
 
 
@@ -38,5 +38,5 @@ def stretch(core: Record, ledger: Record, side: int, threshold: float) -> float:
 
 
 @inlined
-def learn(core: Record, ledger: Record, miss: int) -> None:
-    feedback.note_miss(core, ledger, miss, _HIGHEST / _GAIN * 2 / core.tails)
+def learn(core: Record, lane: Record, ledger: Record, miss: int) -> None:
+    feedback.note_miss(core, lane, ledger, miss, _HIGHEST / _GAIN * 2 / core.tails)

@@ -46,9 +46,11 @@ def predict(core: Record, state: Record, shared: Record, memo: Record) -> None:
 
 
 @inlined
-def train(core: Record, state: Record, memo: Record, error: float, miss: int, pace: float) -> None:
+def train(
+    core: Record, lane: Record, state: Record, memo: Record, error: float, miss: int, pace: float
+) -> None:
     """Favour the larger estimates after a miss or a large error, and otherwise the smaller."""
-    allowance = feedback.allowance(core)
+    allowance = feedback.allowance(core, lane)
     for side in range(core.tails):
         inverse = 1 / memo.spreads[side]
         surprise = (feedback.missed(core, miss, side) - allowance) / math.sqrt(allowance)

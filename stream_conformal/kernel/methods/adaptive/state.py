@@ -6,7 +6,7 @@ label of zero.
 
 from ....jit import locates
 from ....jit.pointers import Record
-from ...layout import FLOAT, record
+from ...layout.base import FLOAT, record
 from .. import ridge
 from ..feedback import FEEDBACK
 from ..storage import address_of, memo_address
@@ -76,4 +76,4 @@ def shared_of(core: Record) -> int:
 
 @locates(MEMO)
 def memo_of(core: Record) -> int:
-    return memo_address(core)
+    return memo_address(core, 0)

@@ -1,23 +1,23 @@
-"""The steps from each version of the format to the next."""
+"""Version 2 moved the join from Python's dictionaries to columns, and named records' fields."""
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from ..jit import compiled
-from ..kernel.ids import key_of, number_of_label
-from ..kernel.intake.clock import LEAST_REACH, SETTLED
-from ..kernel.join import keys
-from ..kernel.join.entries import EARLY, QUEUED, WAITING
-from ..kernel.layout import STATES
-from ..results.records import Interval
-from ..text import clock
-from ..text.names import name_of
-from . import records, schema
-from .schema import Columns, Saved
+from ...jit import compiled
+from ...kernel.ids import key_of, number_of_label
+from ...kernel.intake.clock import LEAST_REACH, SETTLED
+from ...kernel.join import keys
+from ...kernel.join.entries import EARLY, QUEUED, WAITING
+from ...kernel.layout.lane import STATES
+from ...results.records import Interval
+from ...text import clock
+from ...text.names import name_of
+from .. import records, schema
+from ..schema import Columns, Saved
 
 _OLD_MAX_PENDING, _NEW_MAX_PENDING = 100_000, 1_000_000
 _OLD_QUEUE_ITEM, _OLD_OUTCOME = 3, 7
@@ -28,8 +28,7 @@ _NO_SIZE = 0x7FC00000  # the bits of NaN: an outcome did not keep its prediction
 _COMPILED_SCORES = ("absolute", "signed", "scaled", "relative", "cqr")
 
 
-def _from_1(saved: Saved) -> Saved:
-    """Version 2 moved the join from Python's dictionaries to columns, and named records' fields."""
+def upgrade(saved: Saved) -> Saved:
     old, columns = saved.values, dict(saved.columns)
     settings = old["settings"]
     if settings["max_pending"] == _OLD_MAX_PENDING:  # it was the default
@@ -150,7 +149,3 @@ def _memories_of_1(old: dict[str, Any]) -> Columns:
     ordered = sorted(memories)
     bits = [memories[key] for key in ordered]
     return {"memory.key": np.array(ordered, np.int64), "memory.bits": np.array(bits, np.int64)}
-
-
-UPGRADES: dict[int, Callable[[Saved], Saved]] = {1: _from_1}
-"""By the version that each starts from."""

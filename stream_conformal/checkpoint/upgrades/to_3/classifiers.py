@@ -1,0 +1,7 @@
+"""Classifiers, from version 2 to 3."""
+
+from ...schema import Saved
+
+
+def upgrade(saved: Saved) -> None:
+    pass

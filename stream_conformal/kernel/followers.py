@@ -1,0 +1,117 @@
+"""The further levels. Each has a lane that follows the scores of its leader, and steers itself.
+
+Their ends lie in the memo, and so wait with the prediction. The three moves are called by address,
+so that an engine with one level never compiles them.
+"""
+
+from ..formulas.scores import is_covered
+from ..jit import inlined, linked, prototype
+from ..jit.pointers import Record
+from . import ends, figures, methods, scoring
+from .layout.core import CORE
+from .layout.lane import LANE
+from .memory import lane_at, level_of
+from .window import band, ring
+
+
+@inlined
+def _keep_in_step(core: Record, leader: Record, lane: Record) -> None:
+    if lane.ring.count > leader.ring.count:
+        ring.drop(core, lane, lane.ring.count - leader.ring.count)
+
+
+def _prepare(core: Record, leader: Record) -> bool:
+    number, settled = leader.follower, True
+    while number and not core.is_refilling:
+        lane = lane_at(core, number)
+        _keep_in_step(core, leader, lane)
+        methods.aim(core, lane)
+        settled &= band.settle(core, lane)
+        number = lane.follower
+    return settled and not number
+
+
+def _issue(
+    core: Record,
+    leader: Record,
+    zero: float,
+    accepted: tuple[float, float],
+    prediction: tuple[float, float],
+) -> None:
+    """Write each level's ends in the memo. Under a custom score they are left as residuals.
+
+    Followers come in order of distance from their leader, whose own answer they never change.
+    """
+    wide = narrow = accepted
+    number, place = leader.follower, 0
+    while number:
+        lane = lane_at(core, number)
+        alpha = level_of(core, lane).alpha
+        low, high = ends.accepted(core, lane, zero)
+        if alpha <= core.alpha:
+            low, high = min(low, wide[0]), max(high, wide[1])
+        if alpha >= core.alpha:
+            low, high = ends.within(low, *narrow), ends.within(high, *narrow)
+            narrow = low, high
+        else:
+            wide = low, high
+        if core.formula != scoring.IN_PYTHON:
+            low, high = ends.limited(
+                core, *scoring.apply(core.formula, 0.0, low, high, *prediction)[1]
+            )
+        core.memo[core.ends_at + place] = core.further_ends[place] = low
+        core.memo[core.ends_at + place + 1] = core.further_ends[place + 1] = high
+        number, place = lane.follower, place + 2
+
+
+def _learn(
+    core: Record, leader: Record, residual: float, value: float, y: float, is_current: bool
+) -> None:
+    """Count a label at each level, and learn it if it is current. `value` joins the windows."""
+    number, at = leader.follower, core.ends_at
+    while number:
+        lane, lower, upper = lane_at(core, number), core.memo[at], core.memo[at + 1]
+        _keep_in_step(core, leader, lane)
+        missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
+        figures.count(lane, missed, width, 1 - level_of(core, lane).alpha)
+        if is_current:
+            place = band.place_of(core, lane, residual) if core.places else 0
+            methods.learn(core, lane, residual, ends.miss(core, y, lower, upper), place)
+            ring.push(core, lane, value, core.clock)
+            lane.seen += 1
+        number, at = lane.follower, at + 2
+
+
+@prototype("b1(Core, Lane)", Core=CORE, Lane=LANE)
+def prepare(address: int, core: Record, leader: Record) -> bool:
+    raise TypeError("only compiled code can call this")
+
+
+@prototype("void(Core, Lane, f8, UniTuple(f8, 2), UniTuple(f8, 2))", Core=CORE, Lane=LANE)
+def issue(
+    address: int,
+    core: Record,
+    leader: Record,
+    zero: float,
+    accepted: tuple[float, float],
+    prediction: tuple[float, float],
+) -> None:
+    raise TypeError("only compiled code can call this")
+
+
+@prototype("void(Core, Lane, f8, f8, f8, b1)", Core=CORE, Lane=LANE)
+def learn(
+    address: int,
+    core: Record,
+    leader: Record,
+    residual: float,
+    value: float,
+    y: float,
+    is_current: bool,
+) -> None:
+    raise TypeError("only compiled code can call this")
+
+
+def link() -> tuple[int, int, int]:
+    """Compile the three moves, and return `core.followers`."""
+    return linked(_prepare, prepare), linked(_issue, issue), linked(_learn, learn)

@@ -1,0 +1,1 @@
+"""The records that compiled steps read and write, by topic."""

@@ -1,0 +1,38 @@
+"""The records of a lane's window."""
+
+from .base import BUFFER, FLOAT, INT, record
+
+RING = record(
+    values=BUFFER,  # residuals, oldest at `head`
+    times=BUFFER,  # when each arrived; timed windows only
+    head=INT,
+    count=INT,
+    end=INT,  # one past the label number of the newest
+)
+
+TAIL = record(
+    rank=INT,  # the order statistic that the method asks for
+    value=FLOAT,  # and its answer
+    drawn=INT,  # whether the blocks hold the scores strictly between floor and ceiling
+    edition=INT,  # equals that of the core while a SortedList holds them too
+    floor=FLOAT,
+    ceiling=FLOAT,
+    below=INT,
+    at_floor=INT,
+    inside=INT,
+    at_ceiling=INT,
+    picked=INT,  # the index among those that gave `value`, or -1
+    crowd=INT,  # how many may gather inside before the band is drawn again
+    doublings=INT,
+    built_at=INT,
+    pool=BUFFER,
+    directory=BUFFER,
+    blocks=INT,
+    room=INT,
+    cursor=INT,  # the block last selected from
+    before=INT,  # and the number of scores ahead of it
+)
+"""Derived from the ring, so never saved."""
+
+SIZING = record(places=INT, rank=INT, coverage=FLOAT, harm_step=INT)
+"""The conformal rank, and the coverage that it gives, for a window of `places - 1` scores."""
