@@ -19,7 +19,7 @@ PREFIX = "stream_conformal_"
 class _Figure(NamedTuple):
     name: str
     help: str
-    read: Callable[[Status], float | None]
+    read: Callable[[Any], float | None]
 
     def family(self, prefix: str, labels: list[str]) -> CounterMetricFamily | GaugeMetricFamily:
         kind = CounterMetricFamily if self.name.endswith("_total") else GaugeMetricFamily
@@ -57,6 +57,11 @@ _OF_ENGINE = (
     _Figure("groups_harmed", "Groups whose coverage is below target.", lambda s: s.harmed_groups),
     _Figure("labels_used_ratio", "The share of labels being learnt.", lambda s: s.share_used),
     _Figure("waiting_labels", "Labels waiting for their prediction.", lambda s: s.waiting_labels),
+)
+_OF_LEVEL = (
+    _Figure("covered_total", "Labels inside a further level's interval.", lambda s: s.covered),
+    _Figure("unbounded_total", "Labels for which it was unbounded.", lambda s: s.unbounded),
+    _Figure("mean_width", "Its mean width.", lambda s: s.width),
 )
 
 _Rows = list[tuple[list[str], Status]]
@@ -118,6 +123,13 @@ def _families(wholes: _Rows, groups: _Rows) -> Iterator[Metric]:
                 if (value := figure.read(status)) is not None:
                     family.add_metric(names, float(value))
             yield family
+    for figure in _OF_LEVEL:
+        family = figure.family(PREFIX + "level_", ["model", "alpha"])
+        for names, status in wholes:
+            for alpha, level in status.levels.items():
+                if (value := figure.read(level)) is not None:
+                    family.add_metric([*names, f"{alpha:.12g}"], float(value))
+        yield family
     alerts = GaugeMetricFamily(PREFIX + "open_alerts", "Open alerts.", labels=["model", "kind"])
     for names, status in wholes:
         for kind, count in Counter(alert.kind for alert in status.open_alerts).items():

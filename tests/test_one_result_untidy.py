@@ -25,7 +25,12 @@ def scenario(seed):
     if timed and rng.random() < 0.5:
         options["window"] = sc.Timed(300)
     queues = rng.random() < 0.5
-    return rng, options, traffic.draw(rng, 300, classifies, timed, queues, in_context=seed >= 100)
+    forecasts = seed >= 200 and seed % 2
+    if seed >= 200 and not classifies:
+        options["method"] = "adaptive" if seed % 3 else options["method"]
+        options |= {"alphas": [0.5, 0.1], "side": str(rng.choice(["both", "upper", "lower"]))}
+        options |= {"y_min": -1.5, "y_max": 2} if rng.random() < 0.5 else {}
+    return rng, options, traffic.draw(rng, 300, classifies, timed, queues, seed >= 100, forecasts)
 
 
 def contents(engine):
@@ -33,7 +38,7 @@ def contents(engine):
     return values | {name: column.tobytes() for name, column in columns.items()}
 
 
-@pytest.mark.parametrize("seed", [*range(20), 21, 37, 53, 66, *range(100, 110)])
+@pytest.mark.parametrize("seed", [*range(20), 21, 37, 53, 66, *range(100, 110), *range(200, 220)])
 def test_every_interface_gives_the_same_bits(seed):
     rng, options, events = scenario(seed)
     reference = sc.Engine(**options)

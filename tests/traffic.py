@@ -1,5 +1,6 @@
 """Untidy traffic, and the ways to put it through an engine."""
 
+import functools
 import itertools
 import math
 import pickle
@@ -16,6 +17,7 @@ from stream_conformal.pipeline.responder import Responder
 START, DAY = 1_735_689_600, 86_400  # 1 January 2025
 YEAR = 365 * DAY
 CLASSES = "abc"
+TIMES = "time", "label_time", "target_time"
 
 
 class Cubed(sc.Score):
@@ -37,7 +39,7 @@ def draw_context(rng):
     return {name: None if rng.random() < 0.1 else value for name, value in context.items()}
 
 
-def draw(rng, size, classifies, timed, queues, in_context=False):
+def draw(rng, size, classifies, timed, queues, in_context=False, forecasts=False):
     """Return events as dicts, with duplicates, recurring and shared ids, and stray times."""
 
     def prediction(id, group):
@@ -69,6 +71,8 @@ def draw(rng, size, classifies, timed, queues, in_context=False):
             is_stray = place > 80 and place % 7 == 0 and abs(place - size) > 3
             ahead = int(rng.choice([YEAR, 180 * YEAR])) if is_stray and rng.random() < 0.1 else 0
             event["time"] = now + ahead
+            if forecasts and "y_pred" in event:
+                event["target_time"] = (event["time"] // 20 + int(rng.integers(1, 4))) * 20
             if queues and "y_pred" in event and "y" in event:
                 event["label_time"] = event["time"] + int(rng.integers(60))
         events.append(event)
@@ -86,7 +90,7 @@ def restarted(engine, rng):
 def _spelt(answer):
     if isinstance(answer, sc.LabelSet):
         return sorted(answer), answer.state
-    return [answer.lower, answer.upper], answer.state
+    return [*answer, *itertools.chain(*answer.levels.values())], answer.state
 
 
 def by_calls(engine, events):
@@ -100,7 +104,10 @@ def by_calls(engine, events):
             fields = (event[name] for name in ("y_pred", "y", "id", "group"))
             time, due = intake.ticks(event["time"]), intake.ticks(event["label_time"])
             row = PREDICTS | LABELS, *fields, time, {}, due
-            answers.append(_spelt(intake.predict_in_context(event.get("context", {}), *row)))
+            take = intake.predict
+            if "target_time" in event:
+                take = functools.partial(intake.forecast, intake.ticks(event["target_time"]))
+            answers.append(_spelt(take(*row, context=event.get("context", {}))))
         else:
             answers.append(_spelt((engine.step if "y" in event else engine.predict)(**event)))
     return answers
@@ -124,12 +131,16 @@ def _context_names(events):
     return list(dict.fromkeys(name for event in events for name in event.get("context", ())))
 
 
+def _ends(engine, row):
+    return [row[name] for name in ("lower", "upper", *engine.settings.level_columns)]
+
+
 def by_tables(engine, events):
     answers, classifies = [], engine.settings.classifies
     for run in _runs(events):
         kinds = {"id": pa.int64(), "group": pa.string()}
         kinds["y"] = pa.string() if classifies else pa.float64()
-        kinds |= {name: pa.int64() for name in ("time", "label_time") for e in run if name in e}
+        kinds |= {name: pa.int64() for name in TIMES for e in run if name in e}
         columns = {name: pa.array([e.get(name) for e in run], kind) for name, kind in kinds.items()}
         y_preds = [event.get("y_pred") for event in run]
         if classifies and any(y_preds):
@@ -141,7 +152,7 @@ def by_tables(engine, events):
         table = engine.process(pa.table(columns), group="group", context=context, strict=True)
         for row in table.to_pylist():
             if row["state"] is not None:
-                ends = row["labels"] if classifies else [row["lower"], row["upper"]]
+                ends = row["labels"] if classifies else _ends(engine, row)
                 answers.append((ends, row["state"]))
     return answers
 
@@ -154,7 +165,7 @@ def by_lines(engine, events):
     engine.notes.clear()
     return [
         (
-            sorted(line["labels"]) if "labels" in line else [line["lower"], line["upper"]],
+            sorted(line["labels"]) if "labels" in line else _ends(engine, line),
             line["state"],
         )
         for line in msgspec.to_builtins(lines)

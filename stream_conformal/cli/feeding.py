@@ -52,7 +52,12 @@ class Feeder:
         self._engine = engine
         self._group = list(filter(is_group, log.columns))
         self._context = {name: part for part in log.columns if (name := context_name(part))}
-        self._empty_columns = [*log.absent_predictions, *_clashing(log.names if mind_names else [])]
+        self._empty_columns = [
+            *log.absent_predictions,
+            *_clashing(log.names if mind_names else [], engine.settings),
+        ]
+        if "cutoff" in map(str.casefold, log.names):  # the engine says if it is being misread
+            self._empty_columns.append("cutoff")
         _check_clock(engine.settings, log)
 
     def answer(self, inputs: pa.Table, rows: pa.ChunkedArray) -> pa.Table:
@@ -71,10 +76,11 @@ class Feeder:
         return answered.select(range(inputs.num_columns, answered.num_columns))
 
 
-def _clashing(names: Sequence[str]) -> set[str]:
+def _clashing(names: Sequence[str], settings: Settings) -> set[str]:
     """The file's names that the engine must see in order to keep clear of them."""
     lowered = (name.lower() for name in names)  # SQL engines take State and state for one name.
-    return {name for name in lowered if name.endswith(_ANSWERS) and not name.startswith("p_")}
+    ours = *_ANSWERS, *settings.level_columns
+    return {name for name in lowered if name.endswith(ours) and not name.startswith("p_")}
 
 
 def _check_clock(settings: Settings, log: Log) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ..engine import ALL_SCORES, METHODS, RECOVERIES, Settings
+from ..engine import ALL_SCORES, METHODS, RECOVERIES, SIDES, Settings
 from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
 
 Command = Callable[..., Any]
@@ -42,6 +42,13 @@ def window(text: str) -> Window:
         ) from None
 
 
+def levels(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(float(part) for part in text.split(",") if part.strip())
+    except ValueError:
+        raise ValueError(f"{text!r} is not a list of levels such as 0.5,0.05") from None
+
+
 def encoding(name: str) -> str:
     try:
         return codecs.lookup(name).name
@@ -64,7 +71,7 @@ def _context(
     context: click.Context, option: click.Option, lists: tuple[str, ...]
 ) -> tuple[str, ...] | None:
     columns = (column.strip() for each in lists for column in each.split(","))
-    return tuple(dict.fromkeys(filter(None, columns))) or None
+    return tuple(dict.fromkeys(filter(None, columns))) if lists else None
 
 
 def _option(*names: str, help: str, shown: object = None, **details: Any) -> click.Option:
@@ -77,6 +84,10 @@ _ENGINE = [
     _option(
         "--alpha", type=float, help="The share of labels that may be missed.", shown=_DEFAULT.alpha
     ),
+    _option("--alphas", type=levels, help="Further levels, such as 0.5,0.05."),
+    _option("--side", type=click.Choice(list(SIDES)), help="Which ends to bound.", shown="both"),
+    _option("--y-min", type=float, help="The least that a label can be."),
+    _option("--y-max", type=float, help="The most that a label can be."),
     _option(
         "--window",
         type=window,
@@ -143,7 +154,7 @@ _CONTEXT = _option(
     metavar="COLUMN,...",
     multiple=True,
     callback=_context,
-    help="Audit coverage by these columns, and alert when one of their slices breaks.",
+    help="Audit coverage by these columns, alert on their slices, and shape adaptive intervals.",
 )
 
 _COLUMNS = [
@@ -154,6 +165,7 @@ _COLUMNS = [
         "id": "What joins a label to an earlier prediction.",
         "time": "When the prediction was made. Pass '' to ignore a column named time.",
         "label-time": "When the label became known.",
+        "target-time": "The time that a forecast is for. Each step ahead gets its own window.",
         "y-scale": "The expected size of the error, for --score scaled.",
         "y-low": "The lower quantile, for --score cqr.",
         "y-high": "The upper quantile, for --score cqr.",

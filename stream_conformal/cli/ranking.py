@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.ndimage import maximum_filter1d
 
-from ..engine import Settings
+from ..engine import SIDES, Settings
 from ..support import arrays
 
 STRETCH = 200
@@ -47,9 +47,16 @@ class _Tally:
         self.worst = np.min(totals[STRETCH:] - totals[:-STRETCH], initial=self.worst).item()
         self._recent = recent[-STRETCH:]
 
-    def add_intervals(self, y: np.ndarray, ends: np.ndarray, stops: np.ndarray) -> None:
+    def add_intervals(self, y: np.ndarray, ends: np.ndarray, stops: np.ndarray, side: int) -> None:
         """``ends`` and ``stops`` each have a row of lower and a row of upper values."""
         is_open = np.isinf(ends)
+        if side:
+            row = int(side > 0)
+            clearance = side * (np.where(is_open, stops, ends)[row] - y)
+            self.unbounded += int(is_open[row].sum())
+            self.width += float(clearance.sum())
+            self.distance += float(np.maximum(-clearance, 0).sum())
+            return
         lower, upper = np.sort(np.where(is_open, stops, ends), axis=0)
         self.unbounded += int(is_open.any(axis=0).sum())
         self.width += float((upper - lower).sum())
@@ -85,7 +92,7 @@ class Contest:
                 tally.width += float(_numbers(pc.list_value_length(answer["labels"]))[judged].sum())
             else:
                 ends = np.array([_numbers(answer[end])[judged] for end in ("lower", "upper")])
-                tally.add_intervals(y[judged], ends, stops)
+                tally.add_intervals(y[judged], ends, stops, SIDES[self._settings.side])
 
     def _stops(self, inputs: pa.Table, y: np.ndarray) -> np.ndarray:
         """Where each row's unbounded ends are cut."""
@@ -107,7 +114,7 @@ class Contest:
     def _result(self, method: str) -> Result:
         tally, settings, n = self._tallies[method], self._settings, self.n_judged
         chance = 2 * math.sqrt(settings.alpha * (1 - settings.alpha) / n)
-        score = (tally.width + 2 / settings.alpha * tally.distance) / n
+        score = (tally.width + settings.bounds / settings.alpha * tally.distance) / n
         return Result(
             method=method,
             coverage=tally.covered / n,

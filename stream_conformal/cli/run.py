@@ -11,7 +11,7 @@ from ..support.atomic import remove_leftovers, replacing
 from . import displays
 from .console import notices, progress, tidy_termination
 from .options import FILE, LOG, column_options, dialect_options, engine_options, json_option
-from .state import open_engine, with_saved_group
+from .state import open_engine, with_saved_columns
 
 _out_option = click.option(
     "--out",
@@ -34,7 +34,7 @@ def run(**arguments: Any) -> None:
     """Answer every prediction in a log, and sum up.
 
     LOG is a Parquet, Arrow, CSV or JSON Lines file, or a folder of Parquet files. It has the
-    columns y_pred and y, and may have id, time and label_time.
+    columns y_pred and y, and may have id, time, label_time and target_time.
     """
     run_log(**arguments)
 
@@ -86,7 +86,7 @@ def run_log(
         history = History(engine)
         layout = layout_for(
             engine.settings,
-            with_saved_group(engine, names, default=()),
+            with_saved_columns(engine, names, default_group=()),
             may_be_half=bool(state),
             classes=history.classes,
         )

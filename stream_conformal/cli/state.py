@@ -1,4 +1,4 @@
-"""The engine behind ``--state``, and the group columns that it remembers."""
+"""The engine behind ``--state``, and the group and context columns that it remembers."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from typing import Any
 from ..engine import Engine, view_of
 from ..support.atomic import remove_leftovers
 
-_NOTE = "group_columns"
+_NOTE, _CONTEXT = "group_columns", "context_columns"
 
 
 @contextmanager
@@ -35,8 +35,18 @@ def open_engine(state: Path | None, options: Mapping[str, Any]) -> Iterator[Engi
         yield Engine.load(state, **options) if state.exists() else Engine(**options)
 
 
-def with_saved_group(
-    engine: Engine, names: Mapping[str, Any], default: Sequence[str] | None = None
+def with_saved_columns(
+    engine: Engine, names: Mapping[str, Any], default_group: Sequence[str] | None = None
+) -> dict[str, Any]:
+    """``names`` with the columns that the state remembers. A new --context replaces the old."""
+    names = _with_saved_group(engine, names, default_group)
+    if "context" in names:
+        engine.notes[_CONTEXT] = list(names["context"])
+    return names | ({"context": tuple(engine.notes[_CONTEXT])} if _CONTEXT in engine.notes else {})
+
+
+def _with_saved_group(
+    engine: Engine, names: Mapping[str, Any], default: Sequence[str] | None
 ) -> dict[str, Any]:
     """``names`` with the state's group columns, which they may not contradict.
 

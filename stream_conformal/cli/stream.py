@@ -15,7 +15,7 @@ from ..results.spelling import counted
 from . import displays
 from .console import as_options, notices, printable
 from .options import FILE, column_options, dates_option, duration, engine_options
-from .state import open_engine, with_saved_group
+from .state import open_engine, with_saved_columns
 
 if TYPE_CHECKING:
     from ..pipeline.ports import Sink, Source
@@ -78,7 +78,7 @@ def stream(
     with ExitStack() as stack:
         stack.enter_context(notices(alerts=True))
         engine = stack.enter_context(open_engine(state, options))
-        names = with_saved_group(engine, names)
+        names = with_saved_columns(engine, names)
         responder = Responder(engine, names, idle=expire_idle, stamp=stamp, date_order=date_order)
         stack.enter_context(displays.serving(engine, address))
         source, sink = _connect(stack, engine, **transport)

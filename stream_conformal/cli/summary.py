@@ -28,6 +28,7 @@ _ODDITIES = {
     "early_labels": "Labels timed before their own prediction",
     "duplicates": "Duplicates, learnt once",
     "stray_times": "Events set aside for a time far ahead of the rest",
+    "outside_limits": "Labels outside --y-min and --y-max, which count as missed",
     "out_of_order": "Rows timed before others that the state had already seen",
 }
 
@@ -80,6 +81,7 @@ class Summary:
         yield f"{name:10}{figure(status.width)} on average"
         if status.interval_score is not None:
             yield f"Score     {figure(status.interval_score)} (the interval score; lower is better)"
+        yield from (f"Level     {level}" for level in status.levels.values())
         if status.unbounded:
             yield f"Unbounded {status.unbounded:,} ({percent(status.unbounded / status.labels)})"
 

@@ -9,7 +9,7 @@ from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
 from .prompt import Prompt
-from .settings import ALL_SCORES, RECOVERIES, Settings
+from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
 from .summary import severity
 from .tickets import IntervalTicket
 
@@ -25,6 +25,7 @@ __all__ = [
     "PRIVATE",
     "RECOVERIES",
     "REVISES",
+    "SIDES",
     "UNSCORED",
     "Adaptive",
     "DtACI",

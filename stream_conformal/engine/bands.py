@@ -21,15 +21,16 @@ class Bands:
 
     def read_mail(self) -> None:
         """Apply the messages. If this is interrupted, compiled code refills each list it needs."""
+        mail, bands, lists, thresholds = self._mail, self._bands, self.lists, self._store.thresholds
         place, count = 0, self._unread[0]
         while place < count:
-            message, band = self._mail[place], self._bands[place]
+            message, band = mail[place], bands[place]
             if message >= 0:
-                self._store.thresholds[band & 1][band >> 1] = self.lists[band][message]
+                thresholds[band & 1][band >> 1] = lists[band][message]
             elif message == ADD:
-                self.lists[band].add(self._scores[place])
+                lists[band].add(self._scores[place])
             elif message == REMOVE:
-                self.lists[band].remove(self._scores[place])
+                lists[band].remove(self._scores[place])
             else:
                 scores = contents(self._store.core["scratch"][band & 1])
                 self.lists[band] = SortedList(scores[: int(self._scores[place])].tolist())

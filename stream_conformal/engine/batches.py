@@ -21,6 +21,8 @@ from ..text import clock
 from ..text.names import name_of
 from .intake import KEYED, Intake
 from .keys import key_of_name, keys_of_names
+from .panels import when_due
+from .state import HOLDING, REARRANGING
 
 LEAST_EVENTS = 48
 """Fewer events than this are not worth turning into columns."""
@@ -123,12 +125,15 @@ def take_one(
     time: float,
     due: float,
     context: dict[str, Any],
+    target: float = math.nan,
 ) -> Any:
     """Take a row as a single event. Return its answer, or for a label whether it was covered."""
     y_pred, inputs, y = event
     if does & PREDICTS:
         row = does | KEYED, y_pred, y, key, group, time, inputs, due
-        return intake.predict_in_context(context, *row) if context else intake.predict(*row)
+        if target == target:
+            return intake.forecast(target, *row, context=context or None)
+        return intake.predict(*row, context=context or None)
     return intake.observe(key, y, time, does | KEYED, due)
 
 
@@ -145,6 +150,7 @@ class Events:
     """Whether each has a place for a label, though that may be empty."""
     times: np.ndarray
     dues: np.ndarray
+    targets: np.ndarray
     stamped: list[bool]
     """Whether each time is only that of arrival. It may be left empty if none is."""
     time_style: int
@@ -158,12 +164,12 @@ def take_events(
 ) -> tuple[Sequence[int], list[list[Any]]]:
     """Return the positions of the good predictions, and columns of their answers.
 
-    Those are the lower ends, upper ends and states, or the label sets.
+    Those are the lower ends, upper ends, states and `level_columns`, or the label sets.
     """
     if intake.state.clock[0] == clock.NEVER:
         intake.state.time_style = events.time_style
-    if intake.scorer.compiles and len(events.ids) >= LEAST_EVENTS and not events.context:
-        answers = intake.state.change(_take_together, intake, events)
+    if intake.scorer.compiles and len(events.ids) >= LEAST_EVENTS:
+        answers = intake.state.turn(HOLDING, _take_together, intake, events)
         if answers is not None:
             return answers
     return _take_singly(intake, events, on_bad_event)
@@ -185,23 +191,47 @@ def _take_together(intake: Intake, events: Events) -> tuple[Sequence[int], list[
     if (~predicts & ((keys == NO_ID) | ~labels)).any():
         return None
     named = list(map(events.groups.__getitem__, positions)) if others else events.groups
-    groups = {text: state.groups.spelt(text) for text in dict.fromkeys(named)}
-    if any(group not in state.groups.numbers for group in groups.values()):
+    spelt = {text: state.groups.spelt(text) for text in dict.fromkeys(named)}
+    groups, codes = list(spelt.values()), np.zeros(len(named), np.int64)
+    if len(groups) > 1:
+        codes[:] = [*map({text: code for code, text in enumerate(spelt)}.__getitem__, named)]
+    placement, dues, targets = None, events.dues, events.targets[predicts]
+    if not np.isnan(targets).all():
+        times = events.times[predicts]
+        if not ((times < targets) & (targets < math.inf)).all():
+            return None
+        placement, codes = state.groups.panels.place(groups, codes, times, targets)
+        groups = list(placement.leads)
+        dues = np.where(predicts & (ys == ys), when_due(dues, events.targets), dues)
+    if codes.min(initial=0) < 0 or not state.context.has_room(events.context):
+        return None
+    if any(group not in state.groups.numbers for group in groups):
         keeps = (labels | (keys != NO_ID))[predicts].all()
         is_timed = not intake.needs_time or state.clock[0] != clock.NEVER
         if not (keeps and is_timed and len(groups) <= state.groups.room):
             return None
     does = PREDICTS * predicts + LABELS * labels + STAMPED * np.array(events.stamped or [False])
-    lane_of = dict(zip(groups, state.groups.open(list(groups.values())), strict=True))
     lanes = np.full(count, BLANK)
-    lanes[predicts] = [*lane_of.values()] if len(lane_of) == 1 else [*map(lane_of.get, named)]
-    columns = Columns(does.astype(np.int8), keys, lanes, ys, events.times, events.dues)
+    with state.groups.placing(placement):
+        lanes[predicts] = np.array(state.change(state.groups.open, groups), np.int64)[codes]
+    contexts: Contexts = ()
+    if events.context and len(named):
+        contexts = state.turn(REARRANGING, state.context.admit_lists, events.context, predicts)
+    columns = Columns(does.astype(np.int8), keys, lanes, ys, events.times, dues)
+    return positions, state.change(_run_events, intake, columns, list(parts.values()), contexts)
+
+
+def _run_events(
+    intake: Intake, columns: Columns, prediction: list[np.ndarray], contexts: Contexts
+) -> list[list[Any]]:
+    state, count, predicts = intake.state, len(columns.ys), columns.does & PREDICTS > 0
     written = [np.empty(count, kind) for kind in (float, float, np.int8, np.int8)]
     further = np.empty((2 * state.store.further, count))
-    run_intervals(intake, columns, list(parts.values()), [*written, further])
+    run_intervals(intake, columns, prediction, [*written, further], contexts)
     lowers, uppers, states, _ = written
-    answers = lowers[predicts], uppers[predicts], _STATES[states[predicts]]
-    return positions, [column.tolist() for column in answers]
+    answers = [lowers[predicts], uppers[predicts], _STATES[states[predicts]]]
+    answers += [further[place][predicts] for place in state.settings.level_columns.values()]
+    return [column.tolist() for column in answers]
 
 
 def _take_singly(
@@ -210,6 +240,7 @@ def _take_singly(
     positions, answers = [], []
     first_part, spelt = next(iter(events.predictions)), intake.state.groups.spelt
     times, dues = events.times.tolist(), events.dues.tolist()
+    targets = events.targets.tolist()
     for position, id in enumerate(events.ids):
         inputs = {name: values[position] for name, values in events.predictions.items()}
         does = PREDICTS * (inputs[first_part] is not None)
@@ -222,7 +253,7 @@ def _take_singly(
                 raise ValueError(events.describe_gap(does & LABELS > 0))
             when = times[position], dues[position]
             context = {name: values[position] for name, values in events.context.items()}
-            answer = take_one(intake, does, key, group, event, *when, context)
+            answer = take_one(intake, does, key, group, event, *when, context, targets[position])
         except ValueError as error:
             on_bad_event(position, str(error))
             continue
@@ -231,4 +262,6 @@ def _take_singly(
             answers.append(answer)
     if intake.state.settings.classifies:
         return positions, [answers]
-    return positions, [[getattr(a, name) for a in answers] for name in ("lower", "upper", "state")]
+    columns = [[getattr(a, name) for a in answers] for name in ("lower", "upper", "state")]
+    places = intake.state.settings.level_columns.values()
+    return positions, columns + [[a.further[1][place] for a in answers] for place in places]

@@ -2,9 +2,10 @@
 
 import dataclasses
 import decimal
+import itertools
 import math
 import numbers
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,8 @@ def value_of(value: Any, name: str) -> Value:
         return value[:LONGEST_CATEGORY]
     if type(value) is float:
         return value if value == value else None
+    if type(value) is int and abs(value) < 2**1023:
+        return float(value)
     if isinstance(value, (bool, np.bool_)):
         return bool(value)
     checks.hashable(value, f"the context {name!r}")
@@ -43,7 +46,7 @@ def checked(context: Any) -> dict[str, Value]:
     return {name: value_of(value, name) for name, value in context.items()}
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(slots=True)
 class Column:
     """Its first value that is not missing says whether it holds numbers or categories."""
 
@@ -73,29 +76,56 @@ class Context:
         self.columns: dict[str, Column] = {}
         self.classes: dict[int, str] = {}
         """By the number that stands for each in the kernel."""
+        self._given: Any = store.view("given")
 
     def name_class(self, number: int, label: Hashable) -> None:
         if number not in self.classes and len(self.classes) < MAX_CLASSES:
             self.classes[number] = str(label_of(label))
 
-    def known_row(self, context: Mapping[str, Value]) -> list[float] | None:
-        """Return a value for each column, or None if something has to be admitted first."""
-        row = [ABSENT] * len(self.columns)
-        for name, value in context.items():
-            column = self.columns.get(name)
-            if column is None or (number := column.known(value)) is None:
-                return None
-            row[column.place] = number
-        return row
+    def write(self, context: Mapping[str, Any]) -> bool:
+        """Give the kernel a case's values. Return False if one has to be admitted first."""
+        given, columns = self._given, self.columns
+        if len(context) < len(columns):
+            for place in range(len(columns)):
+                given[place] = ABSENT
+        try:
+            for name, value in context.items():
+                column, kind = columns[name], type(value)
+                if not column.has_numbers:
+                    number = column.categories.get(value) if kind is str else None
+                else:
+                    is_plain = (kind is float or kind is int) and -1e300 < value < 1e300
+                    number = value if is_plain else None
+                if number is None and (number := column.known(value_of(value, name))) is None:
+                    return False
+                given[column.place] = number
+        except KeyError:
+            return False
+        return True
 
-    def admit_row(self, context: Mapping[str, Value]) -> list[float] | None:
+    def admit_row(self, context: Mapping[str, Value]) -> None:
         self.admit_columns(list(context))
         for name, value in context.items():
             self.admit(self.columns[name], value)
-        return self.known_row(context)
+
+    def admit_lists(
+        self, lists: Mapping[str, list[Any]], rows: np.ndarray
+    ) -> list[np.ndarray | None]:
+        """Admit the values of the `rows` that are flagged, and return every engine column."""
+        self.admit_columns(list(lists))
+        encoded: list[np.ndarray | None] = [None] * len(self.columns)
+        for name, values in lists.items():
+            column, numbers = self.columns[name], np.zeros(len(rows))
+            chosen = itertools.compress(values, rows.tolist())
+            numbers[rows] = [self.admit(column, value_of(value, name)) for value in chosen]
+            encoded[column.place] = numbers
+        return encoded
+
+    def has_room(self, names: Iterable[str]) -> bool:
+        return len(self.columns.keys() | names) <= MAX_CONTEXT
 
     def check_room(self, names: list[str]) -> None:
-        if len(self.columns.keys() | names) > MAX_CONTEXT:
+        if not self.has_room(names):
             raise ValueError(f"context would pass the limit of {MAX_CONTEXT} columns")
 
     def admit_columns(self, names: list[str]) -> None:

@@ -17,7 +17,7 @@ from ..support import checks
 from ..text import clock
 from . import history, saving, slices, summary, upkeep
 from .groups import ClassKey, group_key
-from .intake import Intake
+from .intake import NAN, Intake
 from .methods import Method
 from .notices import AlertCallback, Callback
 from .settings import Settings
@@ -151,6 +151,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> Interval: ...
@@ -163,6 +164,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
     ) -> LabelSet: ...
 
@@ -173,6 +175,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> Interval | LabelSet:
@@ -180,16 +183,20 @@ class Engine:
 
         Without `id` nothing is kept, though a `time` moves the engine's clock. `inputs` are what
         the score reads beside `y_pred`: `y_scale`, or `y_low` and `y_high`. `context` is what is
-        known of the case, by name, for `slices`. O(1), amortised.
+        known of the case, by name: `slices` audits it, and it shapes `adaptive` intervals.
+        `target_time` is the time that a forecast is for, and gives each number of steps ahead its
+        own window. O(1), amortised.
 
         >>> Engine(score="lac").predict({"cat": 0.8, "dog": 0.2}, id=17, group=("Oslo", 3))
         LabelSet({'cat', 'dog', ...})
         """
-        now = math.nan if time is None else self._intake.ticks(time)
-        if context is not None:
+        now = NAN if time is None else self._intake.ticks(time)
+        if target_time is not None:
             event = PREDICTS, y_pred, None, id, group, now, inputs
-            return self._intake.predict_in_context(context, *event)
-        return self._intake.predict(PREDICTS, y_pred, None, id, group, now, inputs)
+            return self._intake.forecast(clock.ticks(target_time), *event, context=context)
+        return self._intake.predict(
+            PREDICTS, y_pred, None, id, group, now, inputs, NAN, None, context
+        )
 
     @overload
     def step(
@@ -200,6 +207,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> Interval: ...
@@ -213,6 +221,7 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
     ) -> LabelSet: ...
 
@@ -224,12 +233,14 @@ class Engine:
         id: Hashable = None,
         group: Hashable = None,
         time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> Interval | LabelSet:
         """Issue the answer for a prediction, then learn its label. O(log m), amortised.
 
-        With `id`, a step that is sent again is learnt once.
+        With `id`, a step that is sent again is learnt once. With `target_time`, the label is
+        learnt when the clock reaches that.
 
         >>> engine = Engine()
         >>> for _ in range(2):
@@ -237,11 +248,11 @@ class Engine:
         >>> engine.status().labels, engine.status().duplicates
         (1, 1)
         """
-        now = math.nan if time is None else self._intake.ticks(time)
-        if context is not None:
+        now = NAN if time is None else self._intake.ticks(time)
+        if target_time is not None:
             event = _STEP, y_pred, y, id, group, now, inputs
-            return self._intake.predict_in_context(context, *event)
-        return self._intake.predict(_STEP, y_pred, y, id, group, now, inputs)
+            return self._intake.forecast(clock.ticks(target_time), *event, context=context)
+        return self._intake.predict(_STEP, y_pred, y, id, group, now, inputs, NAN, None, context)
 
     def observe(self, id: Hashable, y: Any, *, time: clock.Time | None = None) -> bool | None:
         """Learn the label of the predictions kept under `id`, and return whether all covered it.
@@ -255,7 +266,7 @@ class Engine:
         >>> engine.observe("a17", 5.5), engine.status().labels
         (True, 2)
         """
-        return self._intake.observe(id, y, math.nan if time is None else self._intake.ticks(time))
+        return self._intake.observe(id, y, NAN if time is None else self._intake.ticks(time))
 
     def process(
         self,
@@ -263,29 +274,32 @@ class Engine:
         *,
         group: str | Sequence[str] | None = None,
         context: str | Sequence[str] | None = None,
+        p_values: bool = False,
         strict: bool = False,
         on_bad_row: Callable[[int, str], object] | None = None,
         **columns: str | None,
     ) -> "pa.Table":
         """Answer and learn a whole log, and return its rows with the answers beside them.
 
-        `table` is anything with the Arrow stream interface. `group` and `context` each name one
-        column or several. `columns` rename what is read, as in `y_pred="forecast"`; `time=None`
-        ignores a column.
+        `table` is a dict of arrays, or anything with the Arrow stream interface. `group` and
+        `context` each name one column or several. `columns` rename what is read, as in
+        `y_pred="forecast"` or `target_time="ds"`; `time=None` ignores a column. `p_values` adds
+        each label's `p_value`, as it was when the row was answered.
 
         A bad row gets null answers and goes to `on_bad_row(position, reason)`, or to the log;
         with `strict` it raises and nothing changes. Ctrl-C stops it between two rows, and the
         exception's `rows_done` says which.
 
-        >>> import pyarrow as pa
-        >>> table = pa.table({"y_pred": [0.0, 0.0, 0.0], "y": [2.0, 1.0, 3.0]})
+        >>> table = {"y_pred": [0.0, 0.0, 0.0], "y": [2.0, 1.0, 3.0]}
         >>> Engine(alpha=0.5).process(table)["covered"].to_pylist()
         [True, True, False]
         """
         from .tables import process
 
         named = {name: name for name in ([context] if isinstance(context, str) else context or ())}
-        return process(self._intake, table, group, columns, strict, on_bad_row, False, named)
+        return process(
+            self._intake, table, group, columns, strict, on_bad_row, False, named, p_values
+        )
 
     def flush(self) -> None:
         """Learn the labels that tables have queued for a later `label_time`, as at a log's end."""
@@ -298,12 +312,18 @@ class Engine:
         *,
         alphas: Iterable[float],
         group: Hashable = None,
+        context: Context | None = None,
         **inputs: float,
     ) -> dict[float, Interval]: ...
 
     @overload
     def predict_levels(
-        self, y_pred: Probabilities, *, alphas: Iterable[float], group: Hashable = None
+        self,
+        y_pred: Probabilities,
+        *,
+        alphas: Iterable[float],
+        group: Hashable = None,
+        context: Context | None = None,
     ) -> dict[float, LabelSet]: ...
 
     def predict_levels(
@@ -312,15 +332,18 @@ class Engine:
         *,
         alphas: Iterable[float],
         group: Hashable = None,
+        context: Context | None = None,
         **inputs: float,
     ) -> dict[float, Interval] | dict[float, LabelSet]:
         """Return nested answers for several levels from one window. O(log m) each, amortised.
 
-        Each is the window's own quantile: a method's steering of its level does not apply.
+        At `alpha` and `alphas` an interval is the one that `predict` gives. Others nest with those.
         """
         scorer, alphas = self._intake.scorer, list(alphas)
         prediction = scorer.check(y_pred, inputs)
-        answers = self._state.change(scorer.levels, prediction, alphas, group_key(group))
+        answers = self._intake.in_context(
+            context, scorer.levels, prediction, alphas, group_key(group)
+        )
         return dict(zip(alphas, answers, strict=True))
 
     def p_value(
@@ -329,11 +352,16 @@ class Engine:
         y: Any = None,
         *,
         group: Hashable = None,
+        context: Context | None = None,
         **inputs: float,
     ) -> float:
-        """Return the conformal p-value of a label, without learning it. O(log m), amortised."""
+        """Return the conformal p-value of a label, without learning it. O(log m), amortised.
+
+        It is above alpha just when the interval at that level holds the label.
+        """
         scorer = self._intake.scorer
-        return self._state.change(scorer.p_value, scorer.check(y_pred, inputs), y, group_key(group))
+        case = scorer.check(y_pred, inputs), y, group_key(group)
+        return self._intake.in_context(context, scorer.p_value, *case)
 
     def p_values(self, y_pred: Probabilities, *, group: Hashable = None) -> dict[Hashable, float]:
         """Return the p-value of each label of a classifier. The set is those above alpha."""
@@ -345,7 +373,12 @@ class Engine:
         )
 
     def distribution(
-        self, y_pred: float, *, group: Hashable = None, **inputs: float
+        self,
+        y_pred: float,
+        *,
+        group: Hashable = None,
+        context: Context | None = None,
+        **inputs: float,
     ) -> Distribution:
         """Return the conformal predictive distribution. O(m log m) if the window has changed."""
         scorer, score = self._intake.scorer, self.settings.score
@@ -353,12 +386,12 @@ class Engine:
             raise ValueError("a distribution is for numbers; for labels, use p_values")
         if not score.directed:
             raise ValueError(f"a distribution needs a sign, which {score.name} scores lack")
-        return self._state.change(
-            scorer.distribution, scorer.check(y_pred, inputs), group_key(group)
+        return self._intake.in_context(
+            context, scorer.distribution, scorer.check(y_pred, inputs), group_key(group)
         )
 
     def status(self, group: Hashable = ALL, *, label: Hashable = None) -> Status:
-        """Sum up the whole engine, one group, or one class that has its own window."""
+        """Sum up the whole engine, one group or series, or one class that has its own window."""
         if label is not None and not self.settings.class_conditional:
             raise ValueError("status by label needs class_conditional=True")
         state = self._state

@@ -1,9 +1,10 @@
 """An engine's lanes by name: one for each group, and one for each class that has its own window."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from ..formulas.label_scores import MAX_CLASSES
 from ..kernel.store import BLANK, Store
 from ..support import checks
 from ..text.names import name_of
+from .panels import Lead, Panels, Placement
 from .settings import Settings
 
 
@@ -71,6 +73,8 @@ class Groups:
         self.keys: dict[int, Hashable] = {}
         self.retired: dict[str, float] = {}
         """The figures of the groups that have been closed."""
+        self.panels = Panels()
+        self._leads: dict[Hashable, Lead] = {}
 
     def number_of(self, key: Hashable) -> int:
         """Return the lane of a group or `ClassKey`, or the blank one if it has none."""
@@ -78,19 +82,50 @@ class Groups:
             return self.classes.get(key.group, {}).get(key.label, BLANK)
         return self.numbers.get(key, BLANK)
 
+    def members(self, name: Hashable) -> list[Hashable]:
+        """Return the group of this name, and those of each step ahead if it names a series."""
+        return [group for group in (name, *self.panels.groups_of(name)) if group in self.numbers]
+
     def family(self, group: Hashable) -> list[int]:
         """Return the numbers of a group's own lane and its classes' lanes."""
         own = self.numbers.get(group)
         return [] if own is None else [own, *self.classes.get(group, {}).values()]
 
+    def lanes_of(self, name: Hashable) -> list[int]:
+        """Return the same for a group, or for every group of a series."""
+        if name not in self.panels.series:
+            return self.family(name)
+        return [number for group in self.members(name) for number in self.family(group)]
+
+    @contextlib.contextmanager
+    def placing(self, placement: Placement | None) -> Iterator[None]:
+        """Tell the lanes that open meanwhile how far ahead they look, and then keep the series."""
+        leads, series = placement or ({}, {})
+        self._leads = leads
+        try:
+            yield
+        finally:
+            self._leads = {}
+        known = self.panels.series
+        new = series.keys() - known.keys()
+        known.update(series)
+        self._drop_empty_series(new)
+
+    def _drop_empty_series(self, names: Iterable[Hashable]) -> None:
+        for name in names:
+            if not any(group in self.numbers for group in self.panels.groups_of(name)):
+                del self.panels.series[name]
+
     def spelt(self, text: Any) -> Hashable:
         """Return the group that a file or a line means. One opened as "7" stays under that name."""
         name = name_of(text)
-        return name if name in self.numbers else self._other_spellings.get(name, name)
+        is_known = name in self.numbers or name in self.panels.series
+        return name if is_known else self._other_spellings.get(name, name)
 
     @functools.cached_property
     def _other_spellings(self) -> dict[Hashable, Hashable]:
-        return {name: group for group in self.numbers if (name := name_of(group)) != group}
+        known = *self.numbers, *self.panels.series
+        return {name: group for group in known if (name := name_of(group)) != group}
 
     @property
     def room(self) -> int:
@@ -125,6 +160,10 @@ class Groups:
     def _add(self, keys: list[Any]) -> list[int]:
         numbers = self._store.add(salts(self._settings.seed, keys)).tolist()
         self.keys.update(zip(numbers, keys, strict=True))
+        if self._leads:
+            lanes, chains = self._store.lanes, self._store.with_followers(numbers)
+            leads = (self._leads.get(split_key(key)[0], (0, 0.0)) for key in keys)
+            lanes["step"][chains], lanes["lead"][chains] = zip(*leads, strict=True)
         return numbers
 
     def close(self, groups: Iterable[Hashable]) -> dict[int, Hashable]:
@@ -136,6 +175,7 @@ class Groups:
             self.classes.pop(group, None)
         closed = {number: self.keys.pop(number) for number in numbers}
         self._store.remove(numbers)
+        self._drop_empty_series(list(self.panels.series))
         return closed
 
     def restore(self, numbers: dict[Hashable, int], classes: dict[Hashable, Any]) -> None:

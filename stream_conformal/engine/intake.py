@@ -1,10 +1,9 @@
 """The one way into an engine. Python checks an event here, and `kernel.intake` gives it meaning."""
 
-import array
 import functools
 import math
 import weakref
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -21,10 +20,12 @@ from ..kernel.layout.lane import STATES
 from ..kernel.single import ARRIVED, IN_CONTEXT, NUMBERED, SUPPLIED, UNLOCKED
 from ..kernel.store import BLANK
 from ..results.records import Interval
+from ..support import checks
 from ..text import clock
-from .context import Value, checked
+from .context import checked
 from .groups import group_key
-from .intervals import Intervals, unscored
+from .intervals import Intervals
+from .panels import when_due
 from .pending import Pending
 from .sets import Sets
 from .state import CHANGING, HOLDING, REARRANGING, State
@@ -35,6 +36,7 @@ KEYED, UNSCORED = 512, 1024
 
 NO_INPUTS: Mapping[str, Any] = {}
 NAN = math.nan
+_UNKNOWN = object()
 _LABELS_AT_ONCE = 2**15  # between two chances for Ctrl-C
 
 Reply = tuple[int, float, float, int, int]
@@ -69,7 +71,7 @@ class Intake:
         self.is_bare &= not (getattr(score, "inputs", ()) or getattr(score, "positive", ()))
         self._address, self._lanes = state.store.address, state.groups.numbers
         self._take: Any = functools.partial(Intake._load_and_take, weakref.proxy(self))
-        self._given: Any = state.store.view("given")
+        self._places = settings.level_places
         self._first_serial: Any = state.store.view("event", "first_serial")
 
     def ticks(self, time: clock.Time | None) -> float:
@@ -92,6 +94,7 @@ class Intake:
         inputs: Mapping[str, Any] = NO_INPUTS,
         due: float = NAN,
         point: float | None = None,
+        context: Any = None,
     ) -> Any:
         """Return a prediction's answer, and take its label if it has one, at once or when `due`.
 
@@ -109,34 +112,91 @@ class Intake:
                 prediction = self.scorer.check(y_pred, inputs)
             if not self._compiles:
                 y = None if y is None else self.scorer.check_label(y, prediction)
+                does |= IN_CONTEXT * (context is not None)
                 event = does, key, group_key(group), prediction, y, time, due, point
-                return self.state.turn(CHANGING, self._predict_in_python, *event)
+                return self.in_context(context, self._predict_in_python, *event)
             first, second = self.scorer.as_numbers(prediction)
         if y is None:
             y = NAN
         elif type(y) is not float or y - y != 0.0:
             y = self._label_as_number(self.scorer.check_label(y))
+        if context is not None or self._places:
+            numbers, turn = (first, second, y, time, due), self.state.turn
+            answer = turn(CHANGING, self._answer, does, key, group, numbers, point, context)
+            if answer is _UNKNOWN:
+                return self.in_context(
+                    context, self._answer, does | IN_CONTEXT, key, group, numbers, point, None
+                )
+            return answer
         _, lower, upper, state, _ = self._send(does, key, group, first, second, y, time, due, point)
-        return Interval(lower, upper, STATES[state]) if first == first else unscored()
+        return Interval(lower, upper, STATES[state]) if first == first else self.scorer.unscored()
 
-    def predict_in_context(self, context: Any, does: int, *event: Any) -> Any:
-        """Call `predict` for a case of which `context` is known."""
-        return self.state.turn(HOLDING, self._predict_in_context, checked(context), does, event)
-
-    def _predict_in_context(
-        self, given: dict[str, Value], does: int, event: tuple[Any, ...]
+    def _answer(
+        self, does: int, key: int, group: Any, event: tuple[float, ...], detail: Any, context: Any
     ) -> Any:
-        state, before = self.state, None
-        row = state.context.known_row(given)
-        if row is None:
-            before = state.context.to_plain()
-            row = state.turn(REARRANGING, state.context.admit_row, given) or []
-        self._given[: len(row)] = array.array("d", row)
+        """Answer with the lock held, since context and further levels pass through the core."""
+        if context is not None:
+            if type(context) is not dict or not self.state.context.write(context):
+                return _UNKNOWN
+            does |= IN_CONTEXT
+        _, lower, upper, state, _ = self._send_locked(does, key, group, event, detail)
+        if event[0] != event[0]:
+            return self.scorer.unscored()
+        further = (self._places, self.state.further_ends.tolist()) if self._places else None
+        return Interval(lower, upper, STATES[state], further)
+
+    def forecast(
+        self,
+        target: float,
+        does: int,
+        y_pred: Any,
+        y: Any,
+        id: Hashable,
+        series: Any,
+        time: float,
+        inputs: Mapping[str, Any] = NO_INPUTS,
+        due: float = NAN,
+        context: Any = None,
+    ) -> Any:
+        """Call `predict` for a forecast of the `target` time, in the group of its steps ahead."""
+        groups, has_label = self.state.groups, not checks.is_missing(y)
+
+        def work() -> Any:
+            placement = groups.panels.place_one(group_key(series), time, target)
+            [group], when = placement.leads, float(when_due(due, target)) if has_label else due
+            with groups.placing(placement):
+                return self.predict(does, y_pred, y, id, group, time, inputs, when, None, context)
+
+        return self.state.turn(HOLDING, work)
+
+    def in_context(self, context: Any, work: Callable[..., Any], *arguments: Any) -> Any:
+        """Make a change for a case of which `context` is known, unless that is None."""
+        if context is None:
+            return self.state.turn(CHANGING, work, *arguments)
+        if type(context) is dict:
+            result = self.state.turn(CHANGING, self._in_known_context, context, work, arguments)
+            if result is not _UNKNOWN:
+                return result
+        return self.state.turn(HOLDING, self._in_new_context, checked(context), work, arguments)
+
+    def _in_known_context(self, context: Any, work: Callable[..., Any], arguments: Any) -> Any:
+        state = self.state
+        if not state.context.write(context):
+            return _UNKNOWN
         try:
-            return self.predict(does | IN_CONTEXT, *event)
+            state.has_context = True
+            return work(*arguments)
+        finally:
+            state.has_context = False
+
+    def _in_new_context(self, context: Any, work: Callable[..., Any], arguments: Any) -> Any:
+        state = self.state
+        before = state.context.to_plain()
+        state.turn(REARRANGING, state.context.admit_row, context)
+        try:
+            return state.change(self._in_known_context, context, work, arguments)
         except ValueError:
-            if before is not None:  # a refused event changes nothing
-                state.turn(REARRANGING, state.context.restore, before)
+            state.turn(REARRANGING, state.context.restore, before)  # a refusal changes nothing
             raise
 
     def observe(
@@ -188,10 +248,12 @@ class Intake:
             lane = self._lane_for(does, key, group, event[3])
         if detail is not None:
             self.pending.attach(detail)
-        reply = self._take(self._address, does, key, lane, *event)
-        while reply[0] and self.state.hear(reply[0]):
-            reply = self._take(self._address, does | ARRIVED, key, lane, *event)
-        return reply
+        take, (first, second, y, time, due) = self._take, event
+        while True:
+            reply = take(self._address, does, key, lane, first, second, y, time, due)
+            if not (reply[0] and self.state.hear(reply[0])):
+                return reply
+            does |= ARRIVED
 
     def _load_and_take(self, *arguments: Any) -> Reply:
         self._take = compiled(single.take)
@@ -230,8 +292,8 @@ class Intake:
         has_id = key != NO_ID or does & NUMBERED
         numbers = scorer.as_numbers(prediction, has_id)
         lane = self._lanes.get(group) or self._lane_for(does, key, group, time)
-        if time == time:
-            self._arrive(does, key, time)
+        if time == time and not does & ARRIVED:
+            self.arrive(does, key, time)
         newest = pending.newest(does, key) if has_id else NONE
         earlier = [] if newest == NONE else pending.ticket_of_group(newest, lane)
         early = None if newest == NONE else pending.early_label(newest)
@@ -255,7 +317,8 @@ class Intake:
         self._take_supplied(does | ARRIVED, key, lane, event)
         return earlier[0][1].answer if earlier and self._first_serial[0] >= 0 else ticket.answer
 
-    def _arrive(self, does: int, key: int, time: float) -> None:
+    def arrive(self, does: int, key: int, time: float) -> None:
+        """Move the clock, with the lock held, for an event that will be sent as `ARRIVED`."""
         self.state.hear(compiled(single.arrive)(self._address, does, key, time))
 
     def _observe_in_python(
@@ -273,7 +336,7 @@ class Intake:
             self._supply(found.items(), y)  # first, so that a refused label changes nothing
             if tickets is None and time == time and self.state.settings.max_age is not None:
                 # If those expire as the clock moves, the label may meet others.
-                self._arrive(does, key, time)
+                self.arrive(does, key, time)
                 does, left = does | ARRIVED, dict(pending.tickets(pending.newest(does, key)))
                 if not left.keys() <= found.keys():
                     self._supply(left.items(), y)

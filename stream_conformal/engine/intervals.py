@@ -1,31 +1,24 @@
 """What Python works out for intervals: checks, other levels, and all of a custom score."""
 
+import array
 import math
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from ..formulas.calibrator import Calibrator
 from ..formulas.distribution import Distribution
-from ..formulas.rank import exact_level
 from ..formulas.scores import Inputs, Score
-from ..jit import compiled
-from ..kernel import single
-from ..kernel.ends import widen
+from ..kernel.ends import within
 from ..kernel.scoring import FORMULAS
 from ..results.records import Interval
 from ..support import checks
 from .custom import Guarded
+from .quantiles import Quantiles
 from .state import State
 from .tickets import IntervalTicket, Outcome
 
 Prediction = tuple[float, Inputs]
-
-
-def unscored() -> Interval:
-    """Return the answer for a prediction that has no score, as 0 has none under `relative`."""
-    return Interval(-math.inf, math.inf, "warming_up")
 
 
 class Intervals:
@@ -33,7 +26,8 @@ class Intervals:
         self._state, self.score = state, score
         self.compiles = type(score) in FORMULAS
         self._formula = score if self.compiles else Guarded(score)
-        self._tails = state.settings.method.tails(score)
+        self._limits, self._places = state.settings.limits, state.settings.level_places
+        self._ends_at = int(state.store.core["ends_at"])
 
     def check(self, y_pred: Any, given: Mapping[str, Any]) -> Prediction:
         return self.score.check(y_pred, given)
@@ -82,12 +76,32 @@ class Intervals:
         is_linear = self.compiles and self.score.directed
         return self.score.residual(0.0, *prediction) if is_linear else math.nan
 
+    def _bounds(self, low: float, high: float, prediction: Prediction) -> tuple[float, float]:
+        lower, upper = self._formula.bounds(low, high, *prediction)
+        return within(lower, *self._limits), within(upper, *self._limits)
+
+    def unscored(self) -> Interval:
+        """Return the answer for a prediction that has no score, as 0 has none under `relative`."""
+        further = self._places, [*self._limits] * len(self._places)
+        return Interval(*self._limits, "warming_up", further if self._places else None)
+
     def issue(self, prediction: Prediction, group: Hashable) -> IntervalTicket:
         _, low, high, state = self._state.limits(group, self._zero(prediction))
-        answer = unscored()
-        if prediction[0] == prediction[0]:
-            answer = Interval(*self._formula.bounds(low, high, *prediction), state)
+        if prediction[0] != prediction[0]:
+            answer = self.unscored()
+        else:
+            answer = Interval(*self._bounds(low, high, prediction), state)
+            if self._places:
+                answer.further = self._places, self._convert_further_ends(prediction)
         return IntervalTicket(group, *prediction, answer, self._state.memo.tobytes())
+
+    def _convert_further_ends(self, prediction: Prediction) -> list[float]:
+        """Turn the memo's residuals into labels, as the kernel does under a built-in score."""
+        ends = self._state.further_ends.tolist()
+        for place in self._places.values():
+            ends[place : place + 2] = self._bounds(ends[place], ends[place + 1], prediction)
+        self._state.memo.cast("d")[self._ends_at :][: len(ends)] = array.array("d", ends)
+        return ends
 
     def judge(self, ticket: IntervalTicket, y: float) -> Outcome:
         self.check_label(y, (ticket.y_pred, ticket.inputs))
@@ -95,54 +109,26 @@ class Intervals:
         lane = self._state.groups.numbers[ticket.group]
         return lane, residual, y, answer.lower, answer.upper, ticket.memo
 
-    def _frame(self, prediction: Prediction, group: Hashable) -> tuple[int, str, Any]:
-        """Return the group's lane and state, and how its method places values around a residual."""
-        zero = self._zero(prediction)
-        lane, _, _, state = self._state.limits(group, zero)
-        return lane, state, compiled(single.frame)(self._state.store.address, lane, zero)[:3]
-
-    def _calibrators(self, lane: int) -> tuple[Calibrator, Calibrator | None]:
-        """Return the windows that bound a value from above and, negated, from below."""
-        windows = self._state.windows
-        if self._tails == 2:
-            return windows.calibrator(lane, 1), windows.calibrator(lane, -1)
-        if not self.score.directed:
-            return windows.calibrator(lane, 1), None
-        sizes = windows.calibrator(lane, 0)
-        return sizes, sizes
-
     def levels(
         self, prediction: Prediction, alphas: Iterable[float], group: Hashable
     ) -> list[Interval]:
-        lane, state, (centre, unit_below, unit_above) = self._frame(prediction, group)
-        above, below = self._calibrators(lane)
-        intervals = []
-        for alpha in alphas:
-            numerator, denominator = exact_level(alpha)
-            share = numerator / (denominator * self._tails)
-            ends = (
-                -below.threshold(share) if below is not None else -math.inf,
-                above.threshold(share),
-            )
-            low, high = (centre + end * (unit_above if end > 0 else unit_below) for end in ends)
-            bounds = self._formula.bounds(*widen(min(low, high), max(low, high)), *prediction)
-            intervals.append(Interval(*bounds, state))
-        return intervals
+        window = Quantiles(self._state, group, self._zero(prediction))
+        return [
+            Interval(*self._bounds(low, high, prediction), window.state)
+            for low, high in window.accepted(list(alphas))
+        ]
 
     def p_value(self, prediction: Prediction, y: Any, group: Hashable) -> float:
-        lane, _, (centre, unit_below, unit_above) = self._frame(prediction, group)
-        above, below = self._calibrators(lane)
-        offset = self._formula.residual(checks.finite(y, "y"), *prediction) - centre
-        value = offset / (unit_above if offset > 0 else unit_below)
-        tail = min(above.p_value(value), 1.0 if below is None else below.p_value(-value))
-        return min(1.0, self._tails * tail)
+        y, (y_min, y_max) = checks.finite(y, "y"), self._limits
+        if not y_min <= y <= y_max:
+            return 0.0
+        least = most = checks.number(self._formula.residual(y, *prediction), "the score of y")
+        if self.score.directed:  # an interval that lies beyond a limit is moved onto it
+            least, most = -math.inf if y == y_min else least, math.inf if y == y_max else most
+        return Quantiles(self._state, group, self._zero(prediction)).p_value(least, most)
 
     def distribution(self, prediction: Prediction, group: Hashable) -> Distribution:
-        lane, _, (centre, unit_below, unit_above) = self._frame(prediction, group)
-        bounds = self.score.bounds
-
-        def label_at(value: float) -> float:
-            residual = centre + value * (unit_above if value > 0 else unit_below)
-            return bounds(residual, residual, *prediction)[1]
-
-        return Distribution(self._state.windows.sorted(lane), label_at)
+        bounds, limits = self.score.bounds, self._limits
+        return Quantiles(self._state, group, self._zero(prediction)).distribution(
+            lambda residual: within(bounds(residual, residual, *prediction)[1], *limits)
+        )

@@ -50,7 +50,7 @@ def _capture(intake: Intake, notes: dict[str, Any]) -> Saved:
         "openers": list(notices.openers.values()),
         "harms": list(notices.harms.values()),
         "alerts": notices.alerts.to_plain(),
-        "series": {},
+        "series": {name: tuple(series) for name, series in groups.panels.series.items()},
         "context": state.context.to_plain(),
     }
     columns = snapshot.capture(state.store, fields)
@@ -70,6 +70,7 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
     state.context.restore(values["context"])
     waiting.restore(state.store, fields["memo"], columns)
     state.groups.restore(values["groups"], values["classes"])
+    state.groups.panels.series = {name: [*series] for name, series in values["series"].items()}
     state.groups.retired.update(values["retired"])
     state.time_style = values["time_style"] or clock.AWARE
 

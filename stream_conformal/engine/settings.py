@@ -130,6 +130,11 @@ class Settings:
         return self.method.tails(self.score) if self.side == "both" else 1
 
     @property
+    def bounds(self) -> int:
+        """The ends that an interval bounds."""
+        return 2 if self.side == "both" else 1
+
+    @property
     def is_folded(self) -> bool:
         """Whether one threshold on the size of the residual sets both ends."""
         return self.score.directed and self.tails == 1 and self.side == "both"

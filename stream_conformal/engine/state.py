@@ -45,6 +45,10 @@ class State:
         self.time_style = clock.AWARE
         self.clock: Any = store.view("clock")
         self.memo: Any = store.view("memo")[: store.core["memo_size"]].cast("B")
+        self.further_ends: Any = store.view("further_ends")[: 2 * store.further]
+        self.has_context = False
+        """Whether the case that Python is answering has had its context written."""
+        self._is_given: Any = store.view("is_given")
         self._lock: Any = threading.RLock()
         self._doing: Any = store.view("doing")
         self._notice_count: Any = store.view("notice_count")
@@ -121,7 +125,7 @@ class State:
 
     def limits(self, key: Hashable, zero: float) -> tuple[int, float, float, str]:
         """Return a lane's number, the residuals that it accepts and its state; and fill `memo`."""
-        number = self.groups.number_of(key)
+        number, self._is_given[0] = self.groups.number_of(key), self.has_context
         while True:
             news, low, high, state = self._limits(self.store.address, number, zero)
             if not (news and self.hear(news)):

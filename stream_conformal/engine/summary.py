@@ -18,7 +18,7 @@ from ..kernel.store import BLANK
 from ..kernel.watch.bag import WARM_UP
 from ..results.alert import Alert
 from ..results.records import Alarm
-from ..results.status import Status
+from ..results.status import Level, Status
 from ..text import clock
 from . import history, slices
 from .groups import ClassKey, split_key
@@ -26,7 +26,8 @@ from .state import State
 
 Figures = dict[str, Any]
 
-CUMULATIVE = (
+_OF_EACH_LEVEL = ("covered", "bounded", "total_width")
+_CUMULATIVE = (
     "labels",
     "covered",
     "expected",
@@ -37,7 +38,12 @@ CUMULATIVE = (
     "n_alarms",
     "incidents",
 )
-"""The figures that stay in the engine's totals when an idle group is dropped."""
+
+
+def cumulative(known: State) -> list[str]:
+    """Name the figures that stay in the engine's totals when an idle group is dropped."""
+    alphas = known.settings.alphas
+    return [*_CUMULATIVE, *(f"{name} {alpha}" for alpha in alphas for name in _OF_EACH_LEVEL)]
 
 
 def measure(known: State, families: list[list[int]]) -> Figures:
@@ -65,6 +71,12 @@ def measure(known: State, families: list[list[int]]) -> Figures:
         "ok": states == OK,
         **{name: figures[name] for name in figures.dtype.names or ()},
     }
+    for alpha, followers in zip(
+        known.settings.following, store.with_followers(numbers)[1:], strict=True
+    ):
+        summed |= {
+            f"{name} {alpha}": store.lanes["figures"][name][followers] for name in _OF_EACH_LEVEL
+        }
     totals = {name: np.add.reduceat(values * 1, starts) for name, values in summed.items()}
     for_bound = np.maximum(store.levels["scores_needed"][lanes["level"]] - sizes, 0)
     habits = lanes["habits"]
@@ -106,12 +118,19 @@ def _ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def _level(row: Figures, alpha: float) -> Level:
+    covered, bounded, total_width = (row[f"{name} {alpha}"] for name in _OF_EACH_LEVEL)
+    coverage, width = _ratio(covered, row["labels"]), _ratio(total_width, bounded)
+    return Level(1 - alpha, covered, coverage, width, row["labels"] - bounded)
+
+
 def _status(
     known: State, row: Figures, alarms: list[Alarm], openers: list[Alarm], harms: list[Alarm]
 ) -> Figures:
     settings = known.settings
     state = BROKEN if row["broken"] else OK if row["ok"] else WARMING_UP
     listed = set(alarms) if openers else set()
+    least = int(known.store.levels["scores_needed"][0])
     copied = ("n_scores", "labels", "covered", "evidence", "n_alarms", "incidents", "expired")
     return {name: row[name] for name in copied} | {
         "state": STATES[state],
@@ -120,11 +139,13 @@ def _status(
         "target": 1 - settings.alpha,
         "needed": row["needed"] if state == WARMING_UP else 0,
         "needed_for_bound": row["needed_for_bound"],
+        "window_needed": least if least > known.store.core["size"] else 0,
         "unbounded": row["labels"] - row["bounded"],
         "coverage": _ratio(row["covered"], row["labels"]),
         "recent_coverage": _ratio(row["recent_covered"], row["recent_weight"]),
         "expected_coverage": (row["low"], row["high"]) if row["expected"] else None,
         "width": _ratio(row["total_width"], row["bounded"]),
+        "levels": {alpha: _level(row, alpha) for alpha in settings.alphas},
         "last_used": clock.spell(row["used_at"], known.time_style),
         "arl": settings.arl if settings.monitor else None,
         "alarms": [alarm for alarm in openers if alarm not in listed] + alarms,
@@ -177,7 +198,7 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     families = [
         [known.groups.number_of(key)]
         if isinstance(key, ClassKey)
-        else known.groups.family(key) or [BLANK]
+        else known.groups.lanes_of(key) or [BLANK]
         for key in keys
     ]
     figures = measure(known, families)
@@ -199,8 +220,13 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     statuses = []
     for key, row in zip(keys, _rows(figures), strict=True):
         group, label = split_key(key)
-        fields = _status(known, row, *by_key[key])
-        fields |= {"alerts": alerts[group] + of_all, "n_alerts": len(alerts[group] + of_all)}
+        found, named = by_key[key], alerts[group]
+        if key in known.groups.panels.series:
+            members = known.groups.members(key)
+            found = tuple([a for m in members for a in by_key[m][index]] for index in range(3))
+            named = [a for a in known.notices.alerts.kept.values() if {*a.groups} & {*members}]
+        fields = _status(known, row, *found)
+        fields |= {"alerts": named + of_all, "n_alerts": len(named + of_all)}
         fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
         statuses.append(Status(group=group, label=label, **fields))
     return statuses

@@ -17,7 +17,7 @@ def _recalibrate(state: State, numbers: list[int]) -> None:
 
 
 def recalibrate_group(state: State, group: Hashable) -> None:
-    _recalibrate(state, state.groups.family(group))
+    _recalibrate(state, state.groups.lanes_of(group))
 
 
 def recalibrate_all(state: State) -> None:
@@ -39,7 +39,7 @@ def expire_groups(state: State, idle: float) -> int:
     if not len(gone):
         return 0
     compiled(backlog.drop_dormant)(state.store.address)  # they may name these lanes
-    for name in summary.CUMULATIVE:
+    for name in summary.cumulative(state):
         groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
     closing = [names[index] for index in gone.tolist()]
     numbers = [number for name in closing for number in groups.family(name)]

@@ -27,7 +27,7 @@ class WholeWindows:
         return contents(ring["values"]).take(np.arange(head + start, head + count), mode="wrap")
 
     def calibrator(self, lane: int, sign: int) -> Calibrator:
-        """Return the window's values times `sign`, or their sizes for 0.
+        """Return the window's values for a `sign` of 1, or their sizes for 0.
 
         O(log m) for each label since the last call.
         """
@@ -36,7 +36,7 @@ class WholeWindows:
         if new_end != end or count != len(calibrator):
             added = self.values(lane, new_end - end)
             calibrator.drop_oldest(len(calibrator) + len(added) - count)
-            calibrator.extend(sign * added if sign else np.abs(added))
+            calibrator.extend(added if sign else np.abs(added))
         self._calibrators[lane, sign] = calibrator, new_end
         return calibrator
 
@@ -49,5 +49,5 @@ class WholeWindows:
 
     def forget(self, lane: int) -> None:
         self._sorted.pop(lane, None)
-        for sign in (-1, 0, 1):
+        for sign in (0, 1):
             self._calibrators.pop((lane, sign), None)

@@ -10,7 +10,7 @@ from .problems import FileError, quote
 PROBABILITIES = "p_<label>"
 """Stands for all of a classifier's columns among the predictions that a log must have."""
 
-TIMES = ("time", "label_time")
+TIMES = ("time", "label_time", "target_time")
 _NAMES_LISTED = 30
 _PROBABILITY = re.compile(r"\s*p[_ ]\s*(\S.*?)\s*", re.IGNORECASE)
 
@@ -136,8 +136,9 @@ class Layout:
         )
         if absent and not (self.may_be_half and is_meant and (absent == ["y"] or only_labels)):
             raise self._missing(absent[0], columns)
-        if "label_time" in found and "time" not in found and not only_labels:
-            raise self._missing("time", columns, "; label_time means nothing without it")
+        for part in TIMES[1:]:
+            if part in found and "time" not in found and not only_labels:
+                raise self._missing("time", columns, f"; {part} means nothing without it")
 
     def _missing(self, part: str, columns: Sequence[str], remark: str = "") -> FileError:
         listed = ", ".join(map(quote, columns[:_NAMES_LISTED]))

@@ -84,7 +84,8 @@ class Log:
         """Batches of inputs with their row numbers. Rows of equal time keep the file's order."""
         batches = self._numbered()
         if not self.is_in_order:
-            batches = sort(batches, ["time", _ROW], self._scratch)
+            keys = [part for part in ("time", "target_time") if part in self.columns]
+            batches = sort(batches, [*keys, _ROW], self._scratch)
         return ((batch.drop_columns(_ROW), batch[_ROW]) for batch in batches)
 
     def _numbered(self) -> Iterator[pa.Table]:

@@ -126,7 +126,7 @@ class Calibrator:
 
     def order_statistic(self, k: int) -> float:
         """Return the k-th smallest score, counting from 1. O(log m)."""
-        if not 1 <= checks.whole(k, "k") <= len(self):
+        if not 1 <= (k if type(k) is int else checks.whole(k, "k")) <= len(self._arrivals):
             raise ValueError(f"k must be from 1 to {len(self)}, the number of scores, got {k!r}")
         return self._at(k)
 
@@ -141,12 +141,16 @@ class Calibrator:
 
     def p_value(self, score: float) -> float:
         """Return (1 + the number of scores at least this large) / (m + 1). O(log m)."""
+        return (len(self) - self.count_below(score) + 1) / (len(self) + 1)
+
+    def count_below(self, score: float) -> int:
+        """Return the number of scores that are smaller. O(log m)."""
         score = checks.number(score, "score")
         if score < self._floor:
             self._drop_floor()
         below = self._deferred + self._sorted.bisect_left(score)
         self._lowest_asked = min(self._lowest_asked, below)
-        return (len(self) - below + 1) / (len(self) + 1)
+        return below
 
     def __len__(self) -> int:
         return len(self._arrivals)

@@ -1,10 +1,7 @@
 """The conformal predictive distribution (Vovk et al., 2017)."""
 
 import bisect
-import math
 from collections.abc import Callable
-
-import numpy as np
 
 from ..support import checks
 from .rank import exact_level, rank
@@ -25,22 +22,23 @@ class Distribution:
     (100.0, 0.7, 0.3)
     """
 
-    def __init__(self, values: np.ndarray, label_at: Callable[[float], float]) -> None:
-        self._values, self._label_at = values, label_at
+    def __init__(self, size: int, label_at: Callable[[int], float]) -> None:
+        """`label_at` gives the labels in order, from 1 to `size`, and then their upper limit."""
+        self._size, self._label_at = size, label_at
 
     def _count_up_to(self, y: float) -> int:
-        return bisect.bisect_right(self._values.data, checks.number(y, "y"), key=self._label_at)
+        ranks = range(1, self._size + 1)
+        return bisect.bisect_right(ranks, checks.number(y, "y"), key=self._label_at)
 
     def cdf(self, y: float) -> float:
         """Return the chance that the label is at most `y`. O(log m)."""
-        return self._count_up_to(y) / (len(self._values) + 1)
+        return self._count_up_to(y) / (self._size + 1)
 
     def sf(self, y: float) -> float:
         """Return the chance that the label passes `y`, which is 1 - `cdf(y)`. O(log m)."""
-        return (len(self._values) + 1 - self._count_up_to(y)) / (len(self._values) + 1)
+        return (self._size + 1 - self._count_up_to(y)) / (self._size + 1)
 
     def quantile(self, p: float) -> float:
-        """Return the least `y` whose `cdf` reaches `p`, infinite if none does. O(1)."""
+        """Return the least `y` whose `cdf` reaches `p`, or the greatest label possible. O(1)."""
         numerator, denominator = exact_level(p, "p")
-        k = max(1, rank(len(self._values), denominator - numerator, denominator))
-        return self._label_at(float(self._values[k - 1])) if k <= len(self._values) else math.inf
+        return self._label_at(max(1, rank(self._size, denominator - numerator, denominator)))

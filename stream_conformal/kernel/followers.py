@@ -38,7 +38,7 @@ def _issue(
     accepted: tuple[float, float],
     prediction: tuple[float, float],
 ) -> None:
-    """Write each level's ends in the memo. Under a custom score they are left as residuals.
+    """Write each level's ends in the memo. For a prediction of NaN they are left as residuals.
 
     Followers come in order of distance from their leader, whose own answer they never change.
     """
@@ -55,7 +55,7 @@ def _issue(
             narrow = low, high
         else:
             wide = low, high
-        if core.formula != scoring.IN_PYTHON:
+        if prediction[0] == prediction[0]:
             low, high = ends.limited(
                 core, *scoring.apply(core.formula, 0.0, low, high, *prediction)[1]
             )

@@ -20,11 +20,12 @@ MOST_CHANGES = MAX_MAIL - 2 * (2 + MAX_FURTHER)
 STRAY_TIME, CLOCK_SET_BACK, EXPIRING, OUTSIDE_LIMITS, SAMPLING = -1.0, -2.0, -3.0, -3.5, -4.0
 """The kinds of notice about the traffic. Those of alarms count up from 0."""
 
-NAMED, OPENED, JOINED, EXPLAINED, PAGED, ENDED = -5.0, -6.0, -7.0, -8.0, -9.0, -10.0
+NAMED, OPENED, JOINED, EXPLAINED, PAGED, ENDED, REVISED = map(float, range(-5, -12, -1))
 """The kinds of report about alerts.
 
 A finding comes after the groups that it has `NAMED`. It has `OPENED` an alert, or `JOINED` the
 last, or is `EXPLAINED` by the one on the errors. Only the last alert can be `PAGED`.
+A lasting finding's figures may be `REVISED`.
 """
 
 _NOTICE_FLOATS = NOTICE.itemsize // 8

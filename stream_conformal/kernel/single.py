@@ -119,7 +119,7 @@ def limits(address: int, number: int, zero: float) -> tuple[int, float, float, i
     state = _prepare(core, lane)
     if state == lanes.UNSETTLED:
         return _news(core) + AGAIN, 0.0, 0.0, state
-    low, high = lanes.limits(core, lane, zero, (0.0, 0.0))
+    low, high = lanes.limits(core, lane, zero, (np.nan, np.nan))
     return _news(core), low, high, state
 
 

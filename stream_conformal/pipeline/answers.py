@@ -1,5 +1,8 @@
 """What an answer line holds."""
 
+from collections.abc import Iterable
+from typing import Any
+
 import msgspec
 
 
@@ -10,6 +13,13 @@ class IntervalAnswer(msgspec.Struct, gc=False):
     lower: float
     upper: float
     state: str
+
+
+def interval_answer(level_columns: Iterable[str]) -> Any:
+    """Return an `IntervalAnswer` that goes on with the ends of each further level."""
+    names = {f"end_{place}": name for place, name in enumerate(level_columns)}
+    fields = [(field, float) for field in names]
+    return msgspec.defstruct("Answer", fields, bases=(IntervalAnswer,), rename=names, gc=False)
 
 
 class SetAnswer(msgspec.Struct, gc=False, omit_defaults=True):

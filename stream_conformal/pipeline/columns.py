@@ -71,6 +71,7 @@ class ColumnMaker:
             mentions_label=mentions_label,
             times=times,
             dues=dues,
+            targets=self._ticks([event.target_time for event in events], bad),
             stamped=stamped,
             time_style=clock.AWARE if str in map(type, given[:100]) else clock.NUMBER,
             describe_gap=self._reader.describe_gap,

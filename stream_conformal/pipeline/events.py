@@ -20,7 +20,7 @@ ABSENT = msgspec.UNSET
 """The `y` of a line that has no such field. A null is a label known to be missing."""
 
 Event = Any
-"""A record with `id`, `time`, `label_time`, `y`, the prediction's parts and the group's."""
+"""A record with `id`, `y`, the three times, the prediction's parts and the group's."""
 
 _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
 _STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
@@ -58,6 +58,7 @@ class EventReader:
             **dict.fromkeys(context, int | float | bool | str),
             "time": float | str,
             "label_time": float | str,
+            "target_time": float | str,
             "y": float,
             **dict.fromkeys(self.prediction_parts, float),
         }

@@ -7,7 +7,7 @@ from typing import Any
 from ..engine import Engine, Settings, intake_of, take_events, view_of, warm_up_batches
 from ..text import clock
 from . import labels
-from .answers import Answer, IntervalAnswer
+from .answers import Answer, interval_answer
 from .columns import ColumnMaker
 from .events import Event, EventReader, prediction_parts
 from .ports import Batch
@@ -52,6 +52,7 @@ class Responder:
         if stamp and not self._reader.names["time"]:
             raise ValueError("a stream that ignores time cannot be stamped")
         self._idle, self._stamp = idle, stamp
+        self._interval_answer = interval_answer(engine.settings.level_columns)
         _warm_up(engine.settings)
         self._intake, self._view = intake_of(engine), view_of(engine)
         self._columns = ColumnMaker(self._reader, engine.settings.classifies, date_order)
@@ -115,7 +116,7 @@ class Responder:
         if self.engine.settings.classifies:
             y_preds = (events[good[place]].y_pred for place in places)
             return list(map(labels.set_answer, ids, *fields, y_preds))
-        return list(map(IntervalAnswer, ids, *fields))
+        return list(map(self._interval_answer, ids, *fields))
 
     def _sweep(self, idle: float) -> None:
         if self._view.clock == clock.NEVER:

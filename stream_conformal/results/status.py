@@ -15,6 +15,23 @@ from .spelling import plain_fields
 ALERTS_SHOWN = 3
 
 
+@dataclasses.dataclass(frozen=True)
+class Level:
+    """The figures of one of the engine's `alphas`, over the same labels as its own."""
+
+    target: float
+    covered: int
+    coverage: float | None
+    width: float | None
+    unbounded: int
+
+    def __str__(self) -> str:
+        coverage = "no labels" if self.coverage is None else f"{self.coverage:.1%}"
+        text = f"{coverage} (target {100 * self.target:.6g}%)"
+        text += "" if self.width is None else f", width {self.width:.4g}"
+        return text + f", {self.unbounded:,} unbounded" * bool(self.unbounded)
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Status:
     """A snapshot. A figure that needs labels is None until there are some."""
@@ -34,10 +51,12 @@ class Status:
     """The labels still to come before the warm-up ends."""
     needed_for_bound: int = 0
     """Those before an answer is bounded. The monitor may wait for more."""
+    window_needed: int = 0
+    """The scores that a bound needs, if the window can never hold so many; otherwise 0."""
     labels: int
     covered: int
     unbounded: int = 0
-    """The labels whose interval had an infinite end."""
+    """The labels whose interval lacked an end, or reached both limits."""
     recent_unbounded: float = 0.0
     """Their share of the engine's latest periods."""
     coverage: float | None
@@ -47,6 +66,8 @@ class Status:
     """The range that holds `coverage` 95% of the time, for windows of this size and no drift."""
     width: float | None
     """The mean width of the bounded intervals, or the mean size of the sets."""
+    levels: dict[float, Level] = dataclasses.field(default_factory=dict)
+    """The figures of each further level, by its alpha."""
     interval_score: float | None = None
     """The engine's mean width, plus 2 / alpha times the distance of each miss. Lower is better."""
     stretches: list[Stretch] = dataclasses.field(default_factory=list)
@@ -130,6 +151,7 @@ class Status:
             "alarms": [alarm.to_dict() for alarm in self.alarms],
             "incident": self.incident and self.incident.to_dict(),
             "harm": self.harm and self.harm.to_dict(),
+            "levels": [{"alpha": a, **dataclasses.asdict(each)} for a, each in self.levels.items()],
             "stretches": [stretch.to_dict() for stretch in self.stretches],
             "weak_slices": list(map(dataclasses.asdict, self.weak_slices)),
             "recent_weak_slices": list(map(dataclasses.asdict, self.recent_weak_slices)),
@@ -151,6 +173,7 @@ class Status:
             rows.append(("coverage", text))
         if self.width is not None:
             rows.append(("width", f"{self.width:.4g}"))
+        rows += [("level", str(level)) for level in self.levels.values()]
         if self.share_used < 1:
             rows.append(("share_used", f"{100 * self.share_used:.3g}% of labels, a fair sample"))
         counts = ["labels", "n_scores", "pending", "skipped", "n_alarms"]

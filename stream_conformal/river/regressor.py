@@ -1,11 +1,9 @@
 """Conformal intervals around a river regressor."""
 
-import math
 from collections.abc import Hashable, Iterable, Iterator
 from typing import Any
 
 import msgspec
-import numpy as np
 from river import base
 
 from ..engine import PREDICTS, UNSCORED
@@ -43,7 +41,8 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
     group
         The feature, list of features or function of them whose values each get their own window.
     context
-        The features by which `engine.slices()` audits coverage, or a function that gives a dict.
+        True for all the features, some of their names, or a function that gives a dict.
+        `engine.slices()` audits coverage by them, and they shape `adaptive` intervals.
     scale_model
         For `scaled`, a regressor that learns the absolute error. There is a default.
     lower_model, upper_model
@@ -150,12 +149,13 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             raise ValueError(f"a distribution needs a sign, which {score.name} scores lack")
         case, _ = self._predict(x, DISTRIBUTION, params)
         if case.does & UNSCORED:
-            return Distribution(np.empty(0), float)
+            return Distribution(0, lambda rank: self.engine.settings.limits[1])
         return self.engine.distribution(**_arguments(case))
 
     def p_value_one(self, x: Features, y: float, **params: Any) -> float:
         """Return the conformal p-value of a label. Nothing is learnt or remembered."""
         case = self._ask(x, self._group_of(x, params.pop("group", None)), params)
+        case = self._in_context(case, x)
         return 1.0 if case.does & UNSCORED else self.engine.p_value(y=y, **_arguments(case))
 
     @frames.if_model_has
@@ -173,6 +173,8 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             name: [getattr(each, name) for each in intervals]
             for name in ("lower", "upper", "state")
         }
+        for name, place in self.engine.settings.level_columns.items():
+            ends[name] = [each.further[1][place] for each in intervals]
         return frames.like(X, {"y_pred": y_preds} | ends)
 
     def _take_inputs(self, params: Params) -> Params:
@@ -196,10 +198,11 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         if y is None or not self._inputs.names:
             return intake.observe(id, y, now, does)
         tickets = intake.tickets(id, does)
+        limits = self.engine.settings.limits
         scored = {serial: each for serial, each in tickets.items() if each.y_pred == each.y_pred}
         for serial, ticket in scored.items():
             intake.scorer.check_label(y, (ticket.y_pred, ticket.inputs))
-            if ticket.answer.lower == -math.inf and ticket.answer.state == "warming_up":
+            if ticket.answer.state == "warming_up" and (*ticket.answer,) == limits:
                 inputs = self._inputs.rescaled(self, x, y, ticket.y_pred, ticket.inputs)
                 tickets[serial] = msgspec.structs.replace(ticket, inputs=inputs)
         covered = intake.observe_against(tickets, id, y, now, does)
@@ -209,4 +212,4 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
 
 
 def _arguments(case: Case) -> Params:
-    return {"y_pred": case.y_pred, "group": case.group, **case.inputs}
+    return {"y_pred": case.y_pred, "group": case.group, "context": case.context, **case.inputs}

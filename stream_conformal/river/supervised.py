@@ -5,7 +5,7 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ..engine import LABELS, NO_INPUTS, PREDICTS, PRIVATE, REVISES, check_id
 from . import frames
@@ -15,7 +15,7 @@ from .wrapper import ConformalWrapper
 
 Params = dict[str, Any]
 Row = tuple[Features, Params]
-Contexts = str | list[str] | Callable[[Features], Mapping[str, Any]] | None
+Contexts = Literal[True] | str | list[str] | Callable[[Features], Mapping[str, Any]] | None
 
 _OURS = ("id", "time", "group")
 
@@ -65,14 +65,15 @@ class SupervisedWrapper(ConformalWrapper):
 
     def _issue(self, case: Case, id: Hashable = None, now: float = math.nan, does: int = 0) -> Any:
         y_pred, group, inputs, own, point, context = case
-        intake = self._link.intake
-        event = own | does, y_pred, None, id, group, now, inputs, math.nan, point
-        return intake.predict_in_context(context, *event) if context else intake.predict(*event)
+        event = own | does, y_pred, None, id, group, now, inputs, math.nan, point, context or None
+        return self._link.intake.predict(*event)
 
     def _in_context(self, case: Case, x: Features) -> Case:
         context = self.context
-        if context is None:
+        if not context:
             return case
+        if context is True:
+            return case._replace(context={str(name): value for name, value in snapshot(x).items()})
         if callable(context):
             return case._replace(context=context(x))
         names = [context] if isinstance(context, str) else context

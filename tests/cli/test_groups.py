@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 import pytest
 
 import stream_conformal as sc
-from stream_conformal.cli.state import with_saved_group
+from stream_conformal.cli.state import with_saved_columns
 
 STATE = ("--state", "state")
 BOTH = ("--group", "shop", "--group", "h")
@@ -63,7 +63,7 @@ def test_the_state_remembers_every_column(command, panel):
     for options in (["--group", "shop"], ["--group", ""], ["--group", "h", "--group", "shop"]):
         assert "with --group 'shop' --group 'h';" in command.refuses("run", path, *STATE, *options)
     assert command.json("run", path, *STATE)["groups"] == 6
-    assert with_saved_group(sc.Engine.load("state"), {}) == {"group": ("shop", "h")}
+    assert with_saved_columns(sc.Engine.load("state"), {}) == {"group": ("shop", "h")}
 
 
 @pytest.mark.parametrize(
@@ -71,11 +71,11 @@ def test_the_state_remembers_every_column(command, panel):
 )
 def test_run_follows_a_state_that_a_stream_started(names, groups, command):
     engine = sc.Engine()
-    assert with_saved_group(engine, names) == names
+    assert with_saved_columns(engine, names) == names
     engine.save("state")
     path = command.save({"shop": [1, 2, 3], "group": [1, 1, 2], "y_pred": [1] * 3, "y": [1] * 3})
     assert command.json("run", path, *STATE)["groups"] == groups
-    assert with_saved_group(sc.Engine.load("state"), {}) == names
+    assert with_saved_columns(sc.Engine.load("state"), {}) == names
 
 
 @pytest.mark.parametrize(
@@ -96,12 +96,12 @@ def test_states_of_the_first_release(notes, expected, default):
     engine = sc.Engine()
     engine.notes.update(notes)
     with pytest.raises(ValueError, match="the state was saved with"):
-        with_saved_group(engine, {"group": ("region",)}, default)
-    assert with_saved_group(engine, {"y": "actual"}, default) == {"y": "actual", **expected}
+        with_saved_columns(engine, {"group": ("region",)}, default)
+    assert with_saved_columns(engine, {"y": "actual"}, default) == {"y": "actual", **expected}
 
 
 def test_a_stream_may_correct_the_letter_case_of_a_column():
     engine = sc.Engine()
-    with_saved_group(engine, {"group": ("Shop",)})
-    assert with_saved_group(engine, {"group": ("shop",)}) == {"group": ("shop",)}
-    assert with_saved_group(engine, {}) == {"group": ("shop",)}
+    with_saved_columns(engine, {"group": ("Shop",)})
+    assert with_saved_columns(engine, {"group": ("shop",)}) == {"group": ("shop",)}
+    assert with_saved_columns(engine, {}) == {"group": ("shop",)}

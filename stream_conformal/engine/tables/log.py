@@ -16,12 +16,13 @@ from .. import keys
 from ..batches import NO_KEYS, Columns, Contexts
 from ..groups import group_key
 from ..intake import Intake
+from ..panels import Placement
 from .context import ContextColumns
 
 Rows = np.ndarray | slice
 """The rows to process, in order."""
 
-SHARED_ROLES = ("id", "time", "label_time", "y")
+SHARED_ROLES = ("id", "time", "label_time", "target_time", "y")
 
 
 class Log(abc.ABC):
@@ -55,8 +56,10 @@ class Log(abc.ABC):
         self.group_codes, self.group_names = self._groups(group, from_text)
         self.times, self.time_style = self._times("time")
         self.dues = self._times("label_time")[0]
-        if self.times is None and self.dues is not None:
-            raise ValueError(f"column {self.name('label_time')!r} needs a time column beside it")
+        self.targets = self._times("target_time")[0]
+        for role, later in ("label_time", self.dues), ("target_time", self.targets):
+            if self.times is None and later is not None:
+                raise ValueError(f"column {self.name(role)!r} needs a time column beside it")
         ids = self.column("id")
         self.has_ids, self.has_labels = ids is not None, self.column("y") is not None
         self.keys = NO_KEYS if ids is None else _keys(ids, self.name("id"), from_text)
@@ -64,6 +67,14 @@ class Log(abc.ABC):
         self.brings_only_labels = self.has_ids and self.has_labels and shared >= set(self.names)
         self.covered = np.empty(self.count, np.int8)
         self.states = np.empty(self.count, np.int8)
+        self.p_values: np.ndarray | None = None
+        self.placement: Placement | None = None
+
+    @property
+    def may_leak(self) -> bool:
+        """Whether it is a forecaster's cross-validation frame whose labels would come at once."""
+        is_prompt = self.has_labels and self.dues is None and self.targets is None
+        return is_prompt and "cutoff" in self.names
 
     def read_context(self, names: Mapping[str, str]) -> None:
         """Labels alone need not bring the columns."""

@@ -13,7 +13,10 @@ _SLOW_TO_SORT = 500_000
 
 
 def in_order(log: Log, bad: Collection[int]) -> Rows:
-    """Return the good rows by time, with ties in the table's order."""
+    """Return the good rows by time, with ties in the table's order.
+
+    If forecasts have to be sorted, the nearest target goes first, so that steps are told apart.
+    """
     rows: Rows = np.delete(np.arange(log.count), list(bad)) if bad else slice(None)
     if log.times is None:
         return rows
@@ -21,7 +24,10 @@ def in_order(log: Log, bad: Collection[int]) -> Rows:
     pace = log.state.store.core["pace"]
     if is_in_order(times, pace["moves"], pace["reach"]):
         return rows
-    return np.arange(log.count)[rows][_argsort(times)]
+    order = np.arange(log.count)[rows]
+    if log.targets is not None:
+        order = order[_argsort(log.targets[order])]
+    return order[_argsort(log.times[order])]
 
 
 def is_in_order(times: np.ndarray, moves: int, reach: float = LEAST_REACH) -> bool:

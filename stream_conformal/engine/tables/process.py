@@ -9,6 +9,7 @@ import pyarrow as pa
 from ...kernel.intake.event import PREDICTS
 from ...kernel.intake.outcomes import UNLABELLED
 from ...kernel.layout.lane import STATES
+from ...kernel.single import ARRIVED
 from ...kernel.store import BLANK
 from ...support import arrays
 from ...text import clock
@@ -16,6 +17,7 @@ from .. import batches
 from ..batches import NO_NUMBERS, Columns
 from ..intake import Intake
 from ..notices import logger
+from ..panels import LEAK
 from ..state import HOLDING, REARRANGING
 from .interval_log import IntervalLog
 from .log import Log, select
@@ -38,6 +40,7 @@ def process(
     on_bad_row: Callable[[int, str], object] | None,
     from_text: bool,
     context: Mapping[str, str],
+    p_values: bool = False,
 ) -> pa.Table:
     state, table = intake.state, _as_table(source)
     groups = [group] if isinstance(group, str) else list(group or ())
@@ -48,6 +51,10 @@ def process(
         try:
             log = kind(intake, table, groups, renamed, from_text)
             log.read_context(context)
+            if p_values:
+                log.p_values = np.full(log.count, np.nan)
+            if log.may_leak:
+                state.notices.warn_once(LEAK)
             return _process(log, strict, on_bad_row)
         except KeyboardInterrupt as interrupt:
             _say_how_far(interrupt, int(state.store.core["rows_done"]), len(table))
@@ -78,11 +85,27 @@ def _as_table(source: Any) -> pa.Table:
         return source
     if isinstance(source, pa.RecordBatch):
         return pa.Table.from_batches([source])
+    if isinstance(source, Mapping):
+        return _table_of_arrays(source)
     if not hasattr(source, "__arrow_c_stream__"):
         raise ValueError(
-            f"process needs a table with the Arrow stream interface, got {type(source)}"
+            "process needs a dict of arrays or a table with the Arrow stream interface, "
+            f"got {type(source)}"
         )
     return pa.RecordBatchReader.from_stream(source).read_all()
+
+
+def _table_of_arrays(source: Mapping[str, Any]) -> pa.Table:
+    columns = {}
+    for name, values in source.items():
+        try:
+            columns[name] = pa.table({"values": values})[0]
+        except (TypeError, pa.ArrowException) as error:
+            raise ValueError(f"{name!r} must be one flat array of one type: {error}") from None
+    if len({len(column) for column in columns.values()}) > 1:
+        lengths = ", ".join(f"{name!r} has {len(column):,}" for name, column in columns.items())
+        raise ValueError(f"the arrays differ in length: {lengths}")
+    return pa.table(columns)
 
 
 def _report(
@@ -102,8 +125,9 @@ def _report(
 
 def _take(log: Log, plan: Plan) -> dict[int, str]:
     """Put the good rows through the intake, and return any that turn out to be bad."""
-    columns = log.state.change(_open_lanes, log, plan)
-    if not batches.suits_loop(log.intake, columns):
+    with log.state.groups.placing(log.placement):
+        columns = log.state.change(_open_lanes, log, plan)
+    if log.p_values is not None or not batches.suits_loop(log.intake, columns):
         return _take_singly(log, np.arange(log.count)[plan.rows], columns)
     contexts = log.state.turn(
         REARRANGING, log.context.admit, plan.rows, columns.does & PREDICTS > 0
@@ -137,17 +161,12 @@ def _take_singly(log: Log, rows: np.ndarray, columns: Columns) -> dict[int, str]
     lists = (np.broadcast_to(column, len(rows)).tolist() for column in (rows, *fields))
     for row, does, key, code, time, due in zip(*lists, strict=True):
         event, covered = log.event(row), None
+        group, context = log.group_names[code], log.context.of_row(row)
+        if log.p_values is not None and does & PREDICTS and log.ys[row] == log.ys[row]:
+            log.p_values[row] = _p_value(log.intake, key, group, event, time, context)
+            does |= ARRIVED
         try:
-            answer = batches.take_one(
-                log.intake,
-                does,
-                key,
-                log.group_names[code],
-                event,
-                time,
-                due,
-                log.context.of_row(row),
-            )
+            answer = batches.take_one(log.intake, does, key, group, event, time, due, context)
         except ValueError as error:
             if does & PREDICTS:
                 raise
@@ -164,6 +183,18 @@ def _take_singly(log: Log, rows: np.ndarray, columns: Columns) -> dict[int, str]
     return late_faults
 
 
+def _p_value(
+    intake: Intake, key: int, group: Any, event: Any, time: float, context: dict[str, Any]
+) -> float:
+    """Move the clock for a row, and return its label's p-value."""
+    (y_pred, inputs, y), scorer = event, intake.scorer
+    if time == time:
+        intake.state.change(intake.arrive, PREDICTS, key, time)
+    return intake.in_context(
+        context or None, scorer.p_value, scorer.check(y_pred, inputs), y, group
+    )
+
+
 def _with_answers(log: Log, plan: Plan) -> pa.Table:
     valid = None
     if plan.bad or plan.label_only is not None:
@@ -175,6 +206,8 @@ def _with_answers(log: Log, plan: Plan) -> pa.Table:
         "covered": arrays.from_numpy(log.covered > 0, pa.bool_(), log.covered != UNLABELLED),
         "state": pa.DictionaryArray.from_arrays(states, _STATE_NAMES, safe=False),
     }
+    if log.p_values is not None:
+        added["p_value"] = arrays.from_numpy(log.p_values, pa.float64(), ~np.isnan(log.p_values))
     prefix = ""
     while any(prefix + name in log.names for name in added):
         prefix += PREFIX

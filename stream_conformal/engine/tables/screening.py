@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernel.intake.event import LABELS, PREDICTS
 from ...kernel.join.keys import NO_ID
+from ..panels import TOO_FAR, when_due
 from .log import Log, Rows, select
 from .order import in_order
 
@@ -27,6 +28,9 @@ def screen(log: Log) -> Plan:
     label_only = _label_only(log)
     bad = _check_values(log, label_only) | _check_times(log, label_only)
     rows = in_order(log, bad)
+    if log.targets is not None and (too_far := _place_forecasts(log, rows, label_only)):
+        bad |= too_far
+        rows = in_order(log, bad)
     admitted, refused = _admit_groups(log, rows, label_only)
     if refused:
         bad |= refused
@@ -65,10 +69,32 @@ def _check_times(log: Log, label_only: np.ndarray | None) -> dict[int, str]:
             log.dues = np.where(undated, math.inf, log.dues)  # such a label never becomes known
         if label_only is not None:
             log.times = np.where(label_only & np.isnan(log.times), log.dues, log.times)
+    if log.times is not None and log.targets is not None:
+        is_sound = (log.times < log.targets) & (log.targets < math.inf)
+        for row in np.flatnonzero(~is_sound & log.predicted).tolist():
+            bad[row] = f"{log.name('target_time')} must be a time after {log.name('time')}"
     if log.times is not None:
         for row in np.flatnonzero(~np.isfinite(log.times)).tolist():
             bad[row] = f"{log.name('time')} is missing or infinite"
     return bad
+
+
+def _place_forecasts(log: Log, rows: Rows, label_only: np.ndarray | None) -> dict[int, str]:
+    """Put each row in the group of its steps ahead, and hold its label until its target time."""
+    times, targets = np.asarray(log.times), np.asarray(log.targets)
+    order = np.arange(log.count)[rows]
+    if label_only is not None:
+        order = order[~label_only[order]]
+    codes = np.broadcast_to(select(log.group_codes, order), len(order))
+    log.placement, places = log.state.groups.panels.place(
+        log.group_names, codes, times[order], targets[order]
+    )
+    log.group_names = list(log.placement.leads) or [None]
+    log.group_codes = np.zeros(log.count, np.int64)
+    log.group_codes[order] = np.maximum(places, 0)
+    dues = math.nan if log.dues is None else log.dues
+    log.dues = np.where(log.predicted & (log.ys == log.ys), when_due(dues, targets), dues)
+    return dict.fromkeys(order[places < 0].tolist(), TOO_FAR)
 
 
 def _admit_groups(

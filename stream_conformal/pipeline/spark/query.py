@@ -22,6 +22,7 @@ def calibrate(
     *,
     sequence: str,
     group: str | list[str] | None = None,
+    context: str | list[str] | None = None,
     buckets: int = 16,
     columns: dict[str, str | None] | None = None,
     **options: Any,
@@ -29,8 +30,9 @@ def calibrate(
     """Return a streaming DataFrame's rows with their answers, as `Engine.process` gives them.
 
     `sequence` names an integer or timestamp column that orders the rows. Groups are hashed into
-    `buckets`, each with one engine made from `options`. `columns` renames what is read, as in
-    `{"y_pred": "forecast"}`. A row that brings only a label must carry its group too.
+    `buckets`, each with one engine made from `options`. `context` names columns, and `columns`
+    renames what is read, as in `{"y_pred": "forecast"}`. A row that brings only a label must carry
+    its group too.
 
     A row that comes in a later micro-batch than its successors is taken as it comes, and marked
     in `conformal_late`. A bad row gets null answers, and a reason in `conformal_error`.
@@ -43,7 +45,9 @@ def calibrate(
     schema = session.createDataFrame([], events.schema).limit(0).toArrow().schema
     _check_columns(schema, sequence)
     buckets = checks.whole(buckets, "buckets", most=MAX_BUCKETS)
-    bucket = Bucket(schema, sequence, group, buckets, columns or {}, options)
+    bucket = Bucket(
+        schema, sequence, group, buckets, {"context": context, **(columns or {})}, options
+    )
     # A run on no rows finds a bad option or a missing column now, and not on an executor.
     answered = bucket.answer(bucket.engine(), schema.empty_table()).schema
     flat = ", ".join(_quoted(field.name) for field in schema if not pa.types.is_nested(field.type))

@@ -1,0 +1,147 @@
+"""`target_time`: a window for each step ahead, and no label before its time."""
+
+import datetime as dt
+import logging
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import stream_conformal as sc
+
+NAMES = {"group": "unique_id", "time": "cutoff", "target_time": "ds"}
+CALENDARS = {
+    "hours": {"freq": "h"},
+    "days": {"freq": "D"},
+    "local days": {"freq": "D", "tz": "America/New_York"},
+    "weekdays": {"freq": "B"},
+    "weeks": {"freq": "W"},
+    "four weeks": {"freq": "4W"},
+    "month starts": {"freq": "MS"},
+    "month ends": {"freq": "ME"},
+    "quarters": {"freq": "QS"},
+    "years": {"freq": "YS"},
+}
+
+
+def frame(series=3, cutoffs=60, horizon=4, every=1, start="2021-01-29", **calendar):
+    """Naive forecasts of random walks, in the order in which statsforecast gives them."""
+    rng, rows = np.random.default_rng(0), []
+    dates = pd.date_range(start, periods=cutoffs * every + horizon, **calendar or {"freq": "D"})
+    for name in range(series):
+        walk = rng.normal(size=len(dates)).cumsum()
+        rows += [
+            (f"s{name}", dates[at + step], dates[at], walk[at + step], walk[at], step)
+            for at in range(0, cutoffs * every, every)
+            for step in range(1, horizon + 1)
+        ]
+    return pd.DataFrame(rows, columns=["unique_id", "ds", "cutoff", "y", "y_pred", "h"])
+
+
+def by_hand(log):
+    """Each row's half width, from its series' errors at its step that were known by its cutoff."""
+    widths = pd.Series(np.inf, log.index)
+    for _, rows in log.groupby(["unique_id", "h"]):
+        errors, targets = (rows.y - rows.y_pred).abs().to_numpy(), rows.ds.to_numpy()
+        for index, cutoff in zip(rows.index, rows.cutoff.to_numpy(), strict=True):
+            known = np.r_[np.sort(errors[targets <= cutoff]), np.inf]
+            widths[index] = known[len(known) - len(known) // 5 - 1]
+    return widths.to_numpy()
+
+
+def widths(log, **options):
+    table = sc.Engine(alpha=0.2, **options).process(log, **NAMES, strict=True)
+    return table["upper"].to_numpy() - log.y_pred.to_numpy()
+
+
+@pytest.mark.parametrize(("horizon", "every"), [(4, 1), (2, 3), (32, 1)])
+@pytest.mark.parametrize("calendar", CALENDARS)
+def test_each_step_has_its_own_window_and_sees_no_future(calendar, horizon, every):
+    log = frame(1 + (horizon < 9), 12 + horizon, horizon, every, **CALENDARS[calendar])
+    np.testing.assert_allclose(widths(log), by_hand(log))
+
+
+def test_shuffled_rows_missing_rows_and_mixed_calendars():
+    log = pd.concat([frame(), frame(1, freq="MS").assign(unique_id="monthly")], ignore_index=True)
+    log = log.drop(log.index[(log.index % 240 > 8) & (log.index % 7 == 0)])
+    log = log.sample(frac=1, random_state=0)
+    np.testing.assert_allclose(widths(log), by_hand(log))
+
+
+def test_whole_numbers_as_times():
+    log = frame()
+    numbered = log.assign(**{name: log[name].dt.day_of_year for name in ("ds", "cutoff")})
+    np.testing.assert_array_equal(widths(numbered), widths(log))
+
+
+def test_cutoffs_between_the_targets_as_prophet_makes_them():
+    log = frame(1, freq="MS")
+    log["cutoff"] += pd.to_timedelta(np.arange(len(log)) // 4 % 3 * 9, "D")
+    np.testing.assert_allclose(widths(log), by_hand(log))
+
+
+def test_each_step_covers():
+    """Cutoffs a horizon apart have independent errors. The bound is four binomial errors."""
+    log, engine = frame(30, 120, 3, 3), sc.Engine()
+    table = engine.process(log, **NAMES).to_pandas()
+    late = table[table.cutoff > table.cutoff.quantile(0.3)]
+    for _, rows in late.groupby("h"):
+        assert 0.9 - 4 * np.sqrt(0.09 / len(rows)) < rows.covered.mean() < 0.94
+
+
+def test_a_series_is_summed_up_recalibrated_and_expired_as_one():
+    engine = sc.Engine()
+    engine.process(frame(2), **NAMES)
+    engine.flush()
+    assert (engine.status("s0").labels, engine.status(("s0", "step 2")).labels) == (240, 60)
+    engine.recalibrate("s0")
+    assert (engine.status("s0").n_scores, engine.status("s1").n_scores) == (0, 240)
+    engine.step(0.0, 0.0, time=dt.date(2021, 4, 20))
+    assert engine.expire_groups(86_400) == 8
+    assert engine.status("s1").labels == 0
+
+
+def test_a_future_frame_is_answered_from_the_windows_of_its_steps():
+    log, engine = frame(), sc.Engine(alpha=0.2)
+    is_last = log.cutoff == log.cutoff.max()
+    engine.process(log[~is_last], **NAMES)
+    future = sc.Engine.from_bytes(engine.to_bytes()).process(
+        log[is_last].drop(columns="y"), **NAMES
+    )
+    np.testing.assert_allclose(
+        future["upper"].to_numpy() - log.y_pred[is_last], by_hand(log)[is_last]
+    )
+
+
+def test_a_label_time_may_hold_a_label_back_but_not_bring_it_forward():
+    log = frame(1)
+    np.testing.assert_allclose(widths(log.assign(label_time=log.cutoff)), by_hand(log))
+    late = log.assign(label_time=log.ds + pd.Timedelta(hours=36))
+    np.testing.assert_allclose(widths(late), by_hand(log.assign(ds=late.label_time)))
+
+
+@pytest.mark.parametrize("names", [{}, {"time": "ds"}, {"time": "cutoff"}, NAMES])
+def test_a_frame_read_without_its_targets_gets_a_notice(names, caplog):
+    with caplog.at_level(logging.WARNING):
+        sc.Engine().process(frame(1), **names)
+    assert ("has a cutoff column" in caplog.text) == (names is not NAMES)
+
+
+def test_bad_targets_are_named_and_change_nothing():
+    engine = sc.Engine()
+    for day in range(5):
+        engine.step(0.0, 1.0, time=day, target_time=day + 1)
+    before = engine.to_bytes()
+    for times, cause in [
+        ({"target_time": 9}, "needs a time"),
+        ({"time": 9, "target_time": 9}, "a time after"),
+        ({"time": 5, "target_time": 20_000}, "over 10,000"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            engine.step(0.0, 1.0, **times)
+        row = {"y_pred": 0.0, "y": 1.0, **times}
+        with pytest.raises(ValueError, match=cause):
+            engine.process({name: [value] for name, value in row.items()}, strict=True)
+    with pytest.raises(ValueError, match="y_pred"):
+        engine.step("high", 1.0, group="new", time=5, target_time=6)
+    assert engine.to_bytes() == before
