@@ -30,6 +30,10 @@ def _rank(status: Status) -> int:
     return LEVELS.index(status.level)
 
 
+def _of_decisions(name: str) -> Callable[[Status], float | None]:
+    return lambda status: getattr(status.decisions, name, None)
+
+
 _OF_BOTH = (
     _Figure("alerting", "1 while an alert is open. Page on this.", lambda s: bool(s.open_alerts)),
     _Figure("broken", "1 while the exchangeability flag is up.", lambda s: s.state == "broken"),
@@ -45,12 +49,17 @@ _OF_BOTH = (
     _Figure("pending_predictions", "Predictions waiting for a label.", lambda s: s.pending),
     _Figure("skipped_labels_total", "Labels that were missing.", lambda s: s.skipped),
     _Figure("expired_predictions_total", "Predictions dropped unlabelled.", lambda s: s.expired),
+    _Figure("decisions_total", "Decisions that have had their label.", _of_decisions("decided")),
+    _Figure("wrong_decisions_total", "Those that were wrong.", _of_decisions("wrong")),
 )
 _OF_ENGINE = (
     _Figure("alerts_total", "Alerts raised.", lambda s: s.n_alerts),
     _Figure("verdict", "The level: " + ", ".join(LEVELS) + ", from 0.", _rank),
     _Figure("unbounded_total", "Labels whose interval was unbounded.", lambda s: s.unbounded),
     _Figure("target_coverage_ratio", "1 - alpha.", lambda s: s.target),
+    _Figure(
+        "max_error_ratio", "The share of decisions that may be wrong.", _of_decisions("max_error")
+    ),
     _Figure("evidence_threshold", "The evidence that raises an alarm.", lambda s: s.arl),
     _Figure("groups", "Groups, with or without series of their own.", lambda s: s.groups),
     _Figure("groups_broken", "Groups whose flag is up.", lambda s: s.broken_groups),
@@ -62,6 +71,11 @@ _OF_LEVEL = (
     _Figure("covered_total", "Labels inside a further level's interval.", lambda s: s.covered),
     _Figure("unbounded_total", "Labels for which it was unbounded.", lambda s: s.unbounded),
     _Figure("mean_width", "Its mean width.", lambda s: s.width),
+)
+_OF_CLASS = (
+    _Figure("labels_total", "Labels of one true class.", lambda s: s.labels),
+    _Figure("covered_total", "Those inside their set.", lambda s: s.covered),
+    _Figure("target_coverage_ratio", "1 - the class's alpha.", lambda s: s.target),
 )
 
 _Rows = list[tuple[list[str], Status]]
@@ -129,6 +143,12 @@ def _families(wholes: _Rows, groups: _Rows) -> Iterator[Metric]:
             for alpha, level in status.levels.items():
                 if (value := figure.read(level)) is not None:
                     family.add_metric([*names, f"{alpha:.12g}"], float(value))
+        yield family
+    for figure in _OF_CLASS:
+        family = figure.family(PREFIX + "class_", ["model", "class"])
+        for names, status in wholes:
+            for label, own in status.classes.items():
+                family.add_metric([*names, name_of(label)], figure.read(own) or 0)
         yield family
     alerts = GaugeMetricFamily(PREFIX + "open_alerts", "Open alerts.", labels=["model", "kind"])
     for names, status in wholes:

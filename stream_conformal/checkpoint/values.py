@@ -38,7 +38,7 @@ _KINDS: dict[str, tuple[type, Callable[[Any], Any], Callable[[list[Any]], Any]]]
     ),
     "labels": (
         LabelSet,
-        lambda labels: (frozenset(labels), labels.open, labels.excluded, labels.state),
+        lambda labels: labels.__reduce__()[1],
         lambda parts: LabelSet(*parts),
     ),
     "interval": (Interval, msgspec.structs.astuple, lambda parts: Interval(*parts)),

@@ -69,16 +69,17 @@ def compare(
             f"{path}: no row with both a prediction and its label is left to judge after the first "
             f"{skip} (--skip)"
         )
-    results = contest.ranked()
+    target = engines["split"].status().target
+    results = contest.ranked(target)
     if as_json:
-        report = {"rows": log.n_rows, "judged": contest.n_judged, "target": 1 - settings.alpha}
+        report = {"rows": log.n_rows, "judged": contest.n_judged, "target": target}
         methods = list(map(dataclasses.asdict, results))
         click.echo(
             tables.as_json(report | {"methods": methods, "faults": dataclasses.asdict(faults)})
         )
     else:
         click.echo(f"Judged on {contest.n_judged:,} of {counted(log.n_rows, 'row')}.\n")
-        click.echo("\n".join([_ranking(results, settings), *describe_faults(faults)]))
+        click.echo("\n".join([_ranking(results, settings, target), *describe_faults(faults)]))
 
 
 def _engines(options: dict[str, Any]) -> dict[str, Engine]:
@@ -95,7 +96,7 @@ def _engines(options: dict[str, Any]) -> dict[str, Engine]:
     return engines
 
 
-def _ranking(results: list[Result], settings: Settings) -> str:
+def _ranking(results: list[Result], settings: Settings, target: float) -> str:
     from .ranking import STRETCH
 
     columns = {
@@ -115,5 +116,5 @@ def _ranking(results: list[Result], settings: Settings) -> str:
     return (
         f"{tables.as_table(list(columns), zip(*columns.values(), strict=True))}\n\n"
         f"--method {results[0].method} has the {measure} {among} "
-        f"the {100 * (1 - settings.alpha):.6g}% target."
+        f"the {100 * target:.6g}% target."
     )

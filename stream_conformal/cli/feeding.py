@@ -13,9 +13,10 @@ from ..files.conversion import Dialect
 from ..files.log import Log, open_log
 from ..files.problems import Problems
 from ..formulas.scores import Score
+from ..text.labels import CALIBRATED_PREFIX
 from .console import logger, progress
 
-_ANSWERS = ("lower", "upper", "labels", "covered", "state")
+_ANSWERS = ("lower", "upper", "labels", "open", "decision", "covered", "state")
 _EARLIEST_LIKELY_EPOCH = 1e8
 
 
@@ -25,8 +26,10 @@ def layout_for(settings: Settings, names: Mapping[str, Any], **details: Any) -> 
     predictions = [PROBABILITIES]
     if isinstance(score, Score):
         predictions = [*(["y_pred"] if score.reads_y_pred else []), *score.inputs]
+    else:
+        details["named_classes"] = list(map(str, settings.classes))
     for part in {"y_pred", "y_scale", "y_low", "y_high"}.difference(predictions):
-        if names.get(part):
+        if names.get(part) and not (settings.classifies and part == "y_pred"):
             raise ValueError(f"--score {score.name} does not read --{part.replace('_', '-')}")
     single = {part: name for part, name in names.items() if part not in ("group", "context")}
     return Layout(predictions, single, names.get("group"), names.get("context", ()), **details)
@@ -50,6 +53,7 @@ class Feeder:
         self.expect: Callable[[int], None] = lambda n_rows: None
         """Told before each batch, for a report."""
         self._engine = engine
+        self._schema: pa.Schema | None = None
         self._group = list(filter(is_group, log.columns))
         self._context = {name: part for part in log.columns if (name := context_name(part))}
         self._empty_columns = [
@@ -73,14 +77,28 @@ class Feeder:
             on_bad_row=lambda index, reason: self.bad_rows.add(rows[index].as_py(), reason),
         )
         self.advance(len(inputs))
-        return answered.select(range(inputs.num_columns, answered.num_columns))
+        return self._like_the_first(
+            answered.select(range(inputs.num_columns, answered.num_columns))
+        )
+
+    def _like_the_first(self, added: pa.Table) -> pa.Table:
+        """Keep to the first batch's columns, though lists and maps may lack a class in another."""
+        self._schema = schema = self._schema or added.schema
+        if added.schema.names == schema.names:
+            return added
+        for name in set(added.schema.names).difference(schema.names):
+            raise ValueError(
+                f"the first rows had no class for {name}: name them all with --classes"
+            )
+        return pa.concat_tables([schema.empty_table(), added], promote_options="default")
 
 
 def _clashing(names: Sequence[str], settings: Settings) -> set[str]:
     """The file's names that the engine must see in order to keep clear of them."""
     lowered = (name.lower() for name in names)  # SQL engines take State and state for one name.
     ours = *_ANSWERS, *settings.level_columns
-    return {name for name in lowered if name.endswith(ours) and not name.startswith("p_")}
+    clashing = (name for name in lowered if name.endswith(ours) or CALIBRATED_PREFIX in name)
+    return {name for name in clashing if not name.startswith("p_")}
 
 
 def _check_clock(settings: Settings, log: Log) -> None:

@@ -1,9 +1,10 @@
 """Options that commands share. Each set reaches a command as one dict of those the user gave."""
 
 import codecs
+import contextlib
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import click
 
 from ..engine import ALL_SCORES, METHODS, RECOVERIES, SIDES, Settings
 from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
+from ..text.labels import label_of
 
 Command = Callable[..., Any]
 
@@ -47,6 +49,19 @@ def levels(text: str) -> tuple[float, ...]:
         return tuple(float(part) for part in text.split(",") if part.strip())
     except ValueError:
         raise ValueError(f"{text!r} is not a list of levels such as 0.5,0.05") from None
+
+
+def classes(text: str) -> tuple[Hashable, ...]:
+    return tuple(label_of(part.strip()) for part in text.split(","))
+
+
+def class_levels(text: str) -> dict[str, float]:
+    pairs = [part.rpartition("=") for part in text.split(",") if part.strip()]
+    with contextlib.suppress(ValueError):
+        found = {label.strip(): float(alpha) for label, _, alpha in pairs}
+        if len(found) == len(pairs) and "" not in found:
+            return found
+    raise ValueError(f"{text!r} does not give each class one level, as fraud=0.01,spam=0.05 does")
 
 
 def encoding(name: str) -> str:
@@ -126,7 +141,7 @@ _ENGINE = [
         help="What an alarm does to the window.",
         shown=_DEFAULT.on_alarm,
     ),
-    _option("--seed", type=int, help="For the monitor's tie-breaking.", shown=_DEFAULT.seed),
+    _option("--seed", type=int, help="For the random draws.", shown=_DEFAULT.seed),
     _option(
         "--max-pending",
         type=int,
@@ -139,6 +154,15 @@ _ENGINE = [
     _option(
         "--allow-empty/--no-allow-empty", help="Whether a label set may be empty.", shown="yes"
     ),
+    _option(
+        "--classes",
+        type=classes,
+        help="The labels that a list of probabilities stands for. One number is the second's.",
+        shown="0,1,...",
+    ),
+    _option("--class-alphas", type=class_levels, help="Classes' own levels, such as fraud=0.01."),
+    _option("--max-error", type=float, help="Decide or abstain, with at most this share wrong."),
+    _option("--probabilities", is_flag=True, help="Give calibrated probabilities too."),
 ]
 
 _GROUP = _option(

@@ -104,22 +104,21 @@ class Contest:
         reach = maximum_filter1d(errors, ERRORS_KEPT, origin=-(ERRORS_KEPT // 2))[: len(y)]
         return np.array([centre - reach, centre + reach])
 
-    def ranked(self) -> list[Result]:
+    def ranked(self, target: float) -> list[Result]:
         """Methods that keep the target come first, and then those with the lower score."""
         return sorted(
-            map(self._result, self._tallies),
+            (self._result(method, target) for method in self._tallies),
             key=lambda result: (not result.on_target, result.interval_score or result.width),
         )
 
-    def _result(self, method: str) -> Result:
+    def _result(self, method: str, target: float) -> Result:
         tally, settings, n = self._tallies[method], self._settings, self.n_judged
-        chance = 2 * math.sqrt(settings.alpha * (1 - settings.alpha) / n)
+        chance = 2 * math.sqrt(target * (1 - target) / n)
         score = (tally.width + settings.bounds / settings.alpha * tally.distance) / n
         return Result(
             method=method,
             coverage=tally.covered / n,
-            on_target=1 - tally.covered / n
-            <= settings.alpha + max(settings.miss_tolerance, chance),
+            on_target=tally.covered / n >= target - max(settings.tolerance_at(1 - target), chance),
             worst_stretch=tally.worst / STRETCH if n >= STRETCH else None,
             width=tally.width / n,
             interval_score=None if settings.classifies else score,

@@ -16,6 +16,7 @@ from .console import as_options, printable
 from .tables import figure, percent
 
 GROUPS_SHOWN = 5
+CLASSES_SHOWN = 12
 ALERTS_SHOWN = 5
 
 _ODDITIES = {
@@ -59,6 +60,7 @@ class Summary:
     def as_text(self) -> str:
         sections = (
             self._figures(),
+            self._classes(),
             _listed("Worst stretches", self._status.stretches),
             _listed("Worst slices", self._status.weak_slices),
             self._worst_groups(),
@@ -82,8 +84,26 @@ class Summary:
         if status.interval_score is not None:
             yield f"Score     {figure(status.interval_score)} (the interval score; lower is better)"
         yield from (f"Level     {level}" for level in status.levels.values())
+        if status.decisions:
+            yield f"Decided   {status.decisions}"
         if status.unbounded:
-            yield f"Unbounded {status.unbounded:,} ({percent(status.unbounded / status.labels)})"
+            count = f"{status.unbounded:,} ({percent(status.unbounded / status.labels)})"
+            why = "labels had no probability, and were covered only because their set was open"
+            yield f"Open      {count} {why}" if self._settings.classifies else f"Unbounded {count}"
+
+    def _classes(self) -> Iterator[str]:
+        classes = self._status.classes
+        if not (shown := classes.worst(CLASSES_SHOWN)):
+            return
+        if len(shown) < len(classes):
+            yield f"Worst classes ({len(shown)} of {len(classes):,})"
+        yield tables.as_table(
+            ["class", "labels", "coverage", "target"],
+            (
+                [str(label), f"{c.labels:,}", percent(c.coverage), f"{100 * c.target:.6g}%"]
+                for label, c in shown
+            ),
+        )
 
     def _worst_groups(self) -> Iterator[str]:
         if not self._groups:

@@ -3,6 +3,7 @@
 from ..kernel.ids import check_id
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
 from .batches import Events, take_events, warm_up_batches
+from .cases import Whole
 from .engine import ALL, Engine, intake_of, needs_no_sorting, process_file_rows, view_of
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
@@ -38,6 +39,7 @@ __all__ = [
     "Settings",
     "Split",
     "Weighted",
+    "Whole",
     "check_id",
     "group_key",
     "intake_of",

@@ -59,8 +59,10 @@ def suits_loop(intake: Intake, columns: Columns) -> bool:
     if intake.scorer.compiles or not intake.state.settings.classifies:
         return intake.scorer.compiles
     has_id = columns.keys != NO_ID
+    if not has_id.any():
+        return True
     waits = (columns.does & PREDICTS == 0) | (np.isnan(columns.ys) & np.isnan(columns.dues))
-    return not has_id.any() or not (
+    return not (
         (has_id & waits).any()
         or compiled(batch.count_waiting)(intake.state.store.address, columns.keys)
     )

@@ -5,22 +5,27 @@ import math
 
 import numpy as np
 
+from ..formulas.label_scores import APS, LAC, RAPS
 from ..formulas.planning import coverage_quantile
 from ..formulas.rank import exact_level, scores_needed
 from ..formulas.scores import SCORES
 from ..kernel import followers, methods
 from ..kernel.alerts import coverage
 from ..kernel.layout.core import MAX_MEMO
+from ..kernel.layout.sets import COMPLEMENT, CUMULATIVE, CUSTOM, LESSON
 from ..kernel.layout.watch import HARM_SIZES
 from ..kernel.scoring import FORMULAS, IN_PYTHON
+from ..kernel.sets import advice
 from ..kernel.store import Store
 from ..kernel.watch import experts, harm
 from .methods import Method
 from .settings import RECOVERIES, SIDES, Settings
 
+_LABEL_FORMULAS: dict[type, int] = {LAC: COMPLEMENT, APS: CUMULATIVE, RAPS: CUMULATIVE}
+
 
 def new_store(settings: Settings) -> Store:
-    alphas = settings.alpha, *settings.following
+    alphas = settings.alpha, *settings.following, *settings.class_levels
     store = Store(len(alphas), len(settings.following))
     core, window, score = store.core, settings.window, settings.score
     core["size"], core["span"], core["freezes"] = window.size, window.ticks, window.freezes
@@ -30,7 +35,7 @@ def new_store(settings: Settings) -> Store:
         raise NotImplementedError(f"the {score.name} score has no branch in kernel/scoring.py")
     core["formula"] = FORMULAS.get(type(score), IN_PYTHON)
     core["alpha"], core["tails"], core["side"] = (
-        settings.alpha,
+        settings.loosest_alpha,
         settings.tails,
         SIDES[settings.side],
     )
@@ -42,6 +47,8 @@ def new_store(settings: Settings) -> Store:
     for level, alpha in zip(store.levels, alphas, strict=True):
         _set_level(level, alpha, settings)
     _link_method(store, settings.method)
+    if settings.classifies:
+        _set_classifier(store.core, settings)
 
     if settings.monitor:
         signed = settings.monitor == "signed"
@@ -49,8 +56,9 @@ def new_store(settings: Settings) -> Store:
         core["watch_folded"] = score.directed and not signed
         core["forgets"] = not window.freezes and min(window.size, window.ticks) < 2**62
         core["on_alarm"] = RECOVERIES.index(settings.on_alarm)
-        _tolerate_misses(store.levels[0], settings.miss_tolerance, settings)
-        core["coverage_bars"] = coverage.bars(settings.alpha)
+        for level in store.levels[: 1 + len(settings.class_levels)]:
+            _tolerate_misses(level, settings.tolerance_at(float(level["alpha"])), settings)
+        core["coverage_bars"] = coverage.bars(settings.loosest_alpha)
     return store
 
 
@@ -66,6 +74,7 @@ def _set_level(level: np.void, alpha: float, settings: Settings) -> None:
 def _link_method(store: Store, method: Method) -> None:
     core, further, (own, each) = store.core, store.further, method.memo_sizes()
     core["ends_at"], core["memo_size"] = own, own + further * (2 + each)
+    core["lesson_at"] = core["memo_size"]
     if core["memo_size"] > MAX_MEMO:
         raise NotImplementedError(f"the memo of {method.name} passes MAX_MEMO, {MAX_MEMO} floats")
     following = store.levels[1 : 1 + further]
@@ -75,6 +84,20 @@ def _link_method(store: Store, method: Method) -> None:
         core["hooks"][name] = address
     if further:
         core["followers"] = followers.link()
+
+
+def _set_classifier(core: np.void, settings: Settings) -> None:
+    sets, score = core["sets"], settings.score
+    sets["formula"] = _LABEL_FORMULAS.get(type(score), CUSTOM)
+    for name in ("penalty", "free", "randomised") if sets["formula"] == CUMULATIVE else ():
+        sets[name] = getattr(score, name, 0)
+    sets["by_class"], sets["allow_empty"] = settings.class_conditional, settings.allow_empty
+    sets["max_error"], sets["decision"] = settings.max_error or 0.0, -1
+    if settings.max_error or settings.probabilities:
+        core["memo_size"] += LESSON.itemsize // 8
+        if core["memo_size"] > MAX_MEMO:
+            raise NotImplementedError(f"the memo and its lesson pass MAX_MEMO, {MAX_MEMO} floats")
+        sets["advise"], sets["learn"] = advice.link()
 
 
 def start_watching(store: Store, arl: float, signed: bool) -> None:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal, Self, overload
+from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, overload
 
 from ..checkpoint.schema import VERSION
 from ..formulas.distribution import Distribution
@@ -26,9 +26,10 @@ from .trace import Trace
 from .view import View
 
 if TYPE_CHECKING:
+    import numpy as np
     import pyarrow as pa
 
-Probabilities = Mapping[Any, float]
+Probabilities: TypeAlias = "Mapping[Any, float] | Sequence[float] | np.ndarray"
 Context = Mapping[str, Any]
 Path = str | os.PathLike[str]
 
@@ -79,7 +80,7 @@ class Engine:
     on_alarm
         What an alarm does to the window: `flag` (nothing), `trim` or `reset`.
     seed
-        For the monitor's random draws.
+        For the random draws of the monitor, `aps` and `raps`.
     max_pending
         The most predictions that may wait for a label. Past it, a fair sample of them does.
     max_age
@@ -90,6 +91,15 @@ class Engine:
         Whether each class has a window, and so a guarantee, of its own.
     allow_empty
         Whether a label set may be empty. If not, it gets the likeliest label.
+    classes
+        The labels that a sequence of probabilities stands for, if not 0, 1, 2... One probability
+        is that of the second.
+    class_alphas
+        Classes' own levels, such as `{"fraud": 0.01}`. It turns on `class_conditional`.
+    max_error
+        Gives each set a `decision`, or None, so that at most this share of decisions are wrong.
+    probabilities
+        Whether each set has calibrated `probabilities`, which are learnt as labels come.
     alert_callback
         Called with each new `Alert`: the one thing to page on.
     alarm_callback, harm_callback
@@ -127,6 +137,10 @@ class Engine:
         max_groups: int = 1_000_000,
         class_conditional: bool = False,
         allow_empty: bool = True,
+        classes: Iterable[Any] = (),
+        class_alphas: Mapping[Any, float] | None = None,
+        max_error: float | None = None,
+        probabilities: bool = False,
         alert_callback: AlertCallback | None = None,
         alarm_callback: Callback | None = None,
         harm_callback: Callback | None = None,
@@ -170,7 +184,7 @@ class Engine:
 
     def predict(
         self,
-        y_pred: Probabilities | float | None = None,
+        y_pred: "Probabilities | float | None" = None,
         *,
         id: Hashable = None,
         group: Hashable = None,
@@ -227,7 +241,7 @@ class Engine:
 
     def step(
         self,
-        y_pred: Probabilities | float | None = None,
+        y_pred: "Probabilities | float | None" = None,
         y: Any = None,
         *,
         id: Hashable = None,
@@ -328,7 +342,7 @@ class Engine:
 
     def predict_levels(
         self,
-        y_pred: Probabilities | float | None = None,
+        y_pred: "Probabilities | float | None" = None,
         *,
         alphas: Iterable[float],
         group: Hashable = None,
@@ -348,7 +362,7 @@ class Engine:
 
     def p_value(
         self,
-        y_pred: Probabilities | float | None = None,
+        y_pred: "Probabilities | float | None" = None,
         y: Any = None,
         *,
         group: Hashable = None,
@@ -363,14 +377,14 @@ class Engine:
         case = scorer.check(y_pred, inputs), y, group_key(group)
         return self._intake.in_context(context, scorer.p_value, *case)
 
-    def p_values(self, y_pred: Probabilities, *, group: Hashable = None) -> dict[Hashable, float]:
+    def p_values(
+        self, y_pred: "Probabilities | float", *, group: Hashable = None
+    ) -> dict[Hashable, float]:
         """Return the p-value of each label of a classifier. The set is those above alpha."""
         if not self.settings.classifies:
             raise ValueError("p_values is for label sets; for a number, use p_value(y_pred, y)")
         scorer = self._intake.scorer
-        return self._state.change(
-            scorer.p_values, scorer.check(y_pred, {}), y_pred, group_key(group)
-        )
+        return self._state.change(scorer.p_values, scorer.check(y_pred, {}), group_key(group))
 
     def distribution(
         self,
@@ -391,13 +405,17 @@ class Engine:
         )
 
     def status(self, group: Hashable = ALL, *, label: Hashable = None) -> Status:
-        """Sum up the whole engine, one group or series, or one class that has its own window."""
-        if label is not None and not self.settings.class_conditional:
-            raise ValueError("status by label needs class_conditional=True")
+        """Sum up the whole engine, one group or series, or one class."""
         state = self._state
-        if group is ALL and label is None:
-            return state.read(summary.of_engine, state)
-        key = None if group is ALL else group_key(group)
+        if label is not None and not self.settings.classifies:
+            raise ValueError("status by label is for classifiers")
+        if group is ALL:
+            if label is None:
+                return state.read(summary.of_engine, state)
+            return state.read(summary.of_class, state, label)
+        if label is not None and not self.settings.class_conditional:
+            raise ValueError("status by group and label needs class_conditional=True")
+        key = group_key(group)
         return state.read(summary.of_keys, state, [key if label is None else ClassKey(key, label)])[
             0
         ]

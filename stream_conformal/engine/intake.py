@@ -67,6 +67,8 @@ class Intake:
         self.pending = Pending(state, self.scorer)
         self.needs_time = settings.window.ticks < math.inf or settings.max_age is not None
         self._compiles: bool = self.scorer.compiles
+        self._classifies = settings.classifies
+        self._is_brief = isinstance(self.scorer, Sets) and self.scorer.is_brief
         self.is_bare = isinstance(score, Score) and self._compiles
         self.is_bare &= not (getattr(score, "inputs", ()) or getattr(score, "positive", ()))
         self._address, self._lanes = state.store.address, state.groups.numbers
@@ -106,6 +108,16 @@ class Intake:
         if self.is_bare and type(y_pred) is float and y_pred - y_pred == 0.0 and not inputs:
             first, second = y_pred, 0.0
         else:
+            if (
+                self._is_brief
+                and id is None
+                and context is None
+                and time != time
+                and due != due
+                and not inputs
+                and (answer := self.scorer.take(does, y_pred, y, group)) is not None
+            ):
+                return answer
             if does & UNSCORED:
                 prediction = NAN, self.scorer.check(1.0, inputs)[1]
             else:
@@ -287,19 +299,21 @@ class Intake:
         due: float,
         point: float | None,
     ) -> Any:
-        """Answer a prediction whose score the kernel lacks, and supply its label's outcomes."""
+        """Answer a classifier's prediction or a custom score's, and supply its label's outcomes."""
         scorer, pending = self.scorer, self.pending
         has_id = key != NO_ID or does & NUMBERED
-        numbers = scorer.as_numbers(prediction, has_id)
         lane = self._lanes.get(group) or self._lane_for(does, key, group, time)
         if time == time and not does & ARRIVED:
             self.arrive(does, key, time)
         newest = pending.newest(does, key) if has_id else NONE
         earlier = [] if newest == NONE else pending.ticket_of_group(newest, lane)
         early = None if newest == NONE else pending.early_label(newest)
-        ticket = scorer.issue(prediction, group)
-        if point is not None and not scorer.score.reads_y_pred:
-            ticket.y_pred = point
+        if self._classifies:
+            ticket = scorer.issue(prediction, group, does)
+        else:
+            ticket = scorer.issue(prediction, group)
+            if point is not None and not scorer.score.reads_y_pred:
+                ticket.y_pred = point
         if y is not None:
             if earlier:
                 self._supply(earlier, y)
@@ -308,12 +322,9 @@ class Intake:
             pending.attach(ticket)
             if early is not None:
                 self._supply_early(ticket, early)
-        event = (
-            *numbers,
-            NAN if y is None else scorer.label_as_number(y),
-            time,
-            due,
-        )
+        event = *scorer.as_numbers(prediction, has_id), self._label_as_number(y), time, due
+        if self._is_brief and y is not None:
+            scorer.expect_again(prediction, y)
         self._take_supplied(does | ARRIVED, key, lane, event)
         return earlier[0][1].answer if earlier and self._first_serial[0] >= 0 else ticket.answer
 

@@ -13,6 +13,7 @@ import msgspec
 
 from ..checkpoint import records, snapshot, waiting
 from ..checkpoint.schema import Fields, Saved
+from ..formulas.label_scores import APS, RAPS
 from ..kernel.join.entries import EARLY, LENT
 from ..text import clock
 from .groups import ClassKey
@@ -106,12 +107,22 @@ def settings_of(saved: Saved, options: dict[str, Any]) -> Settings:
     if unknown := options.keys() - before.keys():
         raise ValueError(f"{min(unknown)} is not an option")
     settings = dataclasses.replace(settings, **options)
+    if options.get("score") and _stands_for(settings.score, before["score"]):
+        settings = dataclasses.replace(settings, score=before["score"])
     for name, value in settings.options().items():
         if value != before[name] and name != "max_pending":
             raise ValueError(
                 f"it was saved with {name}={before[name]!r}, which contradicts {value!r}"
             )
     return settings
+
+
+def _stands_for(given: Any, saved: Any) -> bool:
+    """Say whether a score could have been asked for as `given` before scores were randomised."""
+    if type(given) not in (APS, RAPS) or type(given) is not type(saved) or saved.randomised:
+        return False
+    is_default = given == RAPS() and saved == RAPS(0.01, randomised=False)
+    return is_default or dataclasses.replace(given, randomised=False) == saved
 
 
 def to_bytes(intake: Intake, notes: dict[str, Any]) -> bytes:

@@ -1,18 +1,31 @@
 """Issuing and judging label sets, one event at a time."""
 
-from collections.abc import Collection, Hashable, Iterable, Mapping
+import array
+import functools
+import math
+import struct
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..formulas.calibrator import Calibrator
-from ..formulas.label_scores import MAX_CLASSES, PROBABILITY_SLACK, LabelScore, choose
-from ..kernel import ids
-from ..kernel.lane import as_outcome
+from ..formulas.label_scores import LabelScore, choose
+from ..jit import compiled, linked
+from ..kernel import ids, tickets
+from ..kernel import single as events
+from ..kernel.intake.outcomes import UNLABELLED
 from ..kernel.layout.lane import STATES
+from ..kernel.layout.sets import CUSTOM
+from ..kernel.sets import single
+from ..kernel.sets.answer import as_outcome
+from ..kernel.sets.case import CALIBRATED, LANES, OWN_SCORES, SCORES, THRESHOLDS
+from ..kernel.sets.single import DECISION_AT, FEW_CLASSES, OPEN_AT, STATE_AT
+from ..kernel.sets.table import CaseTable
+from ..kernel.store import BLANK
 from ..results.records import LabelSet
 from ..support import checks
-from ..text.labels import label_of
+from .cases import Case, Cases, Classes
 from .groups import ClassKey
 from .state import State
 from .tickets import Outcome, SetTicket
@@ -21,33 +34,8 @@ OTHER = None
 """Stands for every label that the model left out. No real label is None."""
 
 ByLabel = dict[Hashable, float]
-Prediction = tuple[list[Hashable], list[float], list[float]]
-"""The labels, their probabilities and their scores. The last two end with an item for `OTHER`."""
 
-_FLOAT_ALONE, _MOST = {float}, 1 + PROBABILITY_SLACK
 _STRANGERS_IN_A_ROW = 50
-
-
-def _probability(label: Hashable, value: Any) -> float:
-    probability = checks.number(value, f"the probability of {label!r}")
-    if not 0.0 <= probability <= _MOST:
-        raise ValueError(f"the probability of {label!r} must be in [0, 1], got {probability!r}")
-    return probability
-
-
-def _by_label(prediction: Prediction) -> ByLabel:
-    labels, _, scores = prediction
-    return dict(zip([*labels, OTHER], scores))  # noqa: B905, as `strict` is slow
-
-
-def _class_of(y: Hashable, classes: Collection[Hashable]) -> Hashable:
-    """Return the class that `y` spells, as "1" spells 1, or `y` if the model left it out."""
-    if y in classes:
-        return y
-    for label in classes:
-        if isinstance(label, str) != isinstance(y, str) and label_of(label) == label_of(y):
-            return label
-    return y
 
 
 class Sets:
@@ -55,41 +43,87 @@ class Sets:
 
     def __init__(self, state: State, score: LabelScore) -> None:
         self._state, self.score = state, score
-        self._by_class = state.settings.class_conditional
-        self._allow_empty = state.settings.allow_empty
+        settings, store = state.settings, state.store
+        self.cases, self.table = Cases(settings), CaseTable(store.core["sets"])
+        self.is_custom = store.core["sets"]["formula"] == CUSTOM
+        self.is_brief = not (self.is_custom or settings.class_conditional or settings.probabilities)
+        """Whether `take` may be tried."""
+        self._by_class, self._calibrates = settings.class_conditional, settings.probabilities
+        self._address, self._lanes = store.address, state.groups.numbers
+        self._of_mappings = self.cases.of_mappings
+        self._size: Any = store.view("sets", "size")
+        self._decision: Any = store.view("sets", "decision")
         self._strangers = 0
 
-    def check(self, probabilities: Any, given: Mapping[str, Any]) -> Prediction:
-        """Return the probabilities as floats, and their scores, or say which is wrong."""
+    @functools.cached_property
+    def _take(self) -> Any:
+        self._state.store.core["take"] = linked(events.take, tickets.take)
+        return compiled(single.take)
+
+    def take(self, does: int, y_pred: Any, y: Any, group: Any) -> LabelSet | None:
+        """Take an event with no id or time in one compiled call, or change nothing: return None."""
+        try:
+            if type(y_pred) is dict:
+                classes, values = self._of_mappings[tuple(y_pred)], y_pred.values()
+            else:
+                classes, values = self.cases.read(y_pred)  # type: ignore[assignment]
+            packed, lane = classes.pack(*values), self._lanes[group]
+            column = UNLABELLED if y is None else classes.learnt[y]
+        except (KeyError, TypeError, OverflowError, struct.error):
+            return None
+        if (count := classes.count) > FEW_CLASSES:
+            return None
+        news, answer = self._take(
+            self._address,
+            does,
+            lane,
+            id(packed),
+            id(classes.numbers),
+            count,
+            classes.is_whole,
+            column,
+        )
+        if news and self._state.catch_up(news):
+            return None
+        self._strangers = 0
+        try:
+            return classes.answers[answer]
+        except KeyError:
+            return self._unpack(classes, answer)
+
+    def _unpack(self, classes: Classes, packed: int) -> LabelSet:
+        labels = classes.labels
+        members = [label for column, label in enumerate(labels) if packed >> column & 1]
+        is_open, state = bool(packed >> OPEN_AT) and not classes.is_whole, packed >> STATE_AT & 3
+        decision = (None, *labels)[packed % 2**STATE_AT >> DECISION_AT]
+        self.cases.keep(len(members))
+        answer = classes.answers[packed] = LabelSet(members, is_open, (), STATES[state], decision)
+        return answer
+
+    def check(self, y_pred: Any, given: Mapping[str, Any]) -> Case:
         if given:
             raise ValueError(f"the {self.score.name} score does not read {next(iter(given))}")
-        if not isinstance(probabilities, (dict, Mapping)):
-            raise ValueError(
-                f"y_pred must map each label to its probability, got {probabilities!r}"
-            )
-        if len(probabilities) > MAX_CLASSES:
-            raise ValueError(f"y_pred passes the limit of {MAX_CLASSES:,} classes")
-        if OTHER in probabilities:
-            raise ValueError("y_pred has a probability for None, which marks a missing label")
-        labels, values = [*probabilities], [*probabilities.values(), 0.0]
-        is_sound = {*map(type, values)} == _FLOAT_ALONE and min(values) >= 0.0
-        if not (is_sound and (sum(values) <= _MOST or all(value <= _MOST for value in values))):
-            values = [*map(_probability, labels, values), 0.0]
-        return labels, values, self.score.checked_scores(np.array([values])).tolist()[0]
+        case = self.cases.check(y_pred)
+        if self.is_custom:
+            case.scores = self.score.checked_scores(np.array([[*case.probabilities, 0.0]]))[0]
+        return case
 
-    def check_label(self, y: Any, prediction: Prediction | None = None) -> Hashable:
+    def check_label(self, y: Any, case: Case | None = None) -> Hashable:
         """Return the label, or None if it is missing."""
-        if type(y) is str or type(y) is int:
-            return y
-        checks.hashable(y, "y")
-        return None if checks.is_missing(y) else y
+        if type(y) is not str and type(y) is not int:
+            checks.hashable(y, "y")
+            if checks.is_missing(y):
+                return None
+        if case is None:
+            self.cases.check_class(y, (), False)
+        elif y not in case.classes.learnt:
+            self.cases.check_class(y, case.classes.labels, case.classes.is_whole)
+        return y
 
     @staticmethod
-    def as_numbers(prediction: Prediction, compared: bool = True) -> tuple[float, float]:
-        """Return what the kernel compares in place of a prediction, and its top probability."""
-        labels, probabilities, _ = prediction
-        content = ids.content_of(labels, np.array([probabilities[:-1]])).item() if compared else 0.0
-        return content, max(probabilities)
+    def as_numbers(case: Case, compared: bool = True) -> tuple[float, float]:
+        """Return what the kernel compares in place of an answered case, and its top probability."""
+        return case.as_numbers if compared else (0.0, case.as_numbers[1])
 
     def label_as_number(self, y: Hashable) -> float:
         """Return what stands for a label in the kernel, and remember its name for the slices."""
@@ -97,47 +131,95 @@ class Sets:
         self._state.context.name_class(number, y)
         return float(number)
 
-    def _lane_keys(self, group: Hashable, labels: Iterable[Hashable]) -> dict[Hashable, Hashable]:
-        """Name the lane for `OTHER`, and for each label that has a window of its own."""
-        if not self._by_class:
-            return {OTHER: group}
-        named = [*labels, *self._state.groups.classes.get(group, ()), OTHER]
-        return {label: ClassKey(group, label) for label in named}
+    @staticmethod
+    def expect_again(case: Case, y: Hashable) -> None:
+        """Let `take` have a label that has now been checked and named."""
+        if y not in (classes := case.classes).learnt and y in classes.labels:
+            classes.learnt[y] = classes.labels.index(y)
 
-    def _gather(
-        self, prediction: Prediction, thresholds: ByLabel, states: dict[Hashable, str]
-    ) -> LabelSet:
-        labels, probabilities, ordered = prediction
-        other, count = thresholds[OTHER], len(labels)
-        limits, state, chosen = [other] * count, states[OTHER], [0] * count
-        if self._by_class and count:
-            limits = [thresholds[label] for label in labels]
-            state = max((states[label] for label in labels), key=STATES.index)
-        size = choose(probabilities, ordered, limits, self._allow_empty, chosen)
-        members = [*map(labels.__getitem__, chosen[:size])]
-        if ordered[-1] > other:
-            return LabelSet(members, False, (), state)
-        scores = _by_label(prediction)
-        excluded = {
-            label
-            for label in scores | thresholds
-            if scores.get(label, scores[OTHER]) > thresholds.get(label, other)
-        }
-        return LabelSet(members, True, excluded.difference(members), state)
+    @functools.cached_property
+    def _issue(self) -> Any:
+        return compiled(single.issue)
 
-    def issue(self, prediction: Prediction, group: Hashable) -> SetTicket:
-        state, thresholds, states, memos = self._state, {}, {}, {}
-        for label, key in self._lane_keys(group, prediction[0]).items():
-            _, _, thresholds[label], states[label] = state.limits(key, 0.0)
-            if state.memo:
-                memos[label] = state.memo.tobytes()
-        return SetTicket(
-            group, _by_label(prediction), self._gather(prediction, thresholds, states), memos
+    def _answer(
+        self, case: Case, group: Hashable, does: int
+    ) -> tuple[ByLabel, list[Hashable], str]:
+        """Leave the kernel's answer in the table. Return the scores, the columns and the state.
+
+        The columns go on with any other class that has a window, which an open set may exclude.
+        """
+        classes, table, groups = case.classes, self.table, self._state.groups
+        columns, numbers = [*classes.labels], classes.numbers
+        packed = classes.pack(*case.probabilities)
+        lanes = groups.classes.get(group, {})
+        if lanes and (others := [*lanes.keys() - columns]):
+            columns += others
+            numbers += bytes(8 * len(others))
+            packed += struct.pack("d", math.nan) * len(others)
+        table.fit(count := len(columns))
+        if self._by_class:
+            by_column = [lanes.get(label, BLANK) for label in columns]
+            table.integers[LANES][: count + 1] = array.array(
+                table.integers[LANES].format, [*by_column, BLANK]
+            )
+        if case.scores is not None:
+            table.floats[OWN_SCORES][: count + 1] = case.scores.take(
+                range(count + 1), mode="clip"
+            ).data
+        event = (
+            self._address,
+            does,
+            groups.numbers.get(group, BLANK),
+            id(packed),
+            id(numbers),
+            count,
         )
+        news, state, content, top = self._issue(*event)
+        while news and self._state.hear(news):
+            news, state, content, top = self._issue(*event)
+        case.as_numbers, found = (content, top), table.floats[SCORES]
+        scores = dict(zip(classes.labels, found[: classes.count].tolist()))  # noqa: B905, for speed
+        scores[OTHER] = found[count]
+        return scores, columns, STATES[state]
+
+    @staticmethod
+    def _gather(
+        case: Case, scores: ByLabel, columns: list[Hashable], thresholds: Any, chosen: Any
+    ) -> tuple[list[Hashable], bool, list[Hashable]]:
+        """Return a set's members, whether it is open, and what it excludes if so."""
+        members, other = [*map(columns.__getitem__, chosen)], scores[OTHER]
+        if case.classes.is_whole or other > thresholds[len(columns)]:
+            return members, False, []
+        inside, limits = set(members), zip(columns, thresholds, strict=False)
+        outside = (label for label, limit in limits if scores.get(label, other) > limit)
+        return members, True, [label for label in outside if label not in inside]
+
+    def issue(self, case: Case, group: Hashable, does: int) -> SetTicket:
+        scores, columns, state = self._answer(case, group, does)
+        table, classes, calibrated = self.table, case.classes, None
+        chosen, decision = table.members[: self._size[0]], self._decision[0]
+        if self._calibrates:
+            calibrated = dict(zip(classes.labels, table.floats[CALIBRATED], strict=False))
+        answer = LabelSet(
+            *self._gather(case, scores, columns, table.floats[THRESHOLDS], chosen),
+            state,
+            None if decision < 0 else columns[decision],
+            calibrated,
+        )
+        return SetTicket(group, scores, answer, self._memos(group, columns), classes.is_whole)
+
+    def _memos(self, group: Hashable, labels: list[Hashable]) -> dict[Hashable, bytes]:
+        state, memos = self._state, {}
+        if state.memo and not self._by_class:
+            return {OTHER: state.memo.tobytes()}
+        for label in (*labels, OTHER) if state.memo else ():
+            state.limits(ClassKey(group, label), 0.0)
+            memos[label] = state.memo.tobytes()
+        return memos
 
     def judge(self, ticket: SetTicket, y: Hashable) -> Outcome:
         group, scores, labels, memos = ticket.group, ticket.scores, ticket.answer, ticket.memos
-        y = _class_of(y, scores)
+        y = self.cases.check_class(y, scores, ticket.is_whole)
         self._strangers = 0 if y in scores else self._strangers + (len(scores) > 1)
         if self._strangers == _STRANGERS_IN_A_ROW:
             self._state.notices.warn_once(
@@ -148,39 +230,37 @@ class Sets:
         lane = groups.open_classes(group, [y])[0] if self._by_class else groups.numbers[group]
         memo = memos.get(y, memos[OTHER]) if memos else b""
         score = scores.get(y, scores[OTHER])
-        return lane, score, *as_outcome(y in labels, len(labels)), memo
+        return lane, score, *as_outcome(y in labels, y in scores, len(labels)), memo
 
-    def _windows(
-        self, group: Hashable, labels: Iterable[Hashable]
-    ) -> tuple[dict[Hashable, Calibrator], dict[Hashable, str]]:
-        windows, states = {}, {}
-        for label, key in self._lane_keys(group, labels).items():
-            lane, _, _, states[label] = self._state.limits(key, 0.0)
-            windows[label] = self._state.windows.calibrator(lane, 1)
-        return windows, states
+    def _window(self, group: Hashable, label: Hashable) -> Calibrator:
+        lane = self._state.groups.number_of(ClassKey(group, label) if self._by_class else group)
+        return self._state.windows.calibrator(lane, 1)
 
-    def levels(
-        self, prediction: Prediction, alphas: Iterable[float], group: Hashable
-    ) -> list[LabelSet]:
-        windows, states = self._windows(group, prediction[0])
-        thresholds = (
-            {label: window.threshold(alpha) for label, window in windows.items()}
-            for alpha in alphas
-        )
-        return [self._gather(prediction, each, states) for each in thresholds]
+    def levels(self, case: Case, alphas: Iterable[float], group: Hashable) -> list[LabelSet]:
+        scores, columns, state = self._answer(case, group, 0)
+        windows = [self._window(group, label) for label in [*columns * self._by_class, OTHER]]
+        count, allow_empty, answers = case.classes.count, self._state.settings.allow_empty, []
+        for alpha in alphas:
+            limits = [window.threshold(alpha) for window in windows]
+            limits, chosen = limits if self._by_class else limits * (count + 1), [0] * count
+            size = choose(
+                case.probabilities, [*scores.values()], limits, count, allow_empty, chosen
+            )
+            answers.append(
+                LabelSet(*self._gather(case, scores, columns, limits, chosen[:size]), state)
+            )
+        return answers
 
-    def p_values(
-        self, prediction: Prediction, labels: Iterable[Hashable], group: Hashable
-    ) -> ByLabel:
-        scores, labels = _by_label(prediction), list(labels)
-        windows, _ = self._windows(group, labels)
+    def p_values(self, case: Case, group: Hashable, labels: Iterable[Hashable] = ()) -> ByLabel:
+        """Return the p-values of these labels, or else of the case's own."""
+        scores = self._answer(case, group, 0)[0]
         return {
-            label: windows.get(label, windows[OTHER]).p_value(scores.get(label, scores[OTHER]))
-            for label in labels
+            label: self._window(group, label).p_value(scores.get(label, scores[OTHER]))
+            for label in labels or case.classes.labels
         }
 
-    def p_value(self, prediction: Prediction, y: Any, group: Hashable) -> float:
+    def p_value(self, case: Case, y: Any, group: Hashable) -> float:
         if self.check_label(y) is None:
             raise ValueError(f"y must be a label, got {y!r}")
-        y = _class_of(y, prediction[0])
-        return self.p_values(prediction, [y], group)[y]
+        y = self.cases.check_class(y, case.classes.labels, case.classes.is_whole)
+        return self.p_values(case, group, [y])[y]

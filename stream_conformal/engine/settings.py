@@ -2,16 +2,17 @@
 
 import dataclasses
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, Literal
 
-from ..formulas.label_scores import LABEL_SCORES, LabelScore
+from ..formulas.label_scores import LABEL_SCORES, MAX_CLASSES, LabelScore
 from ..formulas.rank import exact_level
 from ..formulas.scores import SCORES, Absolute, Score
 from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window, as_window
 from ..kernel.layout.lane import MAX_FURTHER
 from ..support import checks
 from ..text import clock
+from ..text.labels import label_of
 from .methods import METHODS, Method, Split
 
 MOST_PENDING = 250_000_000
@@ -48,6 +49,10 @@ class Settings:
     max_groups: int = 1_000_000
     class_conditional: bool = False
     allow_empty: bool = True
+    classes: tuple[Hashable, ...] = ()
+    class_alphas: dict[Hashable, float] = dataclasses.field(default_factory=dict, hash=False)
+    max_error: float | None = None
+    probabilities: bool = False
 
     def __post_init__(self) -> None:
         checked = {
@@ -73,13 +78,19 @@ class Settings:
                 self.class_conditional, "class_conditional", (True, False)
             ),
             "allow_empty": checks.one_of(self.allow_empty, "allow_empty", (True, False)),
+            "classes": _classes(self.classes),
+            "class_alphas": _class_alphas(self.class_alphas),
+            "max_error": None if self.max_error is None else _level(self.max_error, "max_error"),
+            "probabilities": checks.one_of(self.probabilities, "probabilities", (True, False)),
         }
+        if checked["class_alphas"]:
+            checked["class_conditional"] = True
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         self._check_together()
 
     def _check_together(self) -> None:
-        if not 0 <= self.miss_tolerance < 1 - self.alpha:
+        if not 0 <= self.tolerance_at(self.loosest_alpha) < 1 - self.loosest_alpha:
             raise ValueError(f"tolerance must be from 0 to below 1 - alpha, got {self.tolerance!r}")
         if self.monitor == "signed" and not self.score.directed:
             raise ValueError(f"monitor='signed' needs a sign, which {self.score.name} scores lack")
@@ -90,6 +101,12 @@ class Settings:
                 "class_conditional and allow_empty apply to label sets; "
                 f"choose a score from {', '.join(LABEL_SCORES)}"
             )
+        for name in ("classes", "class_alphas", "max_error", "probabilities"):
+            if getattr(self, name) and not self.classifies:
+                scores = ", ".join(LABEL_SCORES)
+                raise ValueError(f"{name} applies to classifiers; choose a score from {scores}")
+        if self.classes and (strays := self.class_alphas.keys() - map(label_of, self.classes)):
+            raise ValueError(f"class_alphas names {strays.pop()!r}, which is not among the classes")
         is_shaped = (self.alphas, self.side, self.y_min, self.y_max) != ((), "both", None, None)
         if self.classifies and is_shaped:
             raise ValueError(
@@ -153,7 +170,23 @@ class Settings:
     @property
     def miss_tolerance(self) -> float:
         """How far the miss rate may pass alpha before coverage counts as harmed."""
-        return min(self.alpha, 1 - self.alpha) / 5 if self.tolerance is None else self.tolerance
+        return self.tolerance_at(self.alpha)
+
+    def tolerance_at(self, alpha: float) -> float:
+        return min(alpha, 1 - alpha) / 5 if self.tolerance is None else self.tolerance
+
+    @property
+    def class_levels(self) -> list[float]:
+        """The alphas that classes have of their own, in the kernel's order."""
+        return sorted(set(self.class_alphas.values()))
+
+    def alpha_of(self, label: Hashable) -> float:
+        return self.class_alphas.get(label_of(label), self.alpha)
+
+    @property
+    def loosest_alpha(self) -> float:
+        """The most that a mix of classes may miss, to which tests on all labels are held."""
+        return max([self.alpha, *self.class_alphas.values()])
 
     @property
     def max_age_ticks(self) -> float:
@@ -203,6 +236,34 @@ def _further_levels(alphas: Any) -> tuple[float, ...]:
     if len(levels) > MAX_FURTHER:
         raise ValueError(f"alphas passes the limit of {MAX_FURTHER} levels")
     return tuple(levels)
+
+
+def _class(label: Any, name: str) -> Hashable:
+    label = label.item() if hasattr(label, "item") else label
+    if not isinstance(label, (str, int, float)) or label != label:
+        raise ValueError(f"{name} must name each class by text, a number or a bool, got {label!r}")
+    return label
+
+
+def _classes(classes: Any) -> tuple[Hashable, ...]:
+    if isinstance(classes, (str, Set, Mapping)) or not isinstance(classes, Iterable | None):
+        raise ValueError(f"classes must be a list such as ['fine', 'fraud'], got {classes!r}")
+    labels = () if classes is None else tuple(_class(label, "classes") for label in classes)
+    if len(labels) == 1 or len(labels) > MAX_CLASSES or len({*map(label_of, labels)}) < len(labels):
+        raise ValueError(f"classes must name from 2 to {MAX_CLASSES:,} classes, each once")
+    return labels
+
+
+def _class_alphas(alphas: Any) -> dict[Hashable, float]:
+    if not isinstance(alphas, Mapping | None):
+        raise ValueError(f"class_alphas must be like {{'fraud': 0.01}}, got {alphas!r}")
+    levels = {
+        label_of(_class(label, "class_alphas")): _level(alpha, f"the alpha of {label!r}")
+        for label, alpha in (alphas or {}).items()
+    }
+    if len(levels) < len(alphas or ()) or len(levels) > MAX_CLASSES:
+        raise ValueError(f"class_alphas must name at most {MAX_CLASSES:,} classes, each once")
+    return levels
 
 
 def _limit(value: Any, name: str, none: float) -> float | None:

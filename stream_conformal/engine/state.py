@@ -44,7 +44,7 @@ class State:
         """By serial number, what an entry of the join needs beyond its numbers."""
         self.time_style = clock.AWARE
         self.clock: Any = store.view("clock")
-        self.memo: Any = store.view("memo")[: store.core["memo_size"]].cast("B")
+        self.memo: Any = store.view("memo")[: store.core["lesson_at"]].cast("B")
         self.further_ends: Any = store.view("further_ends")[: 2 * store.further]
         self.has_context = False
         """Whether the case that Python is answering has had its context written."""

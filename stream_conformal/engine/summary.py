@@ -1,6 +1,7 @@
 """Sums lanes up into `Status` records."""
 
 import collections
+import itertools
 import math
 from collections.abc import Hashable
 from typing import Any
@@ -17,10 +18,12 @@ from ..kernel.layout.lane import BROKEN, OK, STATES, WARMING_UP
 from ..kernel.store import BLANK
 from ..kernel.watch.bag import WARM_UP
 from ..results.alert import Alert
+from ..results.classifiers import Decisions
 from ..results.records import Alarm
 from ..results.status import Level, Status
 from ..text import clock
-from . import history, slices
+from . import class_figures, history
+from .cases import class_of
 from .groups import ClassKey, split_key
 from .state import State
 
@@ -43,7 +46,9 @@ _CUMULATIVE = (
 def cumulative(known: State) -> list[str]:
     """Name the figures that stay in the engine's totals when an idle group is dropped."""
     alphas = known.settings.alphas
-    return [*_CUMULATIVE, *(f"{name} {alpha}" for alpha in alphas for name in _OF_EACH_LEVEL)]
+    own = ["decisions", "wrong_decisions"] * bool(known.settings.max_error)
+    own += ["allowed"] * bool(known.settings.class_alphas)
+    return [*_CUMULATIVE, *own, *(f"{name} {alpha}" for alpha in alphas for name in _OF_EACH_LEVEL)]
 
 
 def measure(known: State, families: list[list[int]]) -> Figures:
@@ -71,6 +76,11 @@ def measure(known: State, families: list[list[int]]) -> Figures:
         "ok": states == OK,
         **{name: figures[name] for name in figures.dtype.names or ()},
     }
+    if known.settings.class_alphas:
+        # Each class counts by its share of the labels, as it does in the target.
+        summed["allowed"] = summed["labels"] * store.levels["alpha"][lanes["level"]]
+        weights = summed["labels"] / np.maximum(figures["recent_weight"], 1e-300)
+        summed |= {name: figures[name] * weights for name in ("recent_covered", "recent_weight")}
     for alpha, followers in zip(
         known.settings.following, store.with_followers(numbers)[1:], strict=True
     ):
@@ -124,6 +134,30 @@ def _level(row: Figures, alpha: float) -> Level:
     return Level(1 - alpha, covered, coverage, width, row["labels"] - bounded)
 
 
+def _target(known: State, row: Figures) -> float:
+    if known.settings.class_alphas and row["labels"]:
+        return 1 - float(f"{row['allowed'] / row['labels']:.3g}")
+    return 1 - known.settings.alpha
+
+
+def _leave_out_idle_groups(known: State, row: Figures) -> None:
+    """A group that has gone quiet is not recent."""
+    if not len(active := history.active_lanes(known)):
+        return
+    if not known.settings.class_alphas:
+        recent = known.store.lanes["figures"]
+        for name in ("recent_covered", "recent_weight"):
+            row[name] = math.fsum(recent[name][active].tolist())
+        return
+    [own] = _rows(measure(known, [active.tolist()]))
+    if own["labels"]:  # their classes may be mixed otherwise than all the labels so far
+        missed = own["labels"] - own["recent_covered"]
+        row["recent_weight"] = own["labels"]
+        row["recent_covered"] = own["labels"] * max(
+            1 - missed / own["allowed"] * row["allowed"] / row["labels"], 0.0
+        )
+
+
 def _status(
     known: State, row: Figures, alarms: list[Alarm], openers: list[Alarm], harms: list[Alarm]
 ) -> Figures:
@@ -136,7 +170,7 @@ def _status(
         "state": STATES[state],
         "harmed": bool(row["harmed"]),
         "method": settings.method.name,
-        "target": 1 - settings.alpha,
+        "target": _target(known, row),
         "needed": row["needed"] if state == WARMING_UP else 0,
         "needed_for_bound": row["needed_for_bound"],
         "window_needed": least if least > known.store.core["size"] else 0,
@@ -146,6 +180,11 @@ def _status(
         "expected_coverage": (row["low"], row["high"]) if row["expected"] else None,
         "width": _ratio(row["total_width"], row["bounded"]),
         "levels": {alpha: _level(row, alpha) for alpha in settings.alphas},
+        "decisions": Decisions(
+            settings.max_error, row["labels"], row["decisions"], row["wrong_decisions"]
+        )
+        if settings.max_error
+        else None,
         "last_used": clock.spell(row["used_at"], known.time_style),
         "arl": settings.arl if settings.monitor else None,
         "alarms": [alarm for alarm in openers if alarm not in listed] + alarms,
@@ -163,10 +202,7 @@ def of_engine(known: State) -> Status:
     for name, total in list(known.groups.retired.items()):
         figures[name] += total
     [row] = _rows(figures)
-    if len(active := history.active_lanes(known)):  # a group that has gone quiet is not recent
-        recent = known.store.lanes["figures"]
-        for name in ("recent_covered", "recent_weight"):
-            row[name] = math.fsum(recent[name][active].tolist())
+    _leave_out_idle_groups(known, row)
     core = known.store.core
     counts = dict(zip(core["counts"].dtype.names, core["counts"].item(), strict=True))
     row["skipped"] += counts.pop("skipped")
@@ -182,8 +218,9 @@ def of_engine(known: State) -> Status:
         share_used=sample.share_used(core["sample"], core["join"]["serial"]),
         **fields,
         **history.sum_up(known),
-        weak_slices=slices.weakest(known.store, known.context, known.settings.alpha, False),
-        recent_weak_slices=slices.weakest(known.store, known.context, known.settings.alpha, True),
+        weak_slices=class_figures.weakest(known, False),
+        classes=class_figures.by_class(known),
+        recent_weak_slices=class_figures.weakest(known, True),
     )
 
 
@@ -228,8 +265,19 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
         fields = _status(known, row, *found)
         fields |= {"alerts": named + of_all, "n_alerts": len(named + of_all)}
         fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
+        if label is not None:
+            fields |= {"target": 1 - known.settings.alpha_of(label), "decisions": None}
         statuses.append(Status(group=group, label=label, **fields))
     return statuses
+
+
+def of_class(known: State, label: Hashable) -> Status:
+    """Return the status of a class: that of its window if it has just one, or else its figures."""
+    groups = list(itertools.islice(known.groups.numbers, 2)) or [None]
+    if known.settings.class_conditional and len(groups) == 1:
+        own = class_of(label, known.groups.classes.get(groups[0], ()))
+        return of_keys(known, [ClassKey(groups[0], own)])[0]
+    return class_figures.narrowed(known, of_engine(known), label)
 
 
 def severity(status: Status) -> tuple[bool, float]:

@@ -24,6 +24,8 @@ class SetTicket(msgspec.Struct, gc=False):
     """By label, with None for every label that the model left out."""
     answer: LabelSet
     memos: dict[Hashable, bytes]
+    is_whole: bool = False
+    """Whether the prediction left no class out, so that any other label is refused."""
 
 
 Outcome = tuple[int, float, float, float, float, bytes]

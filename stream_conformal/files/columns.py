@@ -56,6 +56,8 @@ class Layout:
     """Whether predictions may come without labels, and labels without predictions."""
     classes: Sequence[str] = ()
     """The classes of a log that has only labels."""
+    named_classes: Sequence[str] = ()
+    """Those that the user has named."""
 
     @property
     def is_classifier(self) -> bool:
@@ -65,9 +67,8 @@ class Layout:
         """The parts that make up a prediction, given those found in a file."""
         if not self.is_classifier:
             return list(self.predictions)
-        return [part for part in found if part.startswith("p_")] or [
-            f"p_{name}" for name in self.classes
-        ]
+        own = [part for part in found if part.startswith("p_") or part == "y_pred"]
+        return own or [f"p_{name}" for name in self.classes] or ["y_pred"]
 
     @cached_property
     def _named(self) -> dict[str, str]:
@@ -77,8 +78,14 @@ class Layout:
 
     def _wanted(self) -> dict[str, str]:
         groups = ["group"] if self.groups is None else filter(is_group, self._named)
-        parts = [*self.predictions, "y", "id", *TIMES, *groups]
-        wanted = {part: self._named.get(part, part) for part in parts if part != PROBABILITIES}
+        parts = [
+            *(["y_pred"] if self.is_classifier else self.predictions),
+            "y",
+            "id",
+            *TIMES,
+            *groups,
+        ]
+        wanted = {part: self._named.get(part, part) for part in parts}
         return {part: name for part, name in wanted.items() if name}
 
     def recognise(self, cells: Sequence[str]) -> int:
@@ -114,11 +121,16 @@ class Layout:
             if part in self._named or (column, is_key(part)) not in claimed
         }
         classes = self._classes([column for column in columns if column not in found.values()])
+        if self.names.get("y_pred") or [part for part, _ in classes] == ["p_value"]:
+            classes = []
+        elif classes:
+            found.pop("y_pred", None)  # beside them, it is the label that was predicted
         for part, column in classes:
             if found.setdefault(part, column) != column:
                 raise FileError(f"{quote(found[part])} and {quote(column)} are the same class")
-        self._check_complete(found, columns, has_classes=bool(classes))
-        predicts = classes or found.keys() & set(self.predictions)
+        has_classes = self.is_classifier and bool(classes or "y_pred" in found)
+        self._check_complete(found, columns, has_classes)
+        predicts = has_classes or found.keys() & set(self.predictions)
         for part in context if predicts else ():
             if part not in found:
                 raise self._missing(part, columns)
@@ -146,7 +158,10 @@ class Layout:
             listed += f" and {len(columns) - _NAMES_LISTED:,} more"
         cure = f"Name it with {option_for(part)} COLUMN"
         if part == PROBABILITIES:
-            cure = "A classifier's log has a column of probabilities for each class, such as p_cat"
+            cure = (
+                "A classifier's log has a column of probabilities for each class, such as p_cat; "
+                "or one column, which --y-pred names, of lists or of the positive class's"
+            )
         elif part == "y_pred" and any(map(_PROBABILITY.fullmatch, columns)):
             cure += ", or pass --score lac for a classifier's p_<label> columns"
         elif part in ("y", "y_pred") and self.may_be_half:

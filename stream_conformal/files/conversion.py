@@ -1,6 +1,6 @@
 """From a log's known columns as they were saved to the types that the engine takes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from ..text.readings import UTC, Reading, as_name, label, number, time
 from .batches import batch_rows, decoded, is_text
 from .cells import Cells
 from .columns import TIMES, Layout, context_name, is_key
+from .probabilities import MAPPINGS, reading_for
 from .problems import FileError, Problems, quote
 from .sources import Source, spool
 
@@ -58,10 +59,13 @@ def convert(
     if not text:
         return _selected(source, columns), {}
 
-    readings = {}
+    readings: dict[str, Reading] = {}
+    if layout.is_classifier and "y_pred" in text:
+        whole = reading_for(cells.first_filled(text["y_pred"]).to_pylist())
+        readings |= {"y_pred": whole} if whole else {}
     if layout.is_classifier and "y" in text:
         columns = _spelt_as_labels(columns, cells.first_filled(text["y"]).to_pylist())
-        readings["y"] = label([part[2:] for part in layout.prediction_parts(columns)])
+        readings["y"] = label(_classes(source, columns, layout, readings.get("y_pred")))
         text = {
             p: column
             for p, column in columns.items()
@@ -75,6 +79,19 @@ def convert(
     converted = spool(_converted(_selected(source, columns), columns, readings, cells), scratch)
     cells.check()
     return converted, cells.unreadable
+
+
+def _classes(
+    source: Source, columns: dict[str, str], layout: Layout, reading: Reading | None
+) -> Sequence[str]:
+    """The classes by which to read labels. A number or a list stands for 0, 1 and so on."""
+    if layout.named_classes or "y_pred" not in columns:
+        parts = layout.prediction_parts(columns)
+        return layout.named_classes or [part[2:] for part in parts if part != "y_pred"]
+    kind = source.schema.field(columns["y_pred"]).type
+    if pa.types.is_struct(kind):
+        return [field.name for field in kind]
+    return [] if pa.types.is_map(kind) or reading is MAPPINGS else ["0", "1"]
 
 
 def _holds_numbers(source: Source, cells: Cells, column: str) -> bool:

@@ -4,7 +4,7 @@ import builtins
 import decimal
 import functools
 import numbers
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -50,10 +50,3 @@ def _is_whole(id: Any) -> bool:
 def number_of_label(label: Hashable) -> int:
     """Return a number that stands for a class, however it is spelt, and that a float can hold."""
     return key_of(label_of(label)) >> 1 & _FLOAT_BITS
-
-
-def content_of(labels: Sequence[Hashable], probabilities: np.ndarray) -> np.ndarray:
-    """Return a number for each row of probabilities, whatever the order of its columns."""
-    weights = np.array([number_of_label(label) | 1 for label in labels], np.int64)
-    mixed = (probabilities * 2.0**50).astype(np.int64) * weights
-    return ((mixed ^ (mixed >> 29)).sum(axis=1) & _FLOAT_BITS).astype(float)

@@ -14,7 +14,7 @@ from .intake import clock, outcomes
 from .intake.event import PREDICTS, PRIVATE
 from .join import keys
 from .layout.core import CORE
-from .memory import core_at, lane_at
+from .memory import core_at, lane_at, release
 
 WORD, AGAIN = 1, 2
 
@@ -33,7 +33,7 @@ UNFINISHED = "the engine ran out of memory in the middle of an event: load its l
 
 
 @locates(CORE)
-def _open(address: int) -> int:
+def open_core(address: int) -> int:
     core = core_at(address)
     if core.unfinished:
         raise MemoryError(UNFINISHED)
@@ -43,7 +43,7 @@ def _open(address: int) -> int:
 
 
 @inlined
-def _news(core: Record) -> int:
+def news_of(core: Record) -> int:
     return WORD * (core.mail_count + core.notice_count > 0)
 
 
@@ -77,7 +77,7 @@ def take(
     """Take one event for lane `number`, whole or not at all. Return the news and the answer."""
     if does & UNLOCKED and core_at(address).doing + core_at(address).mail_count:
         return AGAIN, 0.0, 0.0, 0, 0
-    core, key = _open(address), key_of(does, id)
+    core, key = open_core(address), key_of(does, id)
     lane = lane_at(core, number)
     intake.make_room(core)
     core.unfinished = 1
@@ -98,29 +98,29 @@ def take(
         _prepare(core, lane_at(core, core.last_learnt))
     core.unfinished = core.outcome_count = 0
     core.rows_done += not again
-    return _news(core) + (AGAIN if again else 0), lower, upper, state, covered
+    return news_of(core) + (AGAIN if again else 0), lower, upper, state, covered
 
 
 @entry("i8(i8, i8, i8, f8)")
 def arrive(address: int, does: int, id: int, time: float) -> int:
     """Move the clock for an event that Python has yet to answer."""
-    core = _open(address)
+    core = open_core(address)
     core.unfinished = 1
     intake.arrive(core, key_of(does, id), time)
     core.unfinished = 0
-    return _news(core)
+    return news_of(core)
 
 
 @entry("Tuple((i8, f8, f8, i8))(i8, i8, f8)")
 def limits(address: int, number: int, zero: float) -> tuple[int, float, float, int]:
     """Return the news, the residuals that a lane accepts and its state, and fill the memo."""
-    core = _open(address)
+    core = open_core(address)
     lane = lane_at(core, number)
     state = _prepare(core, lane)
     if state == lanes.UNSETTLED:
-        return _news(core) + AGAIN, 0.0, 0.0, state
+        return news_of(core) + AGAIN, 0.0, 0.0, state
     low, high = lanes.limits(core, lane, zero, (np.nan, np.nan))
-    return _news(core), low, high, state
+    return news_of(core), low, high, state
 
 
 @entry("void(i8, i8, i8, i8, f8, f8, f8, f8)")
@@ -139,11 +139,11 @@ def supply(
 
 @entry("i8(i8, i8)")
 def flush(address: int, most: int) -> int:
-    core = _open(address)
+    core = open_core(address)
     core.unfinished = 1
     more = clock.flush(core, most)
     core.unfinished = 0
-    return _news(core) + AGAIN * more
+    return news_of(core) + AGAIN * more
 
 
 @entry("UniTuple(f8, 5)(i8, i8, f8)")
@@ -154,6 +154,7 @@ def frame(address: int, number: int, zero: float) -> methods.Frame:
 
 @entry("void(i8, given(i8))")
 def recalibrate(address: int, numbers: np.ndarray) -> None:
-    core = _open(address)
+    core = open_core(address)
     for number in numbers:
         lanes.recalibrate(core, lane_at(core, number))
+        release(lane_at(core, number).advice)

@@ -23,13 +23,15 @@ def interval_answer(level_columns: Iterable[str]) -> Any:
 
 
 class SetAnswer(msgspec.Struct, gc=False, omit_defaults=True):
-    """The parts of a `LabelSet`, with labels spelt as the keys of the line's `y_pred`."""
+    """The parts of a `LabelSet`, with labels spelt as the keys of the line's `y_pred`, if any."""
 
     id: int | str | None
-    labels: list[str]
+    labels: list[Any]
     open: bool
     state: str
-    excluded: list[str] = []
+    excluded: list[Any] = []
+    decision: Any = msgspec.UNSET
+    probabilities: dict[str, float] | None = None
 
 
 Answer = IntervalAnswer | SetAnswer

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import Events
+from ..engine import Events, Settings
 from ..text import clock
 from ..text.labels import label_of
 from . import labels
@@ -22,8 +22,8 @@ def _field(events: Sequence[Event], name: str) -> list[Any]:
 
 
 class ColumnMaker:
-    def __init__(self, reader: EventReader, classifies: bool, date_order: str | None) -> None:
-        self._reader, self._classifies, self._date_order = reader, classifies, date_order
+    def __init__(self, reader: EventReader, settings: Settings, date_order: str | None) -> None:
+        self._reader, self._settings, self._date_order = reader, settings, date_order
         named = [*(reader.group_parts if reader.needs_groups else ()), *reader.context_parts]
         self.unmet = dict.fromkeys(named)
         """The parts that the user named as a group or as context, and that no line has had."""
@@ -51,9 +51,9 @@ class ColumnMaker:
         if not all(map(operator.is_not, ys, itertools.repeat(ABSENT))):
             mentions_label = np.array([y is not ABSENT for y in ys])
             ys = [None if y is ABSENT else y for y in ys]
-        if self._classifies:
+        if self._settings.classifies:
             ys = list(map(label_of, ys))
-            predictions["y_pred"] = labels.read_all(predictions["y_pred"], bad)
+            predictions["y_pred"] = labels.read_all(predictions["y_pred"], self._settings, bad)
 
         given = [event.time for event in events]
         times, stamped = self._ticks(given, bad), []

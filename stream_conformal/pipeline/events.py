@@ -10,6 +10,8 @@ import msgspec
 
 from ..engine import Settings
 from ..formulas.scores import Score
+from ..text.labels import PREFIX
+from .labels import fields_of
 
 MAX_LINE_BYTES = 4 * 2**20
 MAX_NESTING = 100
@@ -23,6 +25,8 @@ Event = Any
 """A record with `id`, `y`, the three times, the prediction's parts and the group's."""
 
 _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
+_Probabilities = dict[_Name, float | None] | list[float] | float | bool | _Name
+_FIELD = b'"' + PREFIX.encode()
 _STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
 _BRACKETS = re.compile(rb"[\[\]{}]")
 
@@ -63,7 +67,7 @@ class EventReader:
             **dict.fromkeys(self.prediction_parts, float),
         }
         if settings.classifies:
-            kinds |= {"y": int | float | bool | _Name, "y_pred": dict[_Name, float]}
+            kinds |= {"y": int | float | bool | _Name, "y_pred": _Probabilities}
         for part in names.keys() - kinds.keys():
             raise ValueError(f"the {settings.score.name} score does not read {part}")
         self.names = {part: names.get(part, part) for part in kinds}
@@ -91,6 +95,7 @@ class EventReader:
             gc=False,
         )
         self._decode = msgspec.json.Decoder(self._kind, strict=False).decode
+        self._has_fields = settings.classifies and "y_pred" not in names
 
     def describe_gap(self, mentions_label: bool) -> str:
         """Say what a line with no prediction lacks."""
@@ -105,6 +110,18 @@ class EventReader:
         self, lines: Sequence[bytes], on_bad_line: Callable[[int, str], None]
     ) -> tuple[Sequence[int], list[Event]]:
         """Return the indices of the lines that hold an event, and those events."""
+        indices, events = self._read_all(lines, on_bad_line)
+        for index, event in zip(indices, events, strict=True) if self._has_fields else ():
+            if _FIELD in lines[index]:  # as in a table, these come before `y_pred`
+                line = json.loads(lines[index].decode("utf-8-sig", "replace"), parse_int=float)
+                for name in self.names.values():
+                    line.pop(name, None)
+                event.y_pred = fields_of(line) or event.y_pred
+        return indices, events
+
+    def _read_all(
+        self, lines: Sequence[bytes], on_bad_line: Callable[[int, str], None]
+    ) -> tuple[Sequence[int], list[Event]]:
         if max(map(len, lines), default=0) <= 2 * MAX_NESTING:  # too short to pass any limit
             try:
                 return range(len(lines)), list(map(self._decode, lines))

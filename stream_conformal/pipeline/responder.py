@@ -1,5 +1,6 @@
 """From a batch of lines to their answers. How lines fall into batches changes nothing."""
 
+import functools
 import logging
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -55,7 +56,7 @@ class Responder:
         self._interval_answer = interval_answer(engine.settings.level_columns)
         _warm_up(engine.settings)
         self._intake, self._view = intake_of(engine), view_of(engine)
-        self._columns = ColumnMaker(self._reader, engine.settings.classifies, date_order)
+        self._columns = ColumnMaker(self._reader, engine.settings, date_order)
 
     @property
     def is_in_doubt(self) -> bool:
@@ -115,7 +116,9 @@ class Responder:
             ]
         if self.engine.settings.classifies:
             y_preds = (events[good[place]].y_pred for place in places)
-            return list(map(labels.set_answer, ids, *fields, y_preds))
+            read = map(columns.predictions["y_pred"].__getitem__, places)
+            spell = functools.partial(labels.set_answer, self.engine.settings)
+            return list(map(spell, ids, *fields, y_preds, read))
         return list(map(self._interval_answer, ids, *fields))
 
     def _sweep(self, idle: float) -> None:
@@ -138,8 +141,10 @@ class Responder:
 def _warm_up(settings: Settings) -> None:
     """Load the compiled code now, so that the first event does not wait for it."""
     engine = Engine(**settings.options())
-    value: Any = {0: 1.0} if settings.classifies else 1.0
+    label: Any = next(iter(settings.classes), 0)
+    value: Any = {label: 1.0} if settings.classifies else 1.0
     parts = dict.fromkeys(prediction_parts(settings), value)
-    engine.step(y=0, id="a", time=0, **parts)
+    engine.step(y=label, id="a", time=0, **parts)
+    engine.step(y=label, **parts)
     warm_up_batches(intake_of(engine))
     engine.status()

@@ -74,10 +74,14 @@ class LabelSet(frozenset[Hashable]):
     (True, True)
     """
 
-    __slots__ = ("excluded", "open", "state")
+    __slots__ = ("decision", "excluded", "open", "probabilities", "state")
     open: bool
     excluded: frozenset[Hashable]
     state: str
+    decision: Any
+    """Under `max_error`, the label to act on, or None to abstain."""
+    probabilities: dict[Any, float] | None
+    """Under `probabilities=True`, the calibrated probability of each label."""
 
     def __new__(
         cls,
@@ -85,16 +89,20 @@ class LabelSet(frozenset[Hashable]):
         open: bool = False,
         excluded: Iterable[Hashable] = (),
         state: str = "ok",
+        decision: Hashable = None,
+        probabilities: dict[Any, float] | None = None,
     ) -> "LabelSet":
         self = frozenset.__new__(cls, labels)
         self.open, self.excluded, self.state = open, frozenset(excluded), state
+        self.decision, self.probabilities = decision, probabilities
         return self
 
     def __contains__(self, label: object) -> bool:
         return frozenset.__contains__(self, label) or (self.open and label not in self.excluded)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (list(self), self.open, self.excluded, self.state)
+        advice = self.decision, self.probabilities
+        return type(self), (frozenset(self), self.open, self.excluded, self.state, *advice)
 
     def __repr__(self) -> str:
         return f"LabelSet({{{', '.join([*sorted(map(repr, self)), *['...'] * self.open])}}})"

@@ -8,11 +8,12 @@ from typing import Any
 
 from . import verdicts
 from .alert import Alert
+from .classifiers import ByClass, Decisions
 from .records import Alarm
 from .shortfalls import Stretch, WeakSlice
 from .spelling import plain_fields
 
-ALERTS_SHOWN = 3
+ALERTS_SHOWN, CLASSES_SHOWN = 3, 10
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Status:
     """Whether the miss rate is above the tolerated one, by the second test."""
     method: str
     target: float
-    """1 - alpha."""
+    """1 - alpha. With `class_alphas`, its mean over the labels so far."""
 
     n_scores: int
     needed: int
@@ -56,7 +57,7 @@ class Status:
     labels: int
     covered: int
     unbounded: int = 0
-    """The labels whose interval lacked an end, or reached both limits."""
+    """The labels whose interval lacked an end or reached both limits; for sets, see `open`."""
     recent_unbounded: float = 0.0
     """Their share of the engine's latest periods."""
     coverage: float | None
@@ -68,6 +69,10 @@ class Status:
     """The mean width of the bounded intervals, or the mean size of the sets."""
     levels: dict[float, Level] = dataclasses.field(default_factory=dict)
     """The figures of each further level, by its alpha."""
+    classes: ByClass = dataclasses.field(default_factory=ByClass)
+    """The engine's figures for each true class. Past about 250, the rest are `(other)`."""
+    decisions: Decisions | None = None
+    """The share of cases that were decided under `max_error`, and their error."""
     interval_score: float | None = None
     """The engine's mean width, plus 2 / alpha times the distance of each miss. Lower is better."""
     stretches: list[Stretch] = dataclasses.field(default_factory=list)
@@ -151,6 +156,8 @@ class Status:
             "alarms": [alarm.to_dict() for alarm in self.alarms],
             "incident": self.incident and self.incident.to_dict(),
             "harm": self.harm and self.harm.to_dict(),
+            "classes": [{"label": c, **each.to_dict()} for c, each in self.classes.items()],
+            "decisions": self.decisions and self.decisions.to_dict(),
             "levels": [{"alpha": a, **dataclasses.asdict(each)} for a, each in self.levels.items()],
             "stretches": [stretch.to_dict() for stretch in self.stretches],
             "weak_slices": list(map(dataclasses.asdict, self.weak_slices)),
@@ -174,6 +181,8 @@ class Status:
         if self.width is not None:
             rows.append(("width", f"{self.width:.4g}"))
         rows += [("level", str(level)) for level in self.levels.values()]
+        rows += [("class", f"{c}: {each}") for c, each in self.classes.worst(CLASSES_SHOWN)]
+        rows += [("decided", str(self.decisions))] * bool(self.decisions)
         if self.share_used < 1:
             rows.append(("share_used", f"{100 * self.share_used:.3g}% of labels, a fair sample"))
         counts = ["labels", "n_scores", "pending", "skipped", "n_alarms"]

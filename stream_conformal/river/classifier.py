@@ -1,6 +1,6 @@
 """Conformal label sets around a river classifier."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from river import base
@@ -13,6 +13,11 @@ from .features import Features
 from .matcher import ANSWER, LEVELS, POINT, PROBABILITIES
 from .supervised import Case, Contexts, Params, SupervisedWrapper
 from .wrapper import Grouping
+
+
+def _likeliest(answer: LabelSet) -> Any:
+    calibrated = answer.probabilities or {}
+    return max(calibrated, key=calibrated.__getitem__)
 
 
 class ConformalClassifier(SupervisedWrapper, base.Classifier):
@@ -38,7 +43,7 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
     context
         The features by which `engine.slices()` audits coverage, or a function that gives a dict.
     options
-        The engine's other options, such as `class_conditional` and `allow_empty`.
+        The engine's other options, such as `class_alphas`, `max_error` and `probabilities`.
 
     Examples
     --------
@@ -50,6 +55,8 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
     >>> model.engine.status().coverage > 0.93
     True
     """
+
+    _latest_sets: Sequence[LabelSet] = ()
 
     def __init__(
         self,
@@ -85,15 +92,18 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         return self._predict(x, ANSWER, params)[1]
 
     def predict_proba_one(self, x: Features, **params: Any) -> dict[Any, float]:
-        """Return the inner model's probabilities."""
-        return self._predict(x, PROBABILITIES, params)[0].y_pred
+        """Return the inner model's probabilities, calibrated if `probabilities=True`."""
+        case, answer = self._predict(x, PROBABILITIES, params)
+        return case.y_pred if answer.probabilities is None else dict(answer.probabilities)
 
     def predict_one(self, x: Features, with_set: bool = False, **params: Any) -> Any:
-        """Return the inner model's label, or the set, which a pipeline can reach only this way."""
+        """Return the likeliest label, or the set, which a pipeline can reach only this way."""
         if with_set:
             return self.predict_set_one(x, **params)
-        self._predict(x, POINT, params)
-        return self.classifier.predict_one(x, **params)
+        answer = self._predict(x, POINT, params)[1]
+        return (
+            _likeliest(answer) if answer.probabilities else self.classifier.predict_one(x, **params)
+        )
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
@@ -118,22 +128,34 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
 
     @frames.if_model_has
     def predict_many(self, X: Any, **params: Any) -> Any:
-        """Return the inner model's labels."""
+        """Return the likeliest labels."""
         labels = self.classifier.predict_many(X, **self._theirs(params))
-        self._predict_frame(X, POINT, params)
-        return labels
+        answers = self._predict_frame(X, POINT, params)
+        if not all(answer.probabilities for answer in answers) or not answers:
+            return labels
+        name = getattr(labels, "name", None) or "y"
+        return frames.like(X, {name: list(map(_likeliest, answers))})[name]
 
     @frames.if_model_has
     def predict_proba_many(self, X: Any, **params: Any) -> Any:
-        """Return the inner model's probabilities."""
+        """Return the inner model's probabilities, calibrated if `probabilities=True`."""
         probabilities = self.classifier.predict_proba_many(X, **self._theirs(params))
-        self._predict_frame(X, PROBABILITIES, params)
-        return probabilities
+        rows = [
+            answer.probabilities or {} for answer in self._predict_frame(X, PROBABILITIES, params)
+        ]
+        if not any(rows):
+            return probabilities
+        classes: Any = dict.fromkeys(label for row in rows for label in row)
+        return frames.like(X, {label: [row.get(label, 0.0) for row in rows] for label in classes})
 
     def _predict_frame(self, X: Any, form: int, params: Params) -> list[LabelSet]:
         # Not from a frame of probabilities, where only pandas keeps the types of the labels.
         rows = self._checked_rows(X, params)
-        return self._predict_rows(rows, form, [None] * len(rows))
+        answers = self._predict_rows(rows, form, [None] * len(rows))
+        # Another form of the batch just issued has the sets that were kept, with their own draws.
+        if self._latest_batch[2] == form or len(self._latest_sets) != len(answers):
+            self._latest_sets = answers
+        return list(self._latest_sets)
 
     def _ask(self, x: Features, group: Hashable, params: Params, y_pred: Any = None) -> Case:
         return Case(self.classifier.predict_proba_one(x, **params), group)

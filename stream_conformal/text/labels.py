@@ -2,8 +2,11 @@
 
 import functools
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any
+
+PREFIX, CALIBRATED_PREFIX = "p_", "calibrated_p_"
+"""What comes before a label in the name of its probability."""
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,18})(\.[0-9]{1,17})?")
 _BOOLS = {"true": True, "false": False, "True": True, "False": False}
@@ -23,3 +26,25 @@ def label_of(value: Any) -> Any:
     [1, 1, True, '007', 'cat']
     """
     return label_of_text(value) if type(value) is str else value
+
+
+def two_classes(
+    own: Hashable, named: Sequence[Hashable], seen: Iterable[Hashable] = ()
+) -> Sequence[Hashable]:
+    """Return the classes of a model that gives only the probability of one, its `own`.
+
+    `named` has those that the user named, and `seen` the labels that have come.
+
+    >>> two_classes(1, ()), two_classes("fraud", (), ["fine", "fraud"])
+    ((0, 1), ('fine', 'fraud'))
+    """
+    if len(named) == 2 and own in map(label_of, named):
+        return named
+    if not named and own in (0, 1):
+        return (False, True) if type(own) is bool else (0, 1)
+    if not named and len(others := {*map(label_of, seen)} - {own}) == 1:
+        return others.pop(), own
+    raise ValueError(
+        f"{PREFIX}{own} is the only probability, so the model must have two classes: "
+        f"name them, as in classes={['other', own]!r}"
+    )

@@ -17,6 +17,7 @@ from .names import name_of
 UTC = pa.timestamp("us", "UTC")
 _NANOSECONDS = (pa.timestamp("ns", "UTC"), pa.timestamp("ns"))
 _FIRST_CELLS = 100
+_NUMBERED = "a whole number, as the classes are unless --classes names them"
 
 
 @dataclass(frozen=True)
@@ -87,11 +88,11 @@ def label(classes: Sequence[str]) -> Reading:
         failed = pc.and_(texts.is_valid(), values.is_null())
         return pa.Table.from_arrays([values, failed], names=["value", "failed"])
 
-    return Reading("a whole number, as the classes are" if is_numbered else "a label", read)
+    return Reading(_NUMBERED if is_numbered else "a label", read)
 
 
 def _whole_number(text: str) -> str | None:
-    value = label_of(text.replace(",", "."))
+    value = label_of(text.replace(",", ".").lower())
     is_whole = not isinstance(value, str) and value == int(value) and abs(value) < 2**63
     return str(int(value)) if is_whole else None
 

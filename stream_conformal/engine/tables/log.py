@@ -79,13 +79,16 @@ class Log(abc.ABC):
     def read_context(self, names: Mapping[str, str]) -> None:
         """Labels alone need not bring the columns."""
         names = {} if self.brings_only_labels else names
-        columns = {name: self._named(names[name], "context", required=True) for name in names}
+        columns = {name: self.named(names[name], "context", required=True) for name in names}
         self.context = ContextColumns(self.state.context, columns)
 
     def name(self, role: str) -> str:
         return self._renamed.get(role) or role
 
-    def _named(self, name: str | None, role: str, required: bool) -> Any:
+    def is_renamed(self, role: str) -> bool:
+        return self._renamed.get(role) is not None
+
+    def named(self, name: str | None, role: str, required: bool) -> Any:
         found = 0 if name is None else self.names.count(name)
         if found > 1:
             raise ValueError(f"the log has {found} columns named {name!r}")
@@ -98,12 +101,12 @@ class Log(abc.ABC):
 
     def column(self, role: str, required: bool = False) -> Any:
         """Return the array that plays this role, or None."""
-        required |= self._renamed.get(role) is not None
-        return self._named(self._renamed.get(role, role), role, required)
+        required |= self.is_renamed(role)
+        return self.named(self._renamed.get(role, role), role, required)
 
     def _groups(self, names: Sequence[str], from_text: bool) -> tuple[np.ndarray, list[Hashable]]:
         """Return a code for each row, or one for all, and the group that each code stands for."""
-        parts = {name: self._named(name, "group", required=True) for name in names}
+        parts = {name: self.named(name, "group", required=True) for name in names}
         if not parts:
             return np.zeros(1, np.int64), [None]
         if len(parts) > 1:

@@ -99,6 +99,9 @@ def _table_of_arrays(source: Mapping[str, Any]) -> pa.Table:
     columns = {}
     for name, values in source.items():
         try:
+            if getattr(values, "ndim", 1) == 2:  # a row of probabilities for each case
+                flat = pa.array(np.asarray(values).ravel())
+                values = pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
             columns[name] = pa.table({"values": values})[0]
         except (TypeError, pa.ArrowException) as error:
             raise ValueError(f"{name!r} must be one flat array of one type: {error}") from None

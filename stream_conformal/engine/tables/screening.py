@@ -51,9 +51,9 @@ def _check_values(log: Log, label_only: np.ndarray | None) -> dict[int, str]:
     bad, scorer = {}, log.intake.scorer
     suspect = log.suspect if label_only is None else log.suspect & ~label_only
     for row in np.flatnonzero(suspect | log.bad_label).tolist():
-        y_pred, given, y = log.event(row)
         try:
             is_label = label_only is not None and label_only[row]
+            y_pred, given, y = log.event(row)
             scorer.check_label(y, None if is_label else scorer.check(y_pred, given))
         except ValueError as error:
             bad[row] = str(error)

@@ -21,12 +21,14 @@ PRIVATE = 16
 
 @inlined
 def note_unnamed(core: Record, home: Record, does: int, first: float, second: float) -> None:
-    """Tell the alerts of a prediction with no id.
+    """Count a prediction with no id, for the alerts and for the random draws.
 
     One with no place for a label opens no group, so it counts only in a group that is under way.
     """
     if does & LABELS or (home.habits.predicted_at and not does & REVISES):
         alerts.note_prediction(core, home, first, second)
+    if core.sets.randomised and (does & LABELS or (home.issued and not does & REVISES)):
+        home.issued += 1
 
 
 @inlined

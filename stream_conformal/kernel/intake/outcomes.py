@@ -14,6 +14,8 @@ from ..join.entries import DOUBTED, QUEUED
 from ..join.keys import NO_ID
 from ..layout.join import OUTCOME
 from ..memory import address_in, floats, lane_at, reserve
+from ..sets import advice
+from ..sets.case import lesson_of
 from ..slices import classes
 from .event import PRIVATE, STAMPED
 
@@ -25,13 +27,13 @@ OUTCOME_FLOATS = OUTCOME.itemsize // 8
 
 @locates(OUTCOME)
 def _supplied(core: Record, number: int) -> int:
-    width = OUTCOME_FLOATS + core.memo_size
+    width = OUTCOME_FLOATS + core.lesson_at
     return address_in(core.outcomes, number * width, width)
 
 
 @inlined
 def _supplied_memo(core: Record, number: int) -> Pointer:
-    width = OUTCOME_FLOATS + core.memo_size
+    width = OUTCOME_FLOATS + core.lesson_at
     return shifted(floats(core.outcomes), number * width + OUTCOME_FLOATS)
 
 
@@ -48,11 +50,11 @@ def supply(
 
     Call it for each that the label may answer, in order, with `place` counting from 0.
     """
-    reserve(core.outcomes, (place + 1) * (OUTCOME_FLOATS + core.memo_size))
+    reserve(core.outcomes, (place + 1) * (OUTCOME_FLOATS + core.lesson_at))
     given, memo = _supplied(core, place), _supplied_memo(core, place)
     given.serial, given.lane, given.residual = serial, lane, residual
     given.y, given.lower, given.upper = outcome
-    for index in range(core.memo_size):
+    for index in range(core.lesson_at):
         memo[index] = core.memo[index]
     core.outcome_count = place + 1
 
@@ -70,7 +72,7 @@ def _outcome_of(
         event.next_outcome += 1
         if given.serial == prediction.serial:
             memo = _supplied_memo(core, event.next_outcome - 1)
-            for index in range(core.memo_size):
+            for index in range(core.lesson_at):
                 core.memo[index] = memo[index]
             return int(given.lane), given.residual, given.y, given.lower, given.upper
     residual = scoring.apply(core.formula, y, 0.0, 0.0, prediction.first, prediction.second)[0]
@@ -82,6 +84,14 @@ def _is_doubted(core: Record) -> bool:
     """Say whether the event is part of a leap ahead. One that has no time is not."""
     event = core.event
     return core.pace.leap > 0 and (event.time == event.time or event.does & STAMPED != 0)
+
+
+@inlined
+def take_class(core: Record, label: float) -> None:
+    """Put a classifier's label in place, beside its prediction's memo."""
+    core.label_class = classes.place_of(core, label)
+    if core.sets.learn:
+        lesson_of(core).label = label
 
 
 @inlined
@@ -105,7 +115,7 @@ def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
         return
     slices.take_prediction(core, prediction.first, prediction.second)
     if core.classifies:
-        core.label_class = classes.place_of(core, label)
+        take_class(core, label)
     due, key, serial = event.due, prediction.key, prediction.serial
     fair = not event.does & PRIVATE  # an adapter makes up for the predictions that it has lost
     if due == math.inf or residual != residual:
@@ -170,7 +180,9 @@ def _learn(
         home.figures.expired += 1
         core.counts.late_labels += 1
     elif serial < home.fresh_from:
+        advice.note_label(core, home, False)
         lanes.count_outdated(core, lane, y, lower, upper)
     else:
         core.last_learnt = lane.number
+        advice.note_label(core, home, True)
         lanes.learn(core, lane, residual, y, lower, upper)

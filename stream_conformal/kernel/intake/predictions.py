@@ -48,9 +48,11 @@ def take(core: Record, lane: Record) -> None:
 
 @step
 def _note_new(core: Record) -> None:
-    """Tell the alerts of a prediction that neither repeats nor revises another."""
+    """Count a prediction that neither repeats nor revises another."""
     entry = core.event.entry
-    alerts.note_prediction(core, lane_at(core, entry.lane), entry.first, entry.second)
+    home = lane_at(core, entry.lane)
+    alerts.note_prediction(core, home, entry.first, entry.second)
+    home.issued += core.sets.randomised
 
 
 @inlined

@@ -8,6 +8,7 @@ from .history import HISTORY
 from .join import COUNTS, ENTRY, EVENT, JOIN, PACE, SAMPLE
 from .lane import MAX_FURTHER
 from .mail import MAX_MAIL
+from .sets import SETS
 from .slices import MAX_CONTEXT
 from .watch import EXPERTS, MAX_CELLS
 
@@ -25,7 +26,7 @@ CORE = record(
     folded=INT,  # the window is ranked by the size of its values
     classifies=INT,
     tails=INT,
-    alpha=FLOAT,
+    alpha=FLOAT,  # the largest, if classes have their own
     levels=INT,  # the address of the table of levels
     level_count=INT,
     further=INT,  # how many of them follow the first
@@ -38,8 +39,10 @@ CORE = record(
     hooks=record(aim=INT, limits=INT, frame=INT, learn=INT),  # addresses, or 0 to act as split
     followers=record(prepare=INT, issue=INT, learn=INT),  # addresses, if there are further levels
     memo_size=INT,  # the method's own memo, the ends of each further level, and then their memos
+    lesson_at=INT,  # where those end, and a classifier's `LESSON` may follow
     ends_at=INT,
     places=INT,  # it needs each score's place in the window
+    sets=SETS,
     # The two tests.
     watching=INT,
     watch_folded=INT,

@@ -19,7 +19,7 @@ LEVEL = record(
     harm_odds=(FLOAT, (HARM_SIZES, 2, HARM_BETS)),  # by that step, and missed
     relief_odds=(FLOAT, (HARM_SIZES, 2)),
 )
-"""What follows from one alpha. The engine's own is number 0, and the further ones come next."""
+"""What follows from one alpha. The engine's own is number 0. Further ones or classes' follow."""
 
 FIGURES = record(
     covered=INT,
@@ -31,6 +31,8 @@ FIGURES = record(
     skipped=INT,
     outdated=INT,  # labels for predictions from before a recalibration, which are not learnt
     expired=INT,
+    decisions=INT,  # a group's that have had their label
+    wrong_decisions=INT,
 )
 
 OK, WARMING_UP, BROKEN = 0, 1, 2  # from best to worst
@@ -45,6 +47,7 @@ LANE = record(
     lead=FLOAT,  # and about how long that is
     salt=INT,  # seeds its random draws
     seen=INT,  # labels learnt
+    issued=INT,  # a group's predictions, if each has random draws
     used_at=FLOAT,
     fresh_from=INT,  # the serial number of the first prediction since it was recalibrated
     pending=INT,
@@ -55,6 +58,7 @@ LANE = record(
     incident=INCIDENT,
     habits=HABITS,
     method=BUFFER,
+    advice=BUFFER,  # what a classifier's group has learnt for calibration and decisions
     hour_row=INT,  # its group's latest rows in the history
     day_row=INT,
     sizing=SIZING,

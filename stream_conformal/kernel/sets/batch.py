@@ -4,22 +4,58 @@ import math
 
 import numpy as np
 
-from ...formulas.label_scores import choose
-from ...jit import entry
-from .. import ends, intake, slices
-from .. import lane as lanes
+from ...jit import entry, inlined, step
+from ...jit.pointers import Record, pointer_at, shifted
+from .. import intake, slices
 from ..batch import ROWS, begin, cell, give_context, open_batch
 from ..intake import outcomes
 from ..intake.event import note_unnamed
 from ..intake.outcomes import UNLABELLED
-from ..layout.lane import OK
+from ..join.keys import NO_ID
 from ..memory import lane_at
-from ..slices import classes as class_slices
+from . import advice
+from .answer import answer, content_of, outcome_of, threshold_of
+from .case import (
+    CALIBRATED,
+    CLASSES,
+    GIVEN,
+    LANES,
+    OWN_SCORES,
+    SCORES,
+    floats_in,
+    integers_in,
+    put,
+)
+
+
+@inlined
+def _load(core: Record, addresses: np.ndarray, row: int, end: int) -> None:
+    given, scores, top = floats_in(core, GIVEN), floats_in(core, SCORES), 0.0
+    for column in range(len(addresses)):
+        value = pointer_at(addresses[column], np.float64, 8 * end)[row]
+        put(given, scores, column, value)
+        top = value if value > top else top
+    core.sets.top = top
+
+
+@step
+def _join(
+    core: Record,
+    home: Record,
+    does: int,
+    key: int,
+    state: int,
+    y: float,
+    time: float,
+    due: float,
+) -> int:
+    prediction = 0.0 if key == NO_ID else content_of(core), core.sets.top
+    return intake.join(core, home, does, key, prediction, (0.0, 0.0, state), y, time, due)[3]
 
 
 @entry(
-    f"i8({ROWS}, given(f8), given(f8), given(i8, 2), given(i8), given(i8), given(i8),"
-    " given(f8, 2, 'A'), given(f8, 2, 'A'), b1, f8[::1], i4[::1], i4[::1], i1[::1], i1[::1])"
+    f"i8({ROWS}, given(i8), given(i8), given(f8, 2), given(i8, 2), given(i8), given(i8), given(i8),"
+    " i4[::1], i4[::1], i1[::1], i1[::1], b1[::1], i4[::1], f8[:, ::1])"
 )
 def label_sets(
     address: int,
@@ -31,74 +67,85 @@ def label_sets(
     times: np.ndarray,
     dues: np.ndarray,
     contexts: np.ndarray,
-    contents: np.ndarray,
-    tops: np.ndarray,
+    classes: np.ndarray,
+    addresses: np.ndarray,
+    scores: np.ndarray,
     class_lanes: np.ndarray,
     groups: np.ndarray,
     label_lanes: np.ndarray,
     columns: np.ndarray,
-    probabilities: np.ndarray,
-    scores: np.ndarray,
-    allow_empty: bool,
-    thresholds: np.ndarray,
     members: np.ndarray,
     sizes: np.ndarray,
     states: np.ndarray,
     covered: np.ndarray,
+    opens: np.ndarray,
+    decisions: np.ndarray,
+    calibrated: np.ndarray,
 ) -> int:
     """Take a classifier's rows, none of which waits, and return the total size of their sets.
 
-    `ys` and `contents` stand for the labels and predictions in the search for duplicates.
-    `class_lanes` has the lanes of each group's classes, if they have their own. `columns` says
-    where each row's label is in `scores`, whose last column stands for labels that have none.
-    `probabilities`, their `tops`, `scores`, `contents` and `members` start with the first row to be
-    taken.
+    Each of the `classes` has its probabilities at one of the `addresses`, and `columns` says which
+    is each row's label. `class_lanes` has the lanes of each group's classes, if they have any.
+    `members`, and the `scores` of a custom score, start with the first row to be taken.
+    `decisions` and `calibrated`, which has a line for each class, are empty unless they are wanted.
     """
     core = open_batch(address)
     core.unfinished, core.is_given = 1, len(contexts)
-    classes, by_class, total = len(thresholds), class_lanes.shape[1] > 0, 0
+    sets, count, total = core.sets, len(classes), 0
+    sets.count = count
+    for column in range(count):
+        integers_in(core, CLASSES)[column] = classes[column]
     for case, row in enumerate(range(core.rows_done, end)):
-        key = begin(core, keys, cell(times, row), row)
+        at, done, time, due = np.uint64(row), cell(does, row), cell(times, row), cell(dues, row)
+        key, home = begin(core, keys, time, row), lane_at(core, cell(numbers, row))
         give_context(core, contexts, case)
-        state = OK
-        for column in range(classes if by_class else 0):
-            if probabilities[case, column] == probabilities[case, column]:
-                lane = lane_at(core, class_lanes[groups[row], column])
-                state = max(state, lanes.prepare(core, lane))
-                thresholds[column] = ends.accepted(core, lane, 0.0)[1]
-        # The label's own lane goes last, so that its memo is the one in place.
-        lane = lane_at(core, cell(label_lanes, row))
-        own_state = lanes.prepare(core, lane)
-        threshold = ends.accepted(core, lane, 0.0)[1]
-        if not by_class and thresholds[0] != threshold:
-            for column in range(classes):
-                thresholds[column] = threshold
-        states[row] = state if by_class else own_state
+        _load(core, addresses, row, end)
+        for column in range(scores.shape[1]):
+            floats_in(core, OWN_SCORES)[column] = scores[case, column]
+        for column in range(class_lanes.shape[1]):
+            integers_in(core, LANES)[column] = class_lanes[groups[at], column]
 
-        chosen = members[total:]
-        size = choose(probabilities[case], scores[case], thresholds, allow_empty, chosen)
-        total += size
-        sizes[row] = size
-        column, score, outcome = columns[row], 0.0, (math.nan, 0.0, 0.0)
+        chosen = shifted(pointer_at(members.ctypes.data, np.int32, members.nbytes), total)
+        state = states[at] = answer(core, home, done, chosen)
+        sizes[at], opens[at] = sets.size, sets.is_open
+        total += sets.size
+        if len(decisions):
+            decisions[at] = sets.decision
+        for column in range(len(calibrated)):
+            calibrated[column, at] = floats_in(core, CALIBRATED)[column]
+
+        column, lane = cell(columns, row), lane_at(core, cell(label_lanes, row))
+        y, score, outcome = cell(ys, row), 0.0, (math.nan, 0.0, 0.0)
         if column != UNLABELLED:
-            score = scores[case, column]
-            inside = score <= threshold
-            for member in range(0 if allow_empty else size):
-                inside |= chosen[member] == column
-            outcome = lanes.as_outcome(inside, size)
-        done, due = cell(does, row), cell(dues, row)
-        home = lane_at(core, cell(numbers, row))
-        top = tops[case]
-        if intake.is_plain(core, key, due):
-            note_unnamed(core, home, done, 0.0, top)
-            slices.take_prediction(core, 0.0, top)
-            if column != UNLABELLED:
-                core.label_class = class_slices.place_of(core, cell(ys, row))
-            covered[row] = intake.learn_at_once(core, home, lane, done, score, outcome)
-        else:
+            threshold = threshold_of(core, lane.number)[1] if sets.by_class else sets.threshold
+            score, outcome = (
+                floats_in(core, SCORES)[column],
+                outcome_of(core, column, threshold, chosen),
+            )
+        if not intake.is_plain(core, key, due):
             outcomes.supply(core, 0, core.join.serial, lane.number, score, outcome)
-            prediction, y, time = (cell(contents, case), top), cell(ys, row), cell(times, row)
-            issued = 0.0, 0.0, state
-            covered[row] = intake.join(core, home, done, key, prediction, issued, y, time, due)[3]
+            covered[at] = _join(core, home, done, key, state, y, time, due)
+            continue
+        note_unnamed(core, home, done, 0.0, sets.top)
+        if column != UNLABELLED:
+            slices.take_prediction(core, 0.0, sets.top)
+            outcomes.take_class(core, y)
+            advice.note_label(core, home, True)
+        covered[at] = intake.learn_at_once(core, home, lane, done, score, outcome)
     core.rows_done, core.unfinished = end, 0
     return total
+
+
+@entry("void(given(i8), f8, f8, f8, b1[::1])")
+def screen(
+    addresses: np.ndarray, most: float, least_total: float, most_total: float, suspect: np.ndarray
+) -> None:
+    """Mark the rows with a probability outside 0 to `most`, or a total outside its range."""
+    count = len(suspect)
+    for row in range(count):
+        total, is_sound = 0.0, True
+        for address in addresses:
+            value = pointer_at(address, np.float64, 8 * count)[row]
+            total += value
+            is_sound &= (value >= 0) & (value <= most)
+        suspect[row] = not (is_sound & (total >= least_total) & (total <= most_total))

@@ -1,0 +1,56 @@
+"""Calibrated probabilities and decisions. Each group learns its own, from the `LESSON` in the memo.
+
+The two moves are called by address, so that an engine with neither option never compiles them.
+"""
+
+from ...jit import inlined, linked, prototype
+from ...jit.pointers import Record
+from ..layout.core import CORE
+from ..layout.lane import LANE
+from . import calibration, decisions, weights
+from .case import CALIBRATED, CLASSES, advice_of, floats_in, integers_in, lesson_of
+
+
+def _advise(core: Record, home: Record) -> None:
+    """Calibrate the case in hand, decide it or not, and write its lesson."""
+    sets, lesson = core.sets, lesson_of(core)
+    likeliest = calibration.apply(core, home, lesson)
+    sets.decision = -1
+    if sets.max_error and likeliest >= 0:
+        lesson.choice = integers_in(core, CLASSES)[likeliest]
+        lesson.risk = 1 - floats_in(core, CALIBRATED)[likeliest]
+        if home.advice.size and decisions.dares(advice_of(home).ledger, lesson, sets.max_error):
+            sets.decision, lesson.decided = likeliest, 1.0
+
+
+def _learn(core: Record, home: Record, is_current: bool) -> None:
+    lesson = lesson_of(core)
+    home.figures.decisions += int(lesson.decided)
+    home.figures.wrong_decisions += int(lesson.decided) * (lesson.choice != lesson.label)
+    if is_current:
+        weights.make_room(core, home, int(lesson.count))
+        calibration.learn(core, home, lesson)
+        if lesson.choice:
+            decisions.learn(advice_of(home).ledger, lesson, core.sets.max_error)
+
+
+@prototype("void(Core, Lane)", Core=CORE, Lane=LANE)
+def advise(address: int, core: Record, home: Record) -> None:
+    raise TypeError("only compiled code can call this")
+
+
+@prototype("void(Core, Lane, b1)", Core=CORE, Lane=LANE)
+def learn(address: int, core: Record, home: Record, is_current: bool) -> None:
+    raise TypeError("only compiled code can call this")
+
+
+@inlined
+def note_label(core: Record, home: Record, is_current: bool) -> None:
+    """Count the label whose memo is in place, and learn it if it is the present model's."""
+    if core.sets.learn:
+        learn(core.sets.learn, core, home, is_current)
+
+
+def link() -> tuple[int, int]:
+    """Compile the two moves, and return their addresses."""
+    return linked(_advise, advise), linked(_learn, learn)
