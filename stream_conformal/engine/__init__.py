@@ -10,6 +10,7 @@ from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
 from .prompt import Prompt
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
+from .steps import group_of_step, with_steps
 from .summary import severity
 from .tickets import IntervalTicket
 
@@ -40,6 +41,7 @@ __all__ = [
     "Weighted",
     "check_id",
     "group_key",
+    "group_of_step",
     "intake_of",
     "needs_no_sorting",
     "process_file_rows",
@@ -49,4 +51,5 @@ __all__ = [
     "take_events",
     "view_of",
     "warm_up_batches",
+    "with_steps",
 ]

@@ -88,6 +88,7 @@ class Context:
         if len(context) < len(columns):
             for place in range(len(columns)):
                 given[place] = ABSENT
+        number: float | None
         try:
             for name, value in context.items():
                 column, kind = columns[name], type(value)

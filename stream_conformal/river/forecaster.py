@@ -1,17 +1,27 @@
 """Conformal intervals around a river forecaster."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import dataclasses
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from river.time_series.base import Forecaster
 
-from ..engine import LABELS, PREDICTS, PRIVATE, UNSCORED, view_of
+from ..engine import (
+    LABELS,
+    PREDICTS,
+    PRIVATE,
+    UNSCORED,
+    group_key,
+    group_of_step,
+    with_steps,
+)
 from ..formulas.scores import Score
 from ..formulas.windows import Window
 from ..results.records import Interval
 from ..support import checks
 from ..text import clock
 from .features import Features
+from .paths import Paths, Step, engine_for_paths
 from .wrapper import ConformalWrapper
 
 MAX_HORIZON = 10_000
@@ -20,11 +30,29 @@ _HISTORY = 20
 """The values learnt with no forecast, after which an unbounded interval would be a surprise."""
 
 
+_IDS_OF_A_SERIES = 2**36
+
+
+@dataclasses.dataclass
+class _Series:
+    name: Hashable
+    model: Any
+    """None for the wrapper's own forecaster, which `mutate` may replace."""
+    next_id: int
+    """Every forecast of a value has that value's id."""
+    paths: Paths | None
+    issued: list[Step] = dataclasses.field(default_factory=list)
+    """The steps forecast since the last value."""
+
+
 class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
     """Adds an interval to each step of a forecast, from a window of that step's own errors.
 
     The engine's groups are the steps ahead, from 1. Each value is scored against the forecasts
     issued for it. Coverage is per step, and only as good as that step's errors are exchangeable.
+
+    For several series, pass `group=` to each call. Each gets an untrained copy of the model, and
+    groups such as `("A", "step 2")`.
 
     Parameters
     ----------
@@ -36,7 +64,8 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         The scores to calibrate each step on.
     horizon
         The steps that the wrapper forecasts by itself before each value, where you have not. It
-        cannot know future features, so this applies only when `learn_one` gets none.
+        cannot know future features, so this applies only when `learn_one` gets none. It is also
+        the length of the path that `whole_path=True` covers.
     options
         The engine's other options.
 
@@ -71,8 +100,10 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         if not isinstance(score, Score) or score.inputs:
             raise ValueError(f"the {score.name} score needs more than a forecaster gives")
         self._needs_positive = "y_pred" in score.positive
-        self._position = self._reach = 0
-        """The values seen, and the steps forecast since the last of them."""
+        self._series: dict[Hashable, _Series] = {}
+        self._scored = False
+        self.path_engine = engine_for_paths(self.engine.settings)
+        """Its labels are whole paths, so its status has their coverage."""
 
     @property
     def _wrapped_model(self) -> Any:
@@ -90,18 +121,31 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         xs: Sequence[Features] | None = None,
         with_interval: bool = False,
         *,
+        whole_path: bool = False,
+        group: Hashable = None,
         time: clock.Time | None = None,
         **params: Any,
     ) -> list[Any]:
-        """Return each step's forecast or `Interval`. It replaces any made since the last value."""
-        y_preds = self._forecast(horizon, xs, params)
-        intervals = self._issue(y_preds, 1, time)
-        if with_interval and view_of(self.engine).count("unmatched") == self._position >= _HISTORY:
+        """Return each step's forecast or `Interval`. It replaces any made since the last value.
+
+        With `whole_path`, they are intervals that all hold together with probability 1 - alpha.
+        """
+        series = self._series_of(group)
+        if whole_path and not 0 < checks.whole(horizon, "horizon", least=0) <= self.horizon:
+            raise ValueError(
+                f"whole_path covers the wrapper's horizon, which is {self.horizon}; "
+                f"build it with horizon={horizon}"
+            )
+        y_preds = self._forecast(series, horizon, xs, params)
+        intervals = self._issue(series, y_preds, 1, time)
+        if not (with_interval or whole_path):
+            return y_preds
+        if series.next_id % _IDS_OF_A_SERIES >= _HISTORY and not self._scored:
             self._link.intake.warn_once(
                 "The intervals are unbounded, because no forecast has been scored yet. Call "
                 "forecast before each learn_one, or pass horizon= and no features."
             )
-        return intervals if with_interval else y_preds
+        return series.paths.band(intervals) if whole_path and series.paths else intervals
 
     def forecast_levels(
         self,
@@ -111,61 +155,93 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         **params: Any,
     ) -> list[dict[float, Interval]]:
         """Return nested intervals for several levels at each step."""
-        alphas = self._checked_levels(alphas)
+        alphas, series = self._checked_levels(alphas), self._series_of(params.pop("group", None))
         time = params.pop("time", None)
-        y_preds = self._forecast(horizon, xs, params)
-        issued = enumerate(zip(y_preds, self._issue(y_preds, 1, time), strict=True), 1)
+        y_preds = self._forecast(series, horizon, xs, params)
+        issued = enumerate(zip(y_preds, self._issue(series, y_preds, 1, time), strict=True), 1)
         return [
-            self.engine.predict_levels(y_pred, alphas=alphas, group=step)
+            self.engine.predict_levels(
+                y_pred, alphas=alphas, group=group_of_step(series.name, step)
+            )
             if self._has_score(y_pred)
             else dict.fromkeys(alphas, interval)
             for step, (y_pred, interval) in issued
         ]
 
     def learn_one(
-        self, y: Any, x: Features = None, *, time: clock.Time | None = None, **params: Any
+        self,
+        y: Any,
+        x: Features = None,
+        *,
+        group: Hashable = None,
+        time: clock.Time | None = None,
+        **params: Any,
     ) -> None:
         """Score every forecast of this value, then let the model learn it.
 
         A missing value is skipped and counted. The model gets its own forecast in its place, so
         that its seasons stay in step.
         """
-        intake, position = self._link.intake, self._position
+        intake = self._link.intake
         y, now = intake.scorer.check_label(y), intake.ticks(time)
-        if self._reach < self.horizon and not x:
-            self._issue(self._forecast_if_ready(self.horizon, None), self._reach + 1, time)
-        # Every forecast of a value shares its position as an id, and each step ahead is a group.
-        was_forecast = intake.knows(position, LABELS | PRIVATE)
-        covered = intake.observe(position, y, now, LABELS | PRIVATE)
+        series = self._series_of(group)
+        if len(series.issued) < self.horizon and not x:
+            y_preds = self._forecast_if_ready(series, self.horizon, None)
+            self._issue(series, y_preds, len(series.issued) + 1, time)
+        was_forecast = intake.knows(series.next_id, LABELS | PRIVATE)
+        covered = intake.observe(series.next_id, y, now, LABELS | PRIVATE)
         if covered is None and not (y is None and was_forecast):
             intake.count("skipped" if y is None else "unmatched")
-        self._position, self._reach = position + 1, 0
-        for value in [y] if y is not None else self._forecast_if_ready(1, [x] if x else None):
-            self.forecaster.learn_one(y=value, x=x, **params)
+        if series.paths:
+            series.paths.take(series.issued, series.next_id, y, time)
+        series.next_id, series.issued = series.next_id + 1, []
+        self._scored |= covered is not None
+        values = [y] if y is not None else self._forecast_if_ready(series, 1, [x] if x else None)
+        for value in values:
+            self._model_of(series).learn_one(y=value, x=x, **params)
 
-    def _forecast(self, horizon: int, xs: Any, params: dict[str, Any]) -> list[Any]:
+    def _series_of(self, group: Hashable) -> _Series:
+        name = group_key(group)
+        if name not in self._series:
+            model = None if name is None else self.forecaster.clone()
+            paths = Paths(self.path_engine, self.engine.settings, name, self.horizon)
+            first_id = len(self._series) * _IDS_OF_A_SERIES
+            self._series[name] = _Series(name, model, first_id, paths if self.horizon else None)
+        return self._series[name]
+
+    def _model_of(self, series: _Series) -> Any:
+        return self.forecaster if series.model is None else series.model
+
+    def _forecast(
+        self, series: _Series, horizon: int, xs: Any, params: dict[str, Any]
+    ) -> list[Any]:
         horizon = checks.whole(horizon, "horizon", least=0, most=MAX_HORIZON)
-        y_preds = self.forecaster.forecast(horizon=horizon, xs=xs, **params)
+        y_preds = self._model_of(series).forecast(horizon=horizon, xs=xs, **params)
         for step, y_pred in enumerate(y_preds, 1):
             checks.finite(y_pred, f"the forecast for step {step}")
         return y_preds
 
-    def _forecast_if_ready(self, horizon: int, xs: Any) -> list[Any]:
+    def _forecast_if_ready(self, series: _Series, horizon: int, xs: Any) -> list[Any]:
         try:
-            return self._forecast(horizon, xs, {})
+            return self._forecast(series, horizon, xs, {})
         except IndexError:  # how `HoltWinters` says that it has yet to see a whole season
             return []
 
     def _has_score(self, y_pred: float) -> bool:
         return y_pred > 0 or not self._needs_positive
 
-    def _issue(self, y_preds: list[Any], first: int, time: clock.Time | None) -> list[Interval]:
-        intake, intervals = self._link.intake, []
-        now = intake.ticks(time)
-        for step, y_pred in enumerate(y_preds[first - 1 :], first):
-            does = PREDICTS | PRIVATE | (0 if self._has_score(y_pred) else UNSCORED)
-            intervals.append(
-                intake.predict(does, y_pred, None, self._position + step - 1, step, now)
-            )
-            self._reach = max(self._reach, step)
+    def _issue(
+        self, series: _Series, y_preds: list[Any], first: int, time: clock.Time | None
+    ) -> list[Interval]:
+        intake = self._link.intake
+        now, intervals = intake.ticks(time), []
+
+        def issue() -> None:
+            for step, y_pred in enumerate(y_preds[first - 1 :], first):
+                does = PREDICTS | PRIVATE | (0 if self._has_score(y_pred) else UNSCORED)
+                id, group = series.next_id + step - 1, group_of_step(series.name, step)
+                intervals.append(intake.predict(does, y_pred, None, id, group, now))
+                series.issued[step - 1 : step] = [(y_pred, intervals[-1])]
+
+        with_steps(intake, series.name, len(y_preds), issue)
         return intervals

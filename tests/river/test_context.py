@@ -27,3 +27,15 @@ def test_a_label_with_no_prediction_has_its_context_too():
         (row["column"], row["value"]): row["labels"] for row in model.engine.slices().to_pylist()
     }
     assert found["https", "(all)"] == found["unknown", "(missing)"] == 100
+
+
+def test_true_passes_every_feature_and_every_answer_reads_them():
+    inner = dummy.StatisticRegressor(stats.Mean())
+    model = ConformalRegressor(inner, context=True, method="adaptive", alphas=[0.5]).clone()
+    for x, y in datasets.TrumpApproval():
+        model.learn_one(x, y)
+    assert {*model.engine.slices()["column"].to_pylist()} == {"y_pred", *x}
+    interval = model.predict_one(x, with_interval=True)
+    assert model.predict_levels_one(x, [0.5, 0.1]) == interval.levels | {0.1: interval}
+    inside, outside = (model.p_value_one(x, interval.upper + gap) for gap in (-1e-6, 1e-6))
+    assert outside <= 0.1 < inside

@@ -1,6 +1,7 @@
 """One window for each step ahead."""
 
 import math
+import operator
 import pickle
 
 import numpy as np
@@ -92,3 +93,42 @@ def test_rivers_evaluation_sees_the_bare_model_and_calibrates_the_wrapper():
     )
     assert wrapped == expected
     assert max(widths(model, 12)) < math.inf
+
+
+def test_each_series_is_as_if_it_were_alone():
+    walks = np.random.default_rng(0).normal(size=(2, 80)).cumsum(axis=1) * [[1], [100]]
+    together = ConformalForecaster(Naive(), horizon=3)
+    for values in walks.T.tolist():
+        for name, y in zip("ab", values, strict=True):
+            together.learn_one(y, group=name)
+    together = pickle.loads(pickle.dumps(together))
+    for name, walk in zip("ab", walks.tolist(), strict=True):
+        alone = ConformalForecaster(Naive(), horizon=3)
+        for y in walk:
+            alone.learn_one(y)
+        for form in ({"with_interval": True}, {"whole_path": True}):
+            assert together.forecast(3, group=name, **form) == alone.forecast(3, **form)
+        assert together.forecast_levels(3, [0.5], group=name) == alone.forecast_levels(3, [0.5])
+        assert together.engine.status(name).labels == alone.engine.status().labels
+        assert together.engine.status((name, "step 3")).labels == 78
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "adaptive"}, {"side": "upper"}], ids=str)
+def test_a_whole_path_is_covered_where_its_steps_together_are_not(options):
+    """Paths of 6 overlap, so 3,000 are worth 500: the bound is three standard errors."""
+    walk = np.random.default_rng(0).normal(size=3106).cumsum().tolist()
+    model, held = ConformalForecaster(Naive(), horizon=6, **options), []
+    for t, y in enumerate(walk[:-6]):
+        bands = model.forecast(6, with_interval=True), model.forecast(6, whole_path=True)
+        held.append([all(map(operator.contains, band, walk[t : t + 6])) for band in bands])
+        model.learn_one(y)
+    by_step, as_path = np.mean(held[100:], axis=0)
+    assert by_step < 0.8
+    assert as_path == pytest.approx(0.9, abs=0.04)
+    assert model.path_engine.status().coverage == pytest.approx(as_path, abs=0.01)
+    assert bands[1][5].upper - walk[-8] < norm.ppf(1 - 0.1 / 12) * 6**0.5 * 1.5
+
+
+def test_a_path_needs_the_wrappers_horizon():
+    with pytest.raises(ValueError, match="horizon=4"):
+        ConformalForecaster(Naive(), horizon=3).forecast(4, whole_path=True)
