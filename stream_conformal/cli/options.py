@@ -189,9 +189,7 @@ _DIALECT = [
 ]
 
 
-def _gathered(
-    keyword: str, options: list[click.Option]
-) -> Callable[[click.Command], click.Command]:
+def gathered(keyword: str, options: list[click.Option]) -> Callable[[click.Command], click.Command]:
     def decorate(command: click.Command) -> click.Command:
         callback: Any = command.callback
 
@@ -209,11 +207,11 @@ def _gathered(
 
 
 # These go above @click.command.
-engine_options = _gathered("options", _ENGINE)
+engine_options = gathered("options", _ENGINE)
 """Gives a command ``options``: keywords for ``Engine``."""
-column_options = _gathered("names", [_GROUP, _CONTEXT, *_COLUMNS])
+column_options = gathered("names", [_GROUP, _CONTEXT, *_COLUMNS])
 """Gives a command ``names``: the user's column for each part; tuples for group and context."""
-dialect_options = _gathered("dialect", _DIALECT)
+dialect_options = gathered("dialect", _DIALECT)
 """Gives a command ``dialect``: keywords for ``Dialect``."""
 
 dates_option = click.option("--dates", "date_order", **_DATES)

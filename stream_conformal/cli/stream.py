@@ -14,6 +14,7 @@ from ..engine import Engine
 from ..results.spelling import counted
 from . import displays
 from .console import as_options, notices, printable
+from .kafka import Kafka, kafka_options
 from .options import FILE, column_options, dates_option, duration, engine_options
 from .state import open_engine, with_saved_columns
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from ..pipeline.responder import Responder
 
 
+@kafka_options
 @column_options
 @engine_options
 @click.command()
@@ -39,15 +41,6 @@ if TYPE_CHECKING:
     "--from-topic", metavar="TOPIC", multiple=True, help="Read this Kafka topic. Repeatable."
 )
 @click.option("--to-topic", metavar="TOPIC", help="Write answers to this Kafka topic.")
-@click.option("--brokers", metavar="HOST:PORT,...", help="Where Kafka is.")
-@click.option(
-    "--kafka", metavar="KEY=VALUE", multiple=True, help="A librdkafka setting. Repeatable."
-)
-@click.option(
-    "--kafka-config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file of such settings, one a line. Keep secrets here.",
-)
 @click.option("--until-end", is_flag=True, help="Stop once the topics have no more events.")
 @dates_option
 @displays.dashboard_options
@@ -94,30 +87,24 @@ def _connect(
     engine: Engine,
     from_topic: tuple[str, ...],
     to_topic: str | None,
-    brokers: str | None,
-    kafka: tuple[str, ...],
-    kafka_config: Path | None,
+    kafka: dict[str, Any],
     until_end: bool,
 ) -> tuple[Source, Sink]:
     from ..pipeline.stdio import LineSink, LineSource
 
     stdin: Any = sys.stdin
+    topics = Kafka(**kafka)
     if not (from_topic or to_topic):
-        if brokers or kafka or kafka_config:
+        if topics.is_named:
             raise click.UsageError("Kafka's settings need --from-topic or --to-topic")
         return LineSource(stdin.buffer), LineSink(sys.stdout.buffer)
     if to_topic in from_topic:
         raise click.UsageError("--to-topic must not be one of the topics that are read")
 
-    from ..pipeline.kafka import Clients, TopicSink, TopicSource, parse_settings
-
-    lines = kafka_config.read_text("utf-8-sig").splitlines() if kafka_config else []
-    settings = parse_settings(lines, str(kafka_config)) | parse_settings(kafka, "--kafka")
-    clients = Clients(settings | ({"bootstrap.servers": brokers} if brokers else {}))
-    sink = TopicSink(clients, to_topic) if to_topic else LineSink(sys.stdout.buffer)
+    sink = topics.sink(to_topic) if to_topic else LineSink(sys.stdout.buffer)
     if not from_topic:
         return LineSource(stdin.buffer), sink
-    source = TopicSource(clients, from_topic, engine.notes, until_end)
+    source = topics.source(from_topic, engine.notes, until_end)
     return stack.enter_context(closing(source)), sink
 
 

@@ -1,6 +1,6 @@
 """Answers to a Kafka topic, each keyed by its id."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -22,9 +22,13 @@ class TopicSink:
         clients.describe(self._producer, topic)
 
     def write(self, answers: Sequence[Answer]) -> None:
+        self.send((self._encode(a), None if a.id is None else str(a.id)) for a in answers)
+
+    def send(self, messages: Iterable[tuple[bytes, str | None]]) -> None:
+        """Send values with their keys on their way. It waits only while the queue is full."""
         with self._clients.explaining(f"cannot deliver answers to {self._topic!r}"):
-            for answer in answers:
-                while not self._queue(answer):
+            for value, key in messages:
+                while not self._queue(value, key):
                     self._poll(_WAKE_SECONDS)
             self._poll(0)
 
@@ -35,10 +39,9 @@ class TopicSink:
                 self._poll(0)
             self._poll(0)
 
-    def _queue(self, answer: Answer) -> bool:
-        key = None if answer.id is None else str(answer.id)
+    def _queue(self, value: bytes, key: str | None) -> bool:
         try:
-            self._producer.produce(self._topic, self._encode(answer), key)
+            self._producer.produce(self._topic, value, key)
         except BufferError:
             return False
         return True

@@ -43,6 +43,8 @@ class TopicSource:
         self._notes = notes.setdefault("kafka", {"cluster": None, "offsets": {}})
         self._offsets: dict[Key, int] = self._notes["offsets"]
         self._partitions: dict[Key, Partition] = {}
+        self._lag: dict[Key, int] = {}
+        self._ends: dict[Key, int] = {}
         self._consumer = clients.build(Consumer, _DEFAULTS, _FIXED)
         try:
             with clients.explaining("cannot read from Kafka"):
@@ -61,6 +63,9 @@ class TopicSource:
             self._throttle()
         for message in messages:
             self._offsets[message.topic(), message.partition()] = message.offset() + 1
+        self._lag = {
+            key: max(end - self._offsets.get(key, 0), 0) for key, end in self._ends.items()
+        }
         self.ended = self._until_end and all(
             partition.caught_up and not partition.messages
             for partition in self._partitions.values()
@@ -76,6 +81,10 @@ class TopicSource:
         if reached and "group.id" in self._clients.settings:
             with self._clients.explaining("cannot commit to Kafka"):
                 self._consumer.commit(offsets=reached, asynchronous=True)
+
+    def lag(self) -> dict[Key, int]:
+        """Return the messages not yet answered in each partition, as of the last fetch."""
+        return dict(self._lag)
 
     def close(self) -> None:
         self._consumer.close()
@@ -120,6 +129,7 @@ class TopicSource:
         for key, message in latest.items():
             # The notice of a partition's end comes a fetch later, which would delay the others.
             end = consumer.get_watermark_offsets(TopicPartition(*key), cached=True)[1]
+            self._ends[key] = end
             self._partitions[key].caught_up |= 0 <= end <= message.offset() + 1
 
     def _on_error(self, key: Key, error: KafkaError) -> None:

@@ -1,0 +1,64 @@
+"""The options that connect a command to Kafka."""
+
+from __future__ import annotations
+
+import functools
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from .options import gathered
+
+if TYPE_CHECKING:
+    from ..pipeline.kafka import Clients, TopicSink, TopicSource
+
+kafka_options = gathered(
+    "kafka",
+    [
+        click.Option(["--brokers"], metavar="HOST:PORT,...", help="Where Kafka is."),
+        click.Option(
+            ["--kafka", "settings"],
+            metavar="KEY=VALUE",
+            multiple=True,
+            help="A librdkafka setting. Repeatable.",
+        ),
+        click.Option(
+            ["--kafka-config", "config"],
+            type=click.Path(exists=True, dir_okay=False, path_type=Path),
+            help="A file of such settings, one a line. Keep secrets here.",
+        ),
+    ],
+)
+"""Gives a command ``kafka``: keywords for ``Kafka``."""
+
+
+class Kafka:
+    """Connects only when a topic is asked for."""
+
+    def __init__(
+        self, brokers: str | None = None, settings: tuple[str, ...] = (), config: Path | None = None
+    ) -> None:
+        self._brokers, self._settings, self._config = brokers, settings, config
+        self.is_named = bool(brokers or settings or config)
+
+    @functools.cached_property
+    def _clients(self) -> Clients:
+        from ..pipeline.kafka import Clients, parse_settings
+
+        lines = self._config.read_text("utf-8-sig").splitlines() if self._config else []
+        settings = parse_settings(lines, str(self._config))
+        settings |= parse_settings(self._settings, "--kafka")
+        return Clients(settings | ({"bootstrap.servers": self._brokers} if self._brokers else {}))
+
+    def sink(self, topic: str) -> TopicSink:
+        from ..pipeline.kafka import TopicSink
+
+        return TopicSink(self._clients, topic)
+
+    def source(
+        self, topics: tuple[str, ...], notes: dict[str, Any], until_end: bool
+    ) -> TopicSource:
+        from ..pipeline.kafka import TopicSource
+
+        return TopicSource(self._clients, topics, notes, until_end)
