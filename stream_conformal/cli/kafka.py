@@ -28,6 +28,11 @@ kafka_options = gathered(
             type=click.Path(exists=True, dir_okay=False, path_type=Path),
             help="A file of such settings, one a line. Keep secrets here.",
         ),
+        click.Option(
+            ["--schema-registry", "registry"],
+            metavar="URL",
+            help="Read Avro or JSON Schema messages, and write to a topic by its schema.",
+        ),
     ],
 )
 """Gives a command ``kafka``: keywords for ``Kafka``."""
@@ -37,10 +42,16 @@ class Kafka:
     """Connects only when a topic is asked for."""
 
     def __init__(
-        self, brokers: str | None = None, settings: tuple[str, ...] = (), config: Path | None = None
+        self,
+        brokers: str | None = None,
+        settings: tuple[str, ...] = (),
+        config: Path | None = None,
+        registry: str | None = None,
     ) -> None:
-        self._brokers, self._settings, self._config = brokers, settings, config
-        self.is_named = bool(brokers or settings or config)
+        self._settings, self._config = settings, config
+        named = {"bootstrap.servers": brokers, "schema.registry.url": registry}
+        self._addresses = {key: value for key, value in named.items() if value}
+        self.is_named = bool(self._addresses or settings or config)
 
     @functools.cached_property
     def _clients(self) -> Clients:
@@ -49,7 +60,7 @@ class Kafka:
         lines = self._config.read_text("utf-8-sig").splitlines() if self._config else []
         settings = parse_settings(lines, str(self._config))
         settings |= parse_settings(self._settings, "--kafka")
-        return Clients(settings | ({"bootstrap.servers": self._brokers} if self._brokers else {}))
+        return Clients(settings | self._addresses)
 
     def sink(self, topic: str) -> TopicSink:
         from ..pipeline.kafka import TopicSink

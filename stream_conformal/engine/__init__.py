@@ -3,7 +3,8 @@
 from ..kernel.ids import check_id
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
 from .batches import Events, take_events, warm_up_batches
-from .engine import ALL, Engine, intake_of, needs_no_sorting, process_file_rows, view_of
+from .compiling import compile_jobs
+from .engine import ALL, Engine, begin_save, intake_of, needs_no_sorting, process_file_rows, view_of
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
@@ -39,7 +40,9 @@ __all__ = [
     "Settings",
     "Split",
     "Weighted",
+    "begin_save",
     "check_id",
+    "compile_jobs",
     "group_key",
     "group_of_step",
     "intake_of",

@@ -13,13 +13,13 @@ from ..formulas.windows import Window
 from ..kernel.intake.event import LABELS, PREDICTS
 from ..results.records import Interval, LabelSet
 from ..results.status import Status
-from ..support import checks
+from ..support import checks, journals
 from ..text import clock
 from . import history, saving, slices, summary, upkeep
 from .groups import ClassKey, group_key
 from .intake import NAN, Intake
 from .methods import Method
-from .notices import AlertCallback, Callback
+from .notices import AlertCallback, Callback, logger
 from .settings import Settings
 from .state import REARRANGING, State
 from .trace import Trace
@@ -482,6 +482,12 @@ class Engine:
         """
         from ..checkpoint import disk
 
+        if journals.segments_of(path):
+            logger.warning(
+                "%s lacks the latest events, which are in its journal. If `serve` has stopped, "
+                "any command that takes this --state brings them in.",
+                os.fspath(path),
+            )
         return cls._restore(disk.read(path), os.fspath(path), options)
 
     @classmethod
@@ -524,6 +530,11 @@ def intake_of(engine: Engine) -> Intake:
 def view_of(engine: Engine) -> View:
     """Return what a display may read."""
     return View(engine._state)
+
+
+def begin_save(engine: Engine, path: Path) -> Callable[[], None]:
+    """Copy the state now, and return what writes that copy, for any thread to call."""
+    return engine._saver.begin(engine.notes, path)
 
 
 def process_file_rows(

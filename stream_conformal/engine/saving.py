@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import os
 import threading
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import Any
 
@@ -132,11 +132,29 @@ class Saver:
 
     def save(self, notes: dict[str, Any], path: str | os.PathLike[str]) -> None:
         from ..checkpoint import disk
-        from ..checkpoint.format import to_pieces
 
         disk.check_replaceable(path)  # first, so that the old file and the copy take memory in turn
+        self._write(*self._copy(notes), path)
+
+    def begin(self, notes: dict[str, Any], path: str | os.PathLike[str]) -> Callable[[], None]:
+        from ..checkpoint import disk
+
+        copied = self._copy(notes)
+
+        def finish() -> None:
+            disk.check_replaceable(path)
+            self._write(*copied, path)
+
+        return finish
+
+    def _copy(self, notes: dict[str, Any]) -> tuple[Saved, int]:
         intake = self._intake
-        saved, number = intake.state.read(lambda: (_capture(intake, notes), next(self._copies)))
+        return intake.state.read(lambda: (_capture(intake, notes), next(self._copies)))
+
+    def _write(self, saved: Saved, number: int, path: str | os.PathLike[str]) -> None:
+        from ..checkpoint import disk
+        from ..checkpoint.format import to_pieces
+
         pieces, target = to_pieces(saved), Path(path).resolve()
         with self._writing:
             if number > self._written.get(target, -1):

@@ -1,6 +1,5 @@
 """Compiles marked functions with numba, and caches the result."""
 
-import contextlib
 import functools
 import hashlib
 import logging
@@ -14,6 +13,7 @@ from numba import types
 from numba.core import event
 
 from . import lowering, steps
+from .cache import Caches
 from .marks import LOCATORS, PROTOTYPES, STEPS
 from .pointers import CHECKED
 
@@ -21,6 +21,9 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "bo
 _registered: set[Callable[..., Any]] = set()
 _linked: list[Any] = []  # keeps the code behind each address alive
 _lock = threading.RLock()  # a signal handler may save while its thread is loading code
+
+FOLDERS: set[str | None] = set()
+"""Where the code in use is cached, with None for any that could not be."""
 
 logger = logging.getLogger("stream_conformal.compile")
 
@@ -64,13 +67,12 @@ def _compile(function: Callable[..., Any], signature: Any, nogil: bool = False) 
         # numba notices edits to the entry's own file only, so the name carries all the others.
         function.__qualname__ = f"{function.__name__}_{_source_digest()}"
         dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
-        with contextlib.suppress(RuntimeError):  # no folder is writable: compile in each process
-            dispatcher.enable_caching()
+        dispatcher._cache = cache = Caches(function)
         with event.install_listener("numba:compile", _Announcer()):
-            try:
-                dispatcher.compile(signature)
-            except OSError:  # the cache's disk is full, but the compiled code is in place
-                dispatcher.compile(signature)
+            dispatcher.compile(signature)
+        if cache.folder is None:
+            _warn_of_no_cache()
+        FOLDERS.add(cache.folder)
         dispatcher.disable_compile()
     return dispatcher
 
@@ -96,6 +98,14 @@ class _Announcer(event.Listener):
 
     def on_end(self, _: Any) -> None:
         pass
+
+
+@functools.cache
+def _warn_of_no_cache() -> None:
+    logger.warning(
+        "No folder takes the compiled code, so every start will compile it. Set NUMBA_CACHE_DIR, "
+        "or run `stream-conformal compile` when you install."
+    )
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from stream_conformal.pipeline.spark.bucket import TIE_BREAK, Bucket
+from stream_conformal.pipeline.spark.bucket import CARRIED, TIE_BREAK, Bucket
 
 SCHEMA = pa.schema({"n": pa.int32(), "y_pred": pa.float64(), "y": pa.float64()})
 BUCKET = Bucket(SCHEMA, "n", None, 4, {}, {"alpha": 0.5})
@@ -20,14 +20,16 @@ class State:
 
 
 def chunk(n, tie_break, y):
-    return pd.DataFrame({"c0": [n], "c1": [0.0], "c2": [y], TIE_BREAK: [tie_break]})
+    return pd.DataFrame(
+        {"c0": [n], "c1": [0.0], "c2": [y], TIE_BREAK: [tie_break], CARRIED: [b"%d" % y]}
+    )
 
 
 def test_chunks_are_put_in_order_before_any_is_learnt():
     chunks = [chunk(2, 0, 3.0), chunk(1, 9, 2.0), chunk(1, -9, 1.0)]
     [frame] = BUCKET((0,), chunks, State())
-    frame.columns = [*SCHEMA.names, "lower", "upper", "covered", "state", "late", "error"]
-    assert frame["y"].tolist() == [1, 2, 3]
+    frame.columns = ["row", "lower", "upper", "covered", "state", "late", "error"]
+    assert frame["row"].tolist() == [b"1", b"2", b"3"]
     assert frame["upper"].tolist() == pytest.approx([float("inf"), 1, 2])
 
 

@@ -11,7 +11,7 @@ from confluent_kafka import TopicPartition
 import stream_conformal as sc
 from stream_conformal.pipeline.kafka import Clients, TopicSource, source
 from tests import oracle
-from tests.pipeline.cluster import PARTITIONS, Cluster
+from tests.pipeline.cluster import PARTITIONS, Cluster, needs_the_mock
 from tests.pipeline.support import Process, by_calls, separate, steps, wait_for, without_notes
 
 
@@ -82,6 +82,7 @@ def test_starting_from_the_end_is_pinned_by_the_first_checkpoint(stream, cluster
     assert len(stream([], *options, "--kafka", "auto.offset.reset=latest")) == 3
 
 
+@needs_the_mock
 def test_events_lost_to_retention_stop_the_stream(stream, cluster):
     options = (*cluster.options(), "--until-end", "--state", "state")
     cluster.send(steps(1))
@@ -91,6 +92,7 @@ def test_events_lost_to_retention_stop_the_stream(stream, cluster):
     assert 0 < len(stream([], *options, "--kafka", "auto.offset.reset=earliest")) < 70
 
 
+@needs_the_mock
 def test_offsets_are_not_used_on_another_cluster(stream, cluster):
     cluster.send(steps(1))
     stream([], *cluster.options(), "--until-end", "--state", "state")
@@ -127,7 +129,9 @@ def test_a_partition_added_later_is_read_from_its_start(cluster, monkeypatch):
     cluster.send(steps(2), partition=lambda index: index)
     clients, lines = Clients({"bootstrap.servers": cluster.address}), []
     with monkeypatch.context() as earlier:  # the mock cannot add one, so it is hidden at first
-        earlier.setattr(clients, "describe", lambda client, topic: (None, [0]))
+        known = cluster.producer.list_topics("events", timeout=10)
+        known.topics["events"].partitions = {0: known.topics["events"].partitions[0]}
+        earlier.setattr(clients, "describe", lambda *_: known)
         topic = TopicSource(clients, ["events"], {}, until_end=False)
     wait_for(lambda: lines.extend(topic.read(0.1).lines) or len(lines) == 2)
     topic.close()

@@ -3,6 +3,7 @@
 import datetime as dt
 import os
 import runpy
+import socket
 import sys
 from pathlib import Path
 
@@ -20,6 +21,8 @@ pytestmark = pytest.mark.spark
 SETTINGS = {
     "spark.driver.host": "127.0.0.1",
     "spark.driver.bindAddress": "127.0.0.1",
+    "spark.plugins": "org.apache.spark.sql.connect.SparkConnectPlugin",
+    "spark.connect.grpc.binding.address": "127.0.0.1",
     "spark.ui.enabled": "false",
     "spark.ui.showConsoleProgress": "false",
     "spark.sql.shuffle.partitions": "2",
@@ -41,8 +44,19 @@ def spark(tmp_path_factory, request):
         patch.setenv("PYSPARK_PYTHON", sys.executable)
         patch.setenv("PYTHONPATH", str(request.config.rootpath))
         builder = SparkSession.builder.master("local-cluster[2,1,1024]")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            builder = builder.config("spark.connect.grpc.binding.port", free.getsockname()[1])
         with builder.config(map=SETTINGS).getOrCreate() as session:
             yield session
+
+
+@pytest.fixture
+def connected(spark, monkeypatch):
+    """A Spark Connect client of the same cluster."""
+    from pyspark.sql.connect.session import SparkSession
+
+    monkeypatch.setenv("SPARK_CONNECT_MODE_ENABLED", "1")
+    return SparkSession(f"sc://127.0.0.1:{spark.conf.get('spark.connect.grpc.binding.port')}")
 
 
 def deliver(table, number):
@@ -115,16 +129,48 @@ def test_late_rows_bad_rows_and_labels_by_id(spark):
     assert errors == {10: "y_pred must be finite, got inf", None: "n is missing"}
 
 
-def test_a_group_of_several_columns(spark):
+def test_a_group_of_several_columns_through_spark_connect(connected):
     rng = np.random.default_rng(0)
     shop, hour = rng.integers(3, size=(2, 300))
     log = pa.table({"n": range(300), "shop": shop, "hour": hour, "y_pred": np.zeros(300)})
     log = log.append_column("y", [rng.normal(size=300) * (1 + shop + hour)])
     deliver(log, 0)
-    found = run(spark, sequence="n", group=["shop", "hour"]).sort_by("n")
+    found = run(connected, sequence="n", group=["shop", "hour"]).sort_by("n")
     expected = sc.Engine().process(log, group=["shop", "hour"])
     assert found["upper"].to_pylist() == expected["upper"].to_pylist()
     assert not any(found["conformal_late"].to_pylist())
+
+
+AWKWARD = {
+    "map": "map(n, array(double('NaN'), NULL, -0d, 0.1d), 7L, NULL)",
+    "far": "TIMESTAMP_NTZ'9999-12-31 23:59:59.999999'",
+    "big": "array(1152921504606846977L, NULL)",
+    "a.`b": "if(n = 1, NULL, named_struct('it\\'s', NULL, 'x', array(struct(x'ff00'))))",
+    "exact": "named_struct('d', 0.100000000000000000000001BD, 'f', 0.1F, 'day', DATE'0001-01-01')",
+    "span": "INTERVAL '1 02:03:04.000005' DAY TO SECOND",
+}
+VARIANTS = {"v": "array(cast(DATE'2024-01-02' AS variant), parse_json('{\"a\": 1.10}'), NULL)"}
+
+
+@pytest.mark.parametrize("columns", [AWKWARD, AWKWARD | VARIANTS], ids=["json", "variants"])
+def test_other_columns_pass_through_untouched(spark, columns):
+    def widened(rows):
+        return rows.withColumns({name: expr(sql) for name, sql in columns.items()})
+
+    def spelt(rows):
+        types = "transform(v, each -> schema_of_variant(each))" if "v" in columns else "0"
+        return sorted(rows.selectExpr("n", "string(struct(*))", types).collect())
+
+    from pyspark.sql.functions import expr
+
+    deliver(pa.table({"n": [0, 1], "y_pred": [0.0, 0.0], "y": [1.0, float("nan")]}), 0)
+    answers = calibrate(widened(incoming(spark)), sequence="n", columns={"time": "far"})
+    output = answers.writeStream.trigger(availableNow=True).queryName("kept").format("memory")
+    output.start(checkpointLocation=str(Path("checkpoint").resolve())).awaitTermination()
+    given = widened(spark.read.parquet(str(Path("events").resolve())))
+    found = spark.table("kept").drop(*answers.columns[len(given.columns) :])
+    assert found.dtypes == given.dtypes
+    assert spelt(found) == spelt(given)
 
 
 def test_label_sets(spark):

@@ -9,7 +9,9 @@ from confluent_kafka import KafkaError, KafkaException, Producer
 from ..answers import Answer
 from .clients import Clients
 
-_DEFAULTS = {"enable.idempotence": True}
+# Java's clients partition by murmur2, and a join on the id needs both sides to agree.
+_DEFAULTS = {"enable.idempotence": True, "partitioner": "murmur2_random"}
+_BEING_CREATED = KafkaError.LEADER_NOT_AVAILABLE, KafkaError.UNKNOWN_TOPIC_OR_PART
 _WAKE_SECONDS = 0.1
 
 
@@ -19,7 +21,8 @@ class TopicSink:
         self._failure: KafkaError | None = None
         self._encode = msgspec.json.Encoder().encode
         self._producer = clients.build(Producer, _DEFAULTS, {"on_delivery": self._on_delivery})
-        clients.describe(self._producer, topic)
+        clients.describe(self._producer, topic, _BEING_CREATED)
+        self._frame = clients.registry and clients.registry.writer(topic)
 
     def write(self, answers: Sequence[Answer]) -> None:
         self.send((self._encode(a), None if a.id is None else str(a.id)) for a in answers)
@@ -28,7 +31,8 @@ class TopicSink:
         """Send values with their keys on their way. It waits only while the queue is full."""
         with self._clients.explaining(f"cannot deliver answers to {self._topic!r}"):
             for value, key in messages:
-                while not self._queue(value, key):
+                framed = self._frame(value) if self._frame else value
+                while not self._queue(framed, key):
                     self._poll(_WAKE_SECONDS)
             self._poll(0)
 

@@ -1,6 +1,7 @@
 """Events from Kafka topics, starting at the offsets in the engine's notes."""
 
 import contextlib
+import math
 import time
 from collections.abc import Sequence
 from typing import Any
@@ -15,11 +16,22 @@ BUFFER_BYTES = 64 * 2**20
 """Shared among the partitions that are ahead, while they wait for one that is behind."""
 DISCOVERY_SECONDS = 30.0
 
+PATIENCE_SECONDS = 10.0
+"""How long one partition may hold the others back before that is said."""
+
 _LEAST_BUFFER_BYTES = 2 * 2**20
-_MESSAGES_AT_ONCE = 5000
+_MESSAGES_AT_ONCE, _MOST_WARNINGS = 5000, 100
 _FROM_THE_END = ("latest", "largest", "end")
+_FROM_THE_START = ("earliest", "smallest", "beginning")
+_FRAMED = b"\0"
+_LASTING = (  # to go on would pass over events, or wait for ever
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError._BAD_COMPRESSION,
+    KafkaError._BAD_MSG,
+    KafkaError._NOT_IMPLEMENTED,
+)
 _DEFAULTS = {
-    "group.id": "stream-conformal",
+    "group.id": "stream-conformal",  # the client insists on one, though it is never joined
     "auto.offset.reset": "error",  # any other choice would skip or repeat events
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 10,
@@ -42,6 +54,8 @@ class TopicSource:
         self._clients, self._topics, self._until_end = clients, topics, until_end
         self._notes = notes.setdefault("kafka", {"cluster": None, "offsets": {}})
         self._offsets: dict[Key, int] = self._notes["offsets"]
+        self._ids: dict[str, str] = self._notes.setdefault("ids", {})
+        self._registry, self._said, self._moved_at = clients.registry, set[str](), time.monotonic()
         self._partitions: dict[Key, Partition] = {}
         self._lag: dict[Key, int] = {}
         self._ends: dict[Key, int] = {}
@@ -56,11 +70,15 @@ class TopicSource:
     def read(self, timeout: float) -> Batch:
         with self._clients.explaining("cannot read from Kafka"):
             if time.monotonic() >= self._discovery_due:
-                with contextlib.suppress(ConnectionError):  # an outage is logged, and waited out
+                with contextlib.suppress(
+                    ConnectionError, KafkaException
+                ):  # an outage is waited out
                     self._discover()
             self._fetch(timeout)
             messages = merge(self._partitions)
             self._throttle()
+        batch = self._batch(messages)  # first, since the registry may fail
+        self._explain_wait(bool(messages))
         for message in messages:
             self._offsets[message.topic(), message.partition()] = message.offset() + 1
         self._lag = {
@@ -70,10 +88,10 @@ class TopicSource:
             partition.caught_up and not partition.messages
             for partition in self._partitions.values()
         )
-        return _batch(messages)
+        return batch
 
     def stop(self) -> Batch:
-        return _batch([])
+        return self._batch([])
 
     def saved(self) -> None:
         """Show the user's group how far the state has got, for monitors of lag."""
@@ -93,14 +111,20 @@ class TopicSource:
         """Start on any partition that is not being read yet."""
         self._discovery_due = time.monotonic() + DISCOVERY_SECONDS
         for topic in self._topics:
-            cluster, numbers = self._clients.describe(self._consumer, topic)
+            passing = () if self._partitions else (KafkaError.LEADER_NOT_AVAILABLE,)
+            found = self._clients.describe(self._consumer, topic, passing)
+            cluster, numbers = found.cluster_id, found.topics[topic].partitions
             if self._offsets and self._notes["cluster"] != cluster:
                 raise ValueError(
                     f"the state has offsets for the Kafka cluster {self._notes['cluster']!r}, "
                     f"and this is {cluster!r}"
                 )
             self._notes["cluster"] = cluster
-            new = [(topic, number) for number in numbers if (topic, number) not in self._partitions]
+            self._check_id(topic, self._clients.id_of(topic, found))
+            new = [(topic, n) for n in sorted(numbers) if (topic, n) not in self._partitions]
+            for _, number in new:
+                if numbers[number].leader < 0:
+                    self._say(f"Waiting for {topic}/{number}, which has no leader.")
             from_the_end = self._clients.settings.get("auto.offset.reset") in _FROM_THE_END
             if from_the_end and not any(name == topic for name, _ in self._offsets):
                 for key in new:
@@ -111,6 +135,38 @@ class TopicSource:
                 starts = [TopicPartition(*k, self._offsets.get(k, OFFSET_BEGINNING)) for k in new]
                 self._consumer.incremental_assign(starts)
                 self._partitions |= {key: Partition() for key in new}
+
+    def _check_id(self, topic: str, id: str | None) -> None:
+        if id is not None and self._ids.get(topic, id) != id:
+            is_reading = any(name == topic for name, _ in self._partitions)
+            reset = self._clients.settings.get("auto.offset.reset")
+            if is_reading or reset not in _FROM_THE_START + _FROM_THE_END:
+                raise ValueError(
+                    f"the topic {topic!r} has been deleted and made anew, so the offsets are "
+                    "void. To read it from its start, run with --kafka auto.offset.reset=earliest"
+                )
+            for key in [key for key in self._offsets if key[0] == topic]:
+                del self._offsets[key]
+        if id is not None:
+            self._ids[topic] = id
+
+    def _say(self, warning: str) -> None:
+        """Warn once for each outage."""
+        if warning not in self._said and len(self._said) < _MOST_WARNINGS:
+            self._said.add(warning)
+            logger.warning("%s", warning)
+
+    def _explain_wait(self, has_moved: bool) -> None:
+        now = time.monotonic()
+        awaited = [key for key, partition in self._partitions.items() if partition.awaited]
+        if has_moved and now - self._moved_at > PATIENCE_SECONDS:
+            self._said.clear()
+        if has_moved or not awaited:
+            self._moved_at = now
+        elif now - self._moved_at > PATIENCE_SECONDS:
+            self._say(
+                "Waiting for {}/{}, whose next event may be the earliest.".format(*awaited[0])
+            )
 
     def _fetch(self, timeout: float) -> None:
         consumer = self._consumer
@@ -133,6 +189,7 @@ class TopicSource:
             self._partitions[key].caught_up |= 0 <= end <= message.offset() + 1
 
     def _on_error(self, key: Key, error: KafkaError) -> None:
+        settings = self._clients.settings
         if error.code() == KafkaError._PARTITION_EOF:
             self._partitions[key].caught_up = True
         elif error.code() == KafkaError._AUTO_OFFSET_RESET:
@@ -141,10 +198,10 @@ class TopicSource:
                 f"(offset {self._offsets.get(key, 0)}). To go on from the oldest that it has, "
                 "pass --kafka auto.offset.reset=earliest"
             )
-        elif error.retriable() or error.code() == KafkaError._TRANSPORT:
-            logger.warning("Kafka: %s", self._clients.redact(error.str()))
-        else:
+        elif error.fatal() or error.code() in _LASTING:
             raise KafkaException(error)
+        elif error.code() != KafkaError.GROUP_AUTHORIZATION_FAILED or "group.id" in settings:
+            self._say(f"Kafka: {self._clients.redact(error.str())}")
 
     def _throttle(self) -> None:
         share = max(_LEAST_BUFFER_BYTES, BUFFER_BYTES // len(self._partitions))
@@ -154,11 +211,25 @@ class TopicSource:
                 (self._consumer.pause if full else self._consumer.resume)([TopicPartition(*key)])
                 partition.paused = full
 
+    def _batch(self, messages: list[Any]) -> Batch:
+        def position(index: int) -> str:
+            message = messages[index]
+            return f"{message.topic()}/{message.partition()}@{message.offset()}"
 
-def _batch(messages: list[Any]) -> Batch:
-    def position(index: int) -> str:
-        message = messages[index]
-        return f"{message.topic()}/{message.partition()}@{message.offset()}"
+        def arrival(index: int) -> float:
+            milliseconds = messages[index].timestamp()[1]
+            return milliseconds / 1000 if milliseconds >= 0 else math.nan
 
-    lines = [message.value() or b"" for message in messages]
-    return Batch(lines, position, lambda index: messages[index].timestamp()[1] / 1000, durable=True)
+        values = (message.value() or b"" for message in messages)
+        lines = [self._unframed(value) if value[:1] == _FRAMED else value for value in values]
+        return Batch(lines, position, arrival, durable=True)
+
+    def _unframed(self, value: bytes) -> bytes:
+        """Return a message as JSON, or else as it is, to be skipped as any bad line is."""
+        try:
+            if self._registry is None:
+                raise ValueError("it seems framed for a Schema Registry; pass --schema-registry")
+            return self._registry.read(value)
+        except ValueError as error:
+            self._say(f"Skipping a message: {error}")
+            return value

@@ -9,15 +9,15 @@ import pyarrow as pa
 
 from ...engine import Engine, group_key
 
-TIE_BREAK = "_conformal_tie_break"
+TIE_BREAK, CARRIED = "_conformal_tie_break", "_conformal_row"
 LATE, ERROR = "conformal_late", "conformal_error"
 
 _ROWS_AT_ONCE = 50_000
 
 
 def travels_as_text(kind: pa.DataType) -> bool:
-    """Whether pandas would spoil it: a null makes integers floats, and times lose their zone."""
-    return pa.types.is_int64(kind) or (pa.types.is_timestamp(kind) and kind.tz is not None)
+    """Whether pandas would spoil it: a null makes integers floats, and times lose zone or range."""
+    return pa.types.is_int64(kind) or pa.types.is_timestamp(kind)
 
 
 def alias(index: int) -> str:
@@ -32,6 +32,7 @@ def aliased(table: pa.Table) -> pa.Table:
 @dataclasses.dataclass(frozen=True)
 class Bucket:
     schema: pa.Schema
+    """The events' columns, with the null type for those that the engine does not read."""
     sequence: str
     group: str | list[str] | None
     buckets: int
@@ -51,8 +52,9 @@ class Bucket:
         table = table.sort_by([(self.sequence, "ascending"), (TIE_BREAK, "ascending")])
         answered = self.answer(engine, table.drop_columns(TIE_BREAK))
         state.update((engine.to_bytes(),))
-        for batch in aliased(answered).to_batches(_ROWS_AT_ONCE):
-            yield _to_pandas(batch)
+        added = answered.select(range(len(self.schema), answered.num_columns))
+        for batch in aliased(as_text(added)).to_batches(_ROWS_AT_ONCE):
+            yield batch.to_pandas(integer_object_nulls=True)
 
     def engine(self, saved: bytes | None = None) -> Engine:
         """Return the saved engine, or a new one. Refuse one saved under another layout."""
@@ -99,13 +101,15 @@ class Bucket:
     def _from_pandas(self, frame: pd.DataFrame) -> pa.Table:
         arrays = {TIE_BREAK: pa.array(frame[TIE_BREAK], pa.int64())}
         for index, field in enumerate(self.schema):
-            values = frame[alias(index)]
-            if travels_as_text(field.type):
+            values = frame.get(alias(index))
+            if values is None:
+                arrays[field.name] = pa.nulls(len(frame))
+            elif travels_as_text(field.type):
                 text = pa.array(values, pa.string(), from_pandas=True)
                 arrays[field.name] = text.cast(pa.int64()).cast(field.type)
             else:
                 arrays[field.name] = pa.array(values, field.type, from_pandas=True)
-        return pa.table(arrays)
+        return pa.table(arrays | {CARRIED: pa.array(frame[CARRIED], pa.large_binary())})
 
 
 def _plain(field: pa.Field) -> pa.Field:
@@ -113,9 +117,9 @@ def _plain(field: pa.Field) -> pa.Field:
     return pa.field(field.name, kind.value_type if pa.types.is_dictionary(kind) else kind)
 
 
-def _to_pandas(batch: pa.RecordBatch) -> pd.DataFrame:
-    arrays = [
-        array.cast(pa.int64()).cast(pa.string()) if travels_as_text(array.type) else array
-        for array in batch.columns
+def as_text(table: pa.Table) -> pa.Table:
+    columns = [
+        column.cast(pa.int64()).cast(pa.string()) if travels_as_text(column.type) else column
+        for column in table.columns
     ]
-    return pa.table(arrays, batch.schema.names).to_pandas(integer_object_nulls=True)
+    return pa.table(columns, table.column_names)

@@ -6,8 +6,19 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from ...engine import Settings
 from ...support import checks
-from .bucket import ERROR, LATE, TIE_BREAK, Bucket, alias, aliased, travels_as_text
+from .bucket import (
+    CARRIED,
+    ERROR,
+    LATE,
+    TIE_BREAK,
+    Bucket,
+    alias,
+    aliased,
+    as_text,
+    travels_as_text,
+)
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -15,6 +26,7 @@ if TYPE_CHECKING:
 MAX_BUCKETS = 100_000
 
 _BUCKET = "_conformal_bucket"
+_ROLES = "y_pred", "y", "id", "time", "label_time", "target_time"
 
 
 def calibrate(
@@ -37,37 +49,59 @@ def calibrate(
     A row that comes in a later micro-batch than its successors is taken as it comes, and marked
     in `conformal_late`. A bad row gets null answers, and a reason in `conformal_error`.
     """
-    from pyspark.sql.types import StructType
+    from pyspark.sql import types
+    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+
+    from .carrying import Carrier, quoted
 
     if not events.isStreaming:
         raise ValueError("events must be a streaming DataFrame; for a table, use Engine.process")
-    session = events.sparkSession
-    schema = session.createDataFrame([], events.schema).limit(0).toArrow().schema
+    names = {"context": context, **(columns or {})}
+    named = [sequence, group, *names.values()]
+    inputs_of_score = getattr(Settings(score=options.get("score", "absolute")).score, "inputs", ())
+    read = {
+        *_ROLES,
+        *inputs_of_score,
+        *(each for n in named for each in (n if isinstance(n, list | tuple) else [n])),
+    }
+    schema = pa.schema(
+        (name, to_arrow_type(kind) if name in read or name.startswith("p_") else pa.null())
+        for name, kind in ((field.name, field.dataType) for field in events.schema)
+    )
     _check_columns(schema, sequence)
     buckets = checks.whole(buckets, "buckets", most=MAX_BUCKETS)
-    bucket = Bucket(
-        schema, sequence, group, buckets, {"context": context, **(columns or {})}, options
-    )
+    bucket = Bucket(schema, sequence, group, buckets, names, options)
     # A run on no rows finds a bad option or a missing column now, and not on an executor.
-    answered = bucket.answer(bucket.engine(), schema.empty_table()).schema
-    flat = ", ".join(_quoted(field.name) for field in schema if not pa.types.is_nested(field.type))
-    hashed = ", ".join(map(_quoted, bucket.group_columns))
+    nothing = schema.append(pa.field(CARRIED, pa.binary())).empty_table()
+    added = bucket.answer(bucket.engine(), nothing)
+    added = added.select(range(len(schema), added.num_columns))
+
+    atoms = (f for f in events.schema if isinstance(f.dataType, types.AtomicType))
+    flat = ", ".join(quoted(f.name) for f in atoms if f.dataType != types.VariantType())
+    hashed = ", ".join(map(quoted, bucket.group_columns))
     home = f"pmod(xxhash64({hashed}), {buckets})" if hashed else "0"
-    packed = [_pack(field, alias(index)) for index, field in enumerate(schema)]
-    added = aliased(answered.empty_table()).select(range(len(schema), len(answered)))
-    output = events.selectExpr(*packed).schema.toNullable()
-    return (
-        events.selectExpr(*packed, f"xxhash64({flat}) AS {TIE_BREAK}", f"{home} AS {_BUCKET}")
+    inputs = [
+        f"{_pack(quoted(field.name), field.type)} AS {alias(index)}"
+        for index, field in enumerate(schema)
+        if field.type != pa.null()
+    ]
+    carrier = Carrier(events.schema)
+    answers = (
+        carrier.pack(events, [*inputs, f"xxhash64({flat}) AS {TIE_BREAK}", f"{home} AS {_BUCKET}"])
         .groupBy(_BUCKET)
         .applyInPandasWithState(
             bucket.__call__,
-            outputStructType=StructType([*output, *session.createDataFrame(added).schema]),
+            outputStructType=from_arrow_schema(aliased(as_text(added)).schema),
             stateStructType="engine binary",
             outputMode="append",
             timeoutConf="NoTimeout",
         )
-        .selectExpr(*(_unpack(field, alias(index)) for index, field in enumerate(answered)))
     )
+    ours = [
+        f"{_unpack(alias(index), field.type)} AS {quoted(field.name)}"
+        for index, field in enumerate(added.schema)
+    ]
+    return carrier.unpack(answers.withColumnRenamed(alias(0), CARRIED), ours[1:])
 
 
 def _check_columns(schema: pa.Schema, sequence: str) -> None:
@@ -81,21 +115,14 @@ def _check_columns(schema: pa.Schema, sequence: str) -> None:
         raise ValueError(f"the events have a column {name!r} already; rename or drop it")
 
 
-def _quoted(name: str) -> str:
-    return "`" + name.replace("`", "``") + "`"
+def _pack(value: str, kind: pa.DataType) -> str:
+    if pa.types.is_timestamp(kind):
+        since_1970 = f"timestampdiff(MICROSECOND, TIMESTAMP_NTZ'1970-01-01', {value})"
+        value = f"unix_micros({value})" if kind.tz else since_1970
+    return f"string({value})" if travels_as_text(kind) else value
 
 
-def _pack(field: pa.Field, name: str) -> str:
-    value = _quoted(field.name)
-    if travels_as_text(field.type):
-        value = f"unix_micros({value})" if pa.types.is_timestamp(field.type) else value
-        value = f"string({value})"
-    return f"{value} AS {name}"
-
-
-def _unpack(field: pa.Field, name: str) -> str:
-    value = name
-    if travels_as_text(field.type):
-        value = f"bigint({value})"
-        value = f"timestamp_micros({value})" if pa.types.is_timestamp(field.type) else value
-    return f"{value} AS {_quoted(field.name)}"
+def _unpack(value: str, kind: pa.DataType) -> str:
+    if pa.types.is_timestamp(kind):
+        return f"timestamp_micros(bigint({value}))"
+    return f"bigint({value})" if travels_as_text(kind) else value

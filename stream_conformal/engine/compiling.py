@@ -1,0 +1,24 @@
+"""Compiling everything ahead of time, so that no later process waits for it."""
+
+import importlib
+import pkgutil
+from collections.abc import Callable
+from functools import partial
+
+from .. import kernel
+from ..jit import compiled, linked
+from ..jit.marks import ENTRIES
+from ..kernel import followers, methods, single, tickets
+from .methods import METHODS
+
+
+def compile_jobs() -> list[Callable[[], object]]:
+    """Return calls that together compile and cache all the numeric code."""
+    for module in pkgutil.walk_packages(kernel.__path__, f"{kernel.__name__}."):
+        importlib.import_module(module.name)
+    return [
+        *(partial(compiled, function) for function in ENTRIES),
+        *(partial(methods.link, method.steps) for method in METHODS.values()),
+        followers.link,
+        partial(linked, single.take, tickets.take),
+    ]
