@@ -33,8 +33,8 @@ class Registry:
                 f"the Schema Registry refused a setting: {redact(str(error))}"
             ) from None
         self._readers: dict[str, Any] = {
-            "AVRO": AvroDeserializer(self._client),
-            "JSON": JSONDeserializer(None, schema_registry_client=self._client),
+            "AVRO": AvroDeserializer(self._client, conf=_BY_TOPIC),
+            "JSON": JSONDeserializer(None, schema_registry_client=self._client, conf=_BY_TOPIC),
         }
         self._reader_of = functools.lru_cache(maxsize=1024)(self._find_reader)
 
@@ -64,13 +64,15 @@ class Registry:
         schema = self._look_up(self._client.get_schema, id)
         return schema and self._readers.get(schema.schema_type or "AVRO")
 
-    def read(self, value: bytes) -> bytes:
+    def read(self, value: bytes, topic: str) -> bytes:
         """Return a framed message as JSON."""
         id = int.from_bytes(value[1:5])
         with self._explaining(f"cannot read it by schema {id}"):
             if (reader := self._reader_of(id)) is None:
                 raise ValueError("the registry has no such Avro or JSON schema")
-            return msgspec.json.encode(reader(value, None))
+            return msgspec.json.encode(
+                reader(value, SerializationContext(topic, MessageField.VALUE))
+            )
 
     def writer(self, topic: str) -> Callable[[bytes], bytes] | None:
         """Return what frames JSON by the latest schema of a topic's values, if it has one."""

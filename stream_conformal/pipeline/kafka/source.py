@@ -221,15 +221,18 @@ class TopicSource:
             return milliseconds / 1000 if milliseconds >= 0 else math.nan
 
         values = (message.value() or b"" for message in messages)
-        lines = [self._unframed(value) if value[:1] == _FRAMED else value for value in values]
+        lines = [
+            self._unframed(value, message.topic()) if value[:1] == _FRAMED else value
+            for value, message in zip(values, messages, strict=True)
+        ]
         return Batch(lines, position, arrival, durable=True)
 
-    def _unframed(self, value: bytes) -> bytes:
+    def _unframed(self, value: bytes, topic: str) -> bytes:
         """Return a message as JSON, or else as it is, to be skipped as any bad line is."""
         try:
             if self._registry is None:
                 raise ValueError("it seems framed for a Schema Registry; pass --schema-registry")
-            return self._registry.read(value)
+            return self._registry.read(value, topic)
         except ValueError as error:
             self._say(f"Skipping a message: {error}")
             return value

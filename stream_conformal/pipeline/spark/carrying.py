@@ -99,6 +99,8 @@ class Carrier:
 
     def unpack(self, rows: DataFrame, beside: list[str]) -> DataFrame:
         if self._pickles:
+            # Spark cannot feed a stateful function's rows straight to a Python one.
+            rows = rows.withColumn(CARRIED, functions.explode(functions.array(CARRIED)))
             row = functions.udf(pickle.loads, self._packed, useArrow=False)(CARRIED)
         else:
             row = functions.from_json(
