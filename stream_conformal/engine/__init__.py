@@ -5,12 +5,15 @@ from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
 from .batches import Events, take_events, warm_up_batches
 from .cases import Whole
 from .engine import ALL, Engine, intake_of, needs_no_sorting, process_file_rows, view_of
+from .compiling import compile_jobs
+from .engine import ALL, Engine, begin_save, intake_of, needs_no_sorting, process_file_rows, view_of
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
 from .prompt import Prompt
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
+from .steps import group_of_step, with_steps
 from .summary import severity
 from .tickets import IntervalTicket
 
@@ -40,8 +43,11 @@ __all__ = [
     "Split",
     "Weighted",
     "Whole",
+    "begin_save",
     "check_id",
+    "compile_jobs",
     "group_key",
+    "group_of_step",
     "intake_of",
     "needs_no_sorting",
     "process_file_rows",
@@ -51,4 +57,5 @@ __all__ = [
     "take_events",
     "view_of",
     "warm_up_batches",
+    "with_steps",
 ]
