@@ -12,6 +12,7 @@ import stream_conformal as sc
 CLASSES = ["a", "b", "c", "d"]
 REGRESSION_SCORES = ["absolute", "signed", "scaled", "relative", "cqr"]
 LABEL_SCORES = ["lac", "aps", "raps"]
+WITHOUT_DRAWS = {"aps": sc.APS(randomised=False), "raps": sc.RAPS(randomised=False)}
 WINDOWS = [
     sc.Sliding(1),
     sc.Sliding(37),
@@ -126,7 +127,7 @@ class Oracle:
             for probability in ahead:  # sum() rounds differently from Python 3.12 on
                 mass += probability
             place = len(ahead) + (p == 0)
-            penalty = 0.01 * (place - 1) if self.score == "raps" else 0
+            penalty = 0.05 * (place - 1) if self.score == "raps" else 0
             return (min(mass, 1.0) if p else 1.0) + penalty
         if self.score == "cqr":
             low, high = sorted(row.inputs.values())

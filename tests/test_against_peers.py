@@ -10,6 +10,8 @@ from mapie.regression import ConformalizedQuantileRegressor, SplitConformalRegre
 from sklearn.linear_model import LinearRegression, LogisticRegression, QuantileRegressor
 
 import stream_conformal as sc
+from benchmarks import streams
+from benchmarks.peers import Given
 
 SIZE = 500
 RNG = np.random.default_rng(0)
@@ -116,8 +118,7 @@ def test_lac_sets_match_mapie():
 
 
 def test_aps_scores_are_mapies_before_its_random_deduction():
-    # MAPIE takes a uniform share of the label's own probability off each calibration score, then
-    # adds the label that crosses the threshold. Ours is deterministic, with one rule for both.
+    # Both take a uniform share of the label's own probability off each score, by their own draws.
     theirs, _ = mapie_sets("aps")
     own = np.arange(SIZE), LABELS[:SIZE]
     deducted = sc.APS().scores(PROBABILITIES)[own] - theirs.conformity_scores.ravel()
@@ -126,3 +127,18 @@ def test_aps_scores_are_mapies_before_its_random_deduction():
     )
     # MAPIE's raps picks its penalty on held-out rows, so only a penalty of zero can be compared.
     np.testing.assert_array_equal(sets(score=sc.RAPS(penalty=0))[1], sets(score="aps")[1])
+
+
+@pytest.mark.parametrize("score", ["aps", "raps"])
+def test_randomised_sets_are_no_larger_than_mapies(score):
+    probabilities, labels = streams.class_probabilities(20_000, 32)
+    model = Given().fit(probabilities, labels)
+    theirs = SplitConformalClassifier(model, 0.9, score, random_state=0)
+    theirs.conformalize(probabilities[:10_000], labels[:10_000])
+    last = {"include_last_label": "randomized"}
+    found = theirs.predict_set(probabilities[10_000:], conformity_score_params=last)[1][..., 0]
+    engine = sc.Engine(score=score, window=sc.Fixed(10_000))
+    ours = engine.process({"y_pred": probabilities, "y": labels}).slice(10_000)
+    coverage = found[np.arange(10_000), labels[10_000:]].mean()
+    assert np.mean(ours["covered"]) == pytest.approx(coverage, abs=0.015)
+    assert sum(map(len, ours["labels"])) <= 1.05 * found.sum()

@@ -122,6 +122,7 @@ def figures(engine):
 def test_single_events_match_the_oracle(seed, case):
     rng, options, rows = scenario(seed, *case)
     expected = oracle.Oracle(**options).run(rows)
+    options["score"] = oracle.WITHOUT_DRAWS.get(case[0], case[0])
     results, _ = one_at_a_time(sc.Engine(**options), rows, rng)
     answers = [answer for answer, _, _ in results]
     if case[0] in oracle.LABEL_SCORES:

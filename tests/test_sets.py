@@ -122,8 +122,8 @@ def test_suffixes_are_read_as_the_type_of_the_labels(labels, suffixes):
 def test_a_log_whose_labels_match_no_column_is_refused():
     with pytest.raises(ValueError, match="no label in column 'y'"):
         sc.Engine(score="lac").process(pa.table({"p_cat": [0.5], "p_dog": [0.5], "y": ["Cat"]}))
-    with pytest.raises(ValueError, match="no p_<label> column"):
-        sc.Engine(score="lac").process(pa.table({"y_pred": [0.5], "y": [1]}))
+    with pytest.raises(ValueError, match="no column y_pred, and no p_<label> column"):
+        sc.Engine(score="lac").process(pa.table({"score": [0.5], "y": [1]}))
 
 
 def test_classes_are_limited():
@@ -137,7 +137,9 @@ def test_a_custom_label_score_gives_the_sets_of_one_that_ranks_alike(ask):
             return 2 - 2 * probabilities
 
     engine = sc.Engine(score=Doubled())
-    engine.process(pa.table({"p_A": 1 - np.array(CLASS_SCORES), "y": ["A"] * 10}))
+    engine.process(
+        pa.table({"p_A": 1 - np.array(CLASS_SCORES), "p_B": CLASS_SCORES, "y": ["A"] * 10})
+    )
     assert ask(engine, 0.55, 0.30, 0.15) == {"A", "B"}
 
 
@@ -160,7 +162,7 @@ def test_a_late_label_finds_its_class_however_the_columns_spelt_it(suffixes, y, 
 def test_labels_that_keep_matching_no_class_are_pointed_out(caplog):
     engine = sc.Engine(score="lac")
     for _ in range(60):
-        engine.step({"cat": 0.5, "dog": 0.5}, "Cat")
+        engine.step({"cat": 0.5, "dog": 0.5}, "feline")
     assert caplog.text.count("Check their spelling") == 1
 
 

@@ -87,9 +87,9 @@ def restarted(engine, rng):
     return sc.Engine.from_bytes(engine.to_bytes(), score=engine.settings.score)
 
 
-def _spelt(answer):
+def spelt(answer):
     if isinstance(answer, sc.LabelSet):
-        return sorted(answer), answer.state
+        return sorted(answer), answer.state, answer.open, answer.decision, answer.probabilities
     return [*answer, *itertools.chain(*answer.levels.values())], answer.state
 
 
@@ -107,9 +107,9 @@ def by_calls(engine, events):
             take = intake.predict
             if "target_time" in event:
                 take = functools.partial(intake.forecast, intake.ticks(event["target_time"]))
-            answers.append(_spelt(take(*row, context=event.get("context", {}))))
+            answers.append(spelt(take(*row, context=event.get("context", {}))))
         else:
-            answers.append(_spelt((engine.step if "y" in event else engine.predict)(**event)))
+            answers.append(spelt((engine.step if "y" in event else engine.predict)(**event)))
     return answers
 
 
@@ -135,6 +135,14 @@ def _ends(engine, row):
     return [row[name] for name in ("lower", "upper", *engine.settings.level_columns)]
 
 
+def _of_row(engine, row):
+    if "labels" not in row:
+        return _ends(engine, row), row["state"]
+    calibrated = {label: row[name] for label in CLASSES if (name := f"calibrated_p_{label}") in row}
+    advice = row.get("decision"), row.get("probabilities", calibrated or None)
+    return sorted(row["labels"]), row["state"], row["open"], *advice
+
+
 def by_tables(engine, events):
     answers, classifies = [], engine.settings.classifies
     for run in _runs(events):
@@ -152,8 +160,7 @@ def by_tables(engine, events):
         table = engine.process(pa.table(columns), group="group", context=context, strict=True)
         for row in table.to_pylist():
             if row["state"] is not None:
-                ends = row["labels"] if classifies else _ends(engine, row)
-                answers.append((ends, row["state"]))
+                answers.append(_of_row(engine, row))
     return answers
 
 
@@ -163,13 +170,7 @@ def by_lines(engine, events):
     lines = responder.answer(Batch(list(map(msgspec.json.encode, events)), str, float))
     assert responder.n_bad == 0
     engine.notes.clear()
-    return [
-        (
-            sorted(line["labels"]) if "labels" in line else _ends(engine, line),
-            line["state"],
-        )
-        for line in msgspec.to_builtins(lines)
-    ]
+    return [_of_row(engine, line) for line in msgspec.to_builtins(lines)]
 
 
 def in_pieces(engine, events, ways, rng):

@@ -4,7 +4,6 @@ from ..kernel.ids import check_id
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
 from .batches import Events, take_events, warm_up_batches
 from .cases import Whole
-from .engine import ALL, Engine, intake_of, needs_no_sorting, process_file_rows, view_of
 from .compiling import compile_jobs
 from .engine import ALL, Engine, begin_save, intake_of, needs_no_sorting, process_file_rows, view_of
 from .groups import group_key, salts, split_key

@@ -43,7 +43,7 @@ def test_unbounded_ends_stop_at_the_largest_recent_error():
     answers = pa.table(ends | {"covered": y > 0, "state": ["ok"] * len(y)})
     contest = Contest(["wide"], sc.Settings(), skip=1000)
     contest.add(pa.table({"y_pred": 0 * y, "y": y}), {"wide": answers})
-    [result] = contest.ranked()
+    [result] = contest.ranked(0.9)
     assert (result.width, result.unbounded) == ((100 + 6 + 2) / 3, 1)
 
 

@@ -33,7 +33,7 @@ def test_an_empty_name_ignores_a_column():
         (Layout(groups=["a", "b"]), ["a", "y_pred", "y"], "no column 'b'.*--group COLUMN"),
         (Layout(["y_pred", "y_scale"]), ["y_pred", "y"], "--y-scale"),
         (Layout(), ["p_a", "p_b", "y"], "--score lac"),
-        (Layout([PROBABILITIES]), ["y_pred", "y"], "probabilities for each class"),
+        (Layout([PROBABILITIES]), ["score", "y"], "probabilities for each class"),
         (Layout([PROBABILITIES]), ["p_a", "P_a", "y"], "the same class"),
         (Layout(), ["Y Pred", "yPred", "y"], "could both be"),
         (Layout(), ["y_pred", "y", "label_time"], "label_time means nothing"),

@@ -92,12 +92,12 @@ def test_lines_with_both(seed, case, tables):
     assert bool(tables) == (case[0] in oracle.REGRESSION_SCORES)
 
 
-@pytest.mark.parametrize("score", ["absolute", "cqr", "aps"])
+@pytest.mark.parametrize("score", ["absolute", "cqr", "lac"])
 def test_the_command_matches_the_oracle(score, stream):
     rows = oracle.random_log(np.random.default_rng(1), score, 400, late=True)
     expected = oracle.Oracle(0.1, sc.Sliding(37), score).run(rows)
     answers = stream(separate(rows), "--score", score, "--window", 37)
-    if score == "aps":
+    if score == "lac":
         assert [set(answer["labels"]) for answer in answers] == expected
     else:
         ends = np.array([(answer["lower"], answer["upper"]) for answer in answers], float)

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from river import datasets, evaluate, linear_model, metrics, naive_bayes, preprocessing
 
+import stream_conformal as sc
 from stream_conformal.river import ConformalClassifier
 from tests.river.models import EchoClassifier, coverage, run, scores
 
@@ -116,3 +117,29 @@ def test_batches_equal_single_events(frame):
     assert answers == expected
     assert scores(many) == scores(one)
     assert many.engine.status().unmatched == 0
+
+
+def test_calibrated_probabilities_come_from_every_method():
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"a": rng.normal(size=1200)})
+    y = pd.Series(rng.random(1200) < 0.8)
+    model = ConformalClassifier(logistic(), freeze=True, probabilities=True, max_error=0.3)
+    for x, label in zip(frame.to_dict("records"), y, strict=True):
+        chances = model.predict_proba_one(x)
+        model.learn_one(x, label)
+    assert model.classifier.predict_proba_one(x)[True] == 0.5
+    assert chances[True] == pytest.approx(0.8, abs=0.06)
+    assert model.predict_one(x) is model.predict_set_one(x).decision is True
+    assert model.predict_proba_many(frame[:5])[True].to_numpy() == pytest.approx(0.8, abs=0.06)
+    assert model.predict_many(frame[:5]).all()
+
+
+def test_a_batch_asked_for_in_two_forms_is_judged_by_the_sets_that_it_was_given():
+    rng = np.random.default_rng(0)
+    model, covered = ConformalClassifier(logistic(), score="aps", alpha=0.4, freeze=True), 0
+    for _ in range(5):
+        frame, y = pd.DataFrame({"a": rng.normal(size=100)}), rng.random(100) < 0.5
+        model.predict_many(frame)
+        covered += sum(map(sc.LabelSet.__contains__, model.predict_set_many(frame), y.tolist()))
+        model.learn_many(frame, y.tolist())
+    assert model.engine.status().covered == covered
