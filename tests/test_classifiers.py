@@ -138,12 +138,16 @@ def test_a_strict_class_that_fails_is_not_green(monitor):
     options = {"window": sc.Fixed(2000), "monitor": monitor, "class_alphas": {1: 0.01}}
     engine = sc.Engine(score="lac", **options)
     engine.process(log(rows[:20_000], labels[:20_000]))
-    assert engine.status().level in ("ok", "unwatched")
+    assert not engine.status().harmed
+    assert "class" not in [weak.column for weak in engine.status().recent_weak_slices]
     rows[(labels == 1) & (np.arange(30_000) % 16 == 0)] = 1, 0  # it misses 7%, within alpha
     engine.process(log(rows[20_000:], labels[20_000:]))
     status = engine.status()
     assert status.level in ("harmed", "alert") if monitor else status.level == "uneven"
-    assert status.recent_weak_slices[0].value == "1"
+    assert (status.recent_weak_slices[0].column, status.recent_weak_slices[0].value) == (
+        "class",
+        "1",
+    )
 
 
 def decided(table):

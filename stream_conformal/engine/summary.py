@@ -136,7 +136,7 @@ def _level(row: Figures, alpha: float) -> Level:
 
 def _target(known: State, row: Figures) -> float:
     if known.settings.class_alphas and row["labels"]:
-        return 1 - float(f"{row['allowed'] / row['labels']:.3g}")
+        return round(1 - float(f"{row['allowed'] / row['labels']:.3g}"), 15)
     return 1 - known.settings.alpha
 
 

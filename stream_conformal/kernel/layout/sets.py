@@ -8,7 +8,7 @@ CUSTOM, COMPLEMENT, CUMULATIVE = range(3)
 LEADING = 10
 """The classes of a case that are calibrated one by one. If there are more, the last is the rest."""
 
-FEATURES, RISK_BINS = 12, 64
+FEATURES, STAGES, RISK_BINS = 12, 3, 64
 
 SETS = record(
     formula=INT,
@@ -32,10 +32,9 @@ SETS = record(
     filled=INT,
     # Working space for calibration.
     features=(FLOAT, (LEADING, FEATURES)),
-    vectors=(FLOAT, (4, FEATURES)),
-    shaped=(FLOAT, LEADING),
-    slow=(FLOAT, LEADING),
-    fast=(FLOAT, LEADING),
+    vectors=(FLOAT, (3, FEATURES)),
+    expected=(FLOAT, LEADING),
+    stages=(FLOAT, (STAGES, LEADING)),
 )
 
 LESSON = record(
@@ -46,18 +45,15 @@ LESSON = record(
     count=FLOAT,
     classes=(FLOAT, LEADING),  # their numbers, with 0 for the rest
     given=(FLOAT, LEADING),  # their probabilities from the model, and from each stage of the map
-    slow=(FLOAT, LEADING),
-    fast=(FLOAT, LEADING),
+    stages=(FLOAT, (STAGES, LEADING)),
 )
 """What waits at the end of a prediction's memo, for calibration and decisions to learn from."""
-
-TRUST = record(gain=FLOAT, distance=FLOAT)
 
 MAP = record(
     curve=(FLOAT, FEATURES),
     doubt=(FLOAT, (FEATURES, FEATURES)),  # the curve's covariance, all zeros until the first label
-    slow=TRUST,
-    fast=TRUST,
+    gains=(FLOAT, STAGES),  # fading sums: how far each stage's move pointed towards the label,
+    moves=(FLOAT, STAGES),  # and its square
     weights=FLOAT,  # how many are in the table
 )
 

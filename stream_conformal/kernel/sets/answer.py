@@ -72,7 +72,7 @@ def _thresholds_by_class(core: Record) -> int:
     given, thresholds = floats_in(core, GIVEN), floats_in(core, THRESHOLDS)
     worst, is_settled = -1, True
     for column in range(core.sets.count + 1):
-        if core.is_refilling or core.mail_count >= MOST_CHANGES:
+        if not core.in_batch and (core.is_refilling or core.mail_count >= MOST_CHANGES):
             return lanes.UNSETTLED
         state, thresholds[column] = threshold_of(core, integers_in(core, LANES)[column])
         is_settled &= state != lanes.UNSETTLED

@@ -1,17 +1,19 @@
 """A map from the model's probabilities to calibrated ones, learnt online.
 
-The *slow* stage is `curve`, then a bias for each class and a pull from each likely class on each
-other. The *fast* stage adds a passing bias, for labels that come in runs. The answer moves from the
-model's own probabilities towards each stage only as far as that would have helped the answers that
-were issued, so neither a calibrated model nor late labels can make it much worse.
+Its stages are `curve` with a bias for each class; a pull from each likely class on the others;
+and a passing bias, for labels that come in runs. The answer moves from the model's probabilities
+towards each in turn, only as far as that would have helped the answers that were issued. So a stage
+that finds nothing, or whose labels come too late, does little harm.
 """
 
 import math
 
+import numpy as np
+
 from ...formulas.label_scores import sort_likeliest_first
 from ...jit import inlined, step
 from ...jit.pointers import Record
-from ..layout.sets import LEADING, LESSON
+from ..layout.sets import LEADING, LESSON, STAGES
 from . import curve, weights
 from .case import CALIBRATED, CLASSES, GIVEN, ORDER, TIES, advice_of, floats_in, integers_in
 from .weights import OWN, PASSING
@@ -21,11 +23,12 @@ REST = 0.0
 
 _LESSON_FLOATS = LESSON.itemsize // 8
 _WHOLE = 0.985  # probabilities that add up to this leave no rest
-_LIKELY = 0.003  # a less likely class pulls on no other
+_LIKELY, _NEGLIGIBLE = 0.003, 1e-4  # a less likely class pulls on no other, and learns no pull
 _BIAS_DOUBT, _PULL_DOUBT, _DRIFT = 0.1, 20.0, 1e-5  # prior variances, and their share added a label
 _PASSING_RATE, _PASSING_FADE = 0.15, 0.005
-_SLOW_MEMORY, _FAST_MEMORY = 2000, 1000  # labels, over which trust is earned
-_SLOW_START, _FAST_START = (0.25, 0.5), (0.0, 2.0)  # the gain and distance before any label
+# By stage: the labels over which trust is earned, and the gain and moves before any label.
+_MEMORIES = np.array([2000.0, 2000.0, 1000.0])
+_FIRST_GAINS, _FIRST_MOVES = np.array([0.25, 0.25, 0.0]), np.array([0.5, 0.5, 2.0])
 
 
 @step
@@ -34,20 +37,19 @@ def apply(core: Record, home: Record, lesson: Record) -> int:
     listed, leaders, rest = _start(core, lesson)
     given, order = floats_in(core, GIVEN), integers_in(core, ORDER)
     calibrated, count, sets = floats_in(core, CALIBRATED), int(lesson.count), core.sets
-    slow_trust = fast_trust = 0.0
-    if home.advice.size and listed:
-        state = advice_of(home).map
-        slow_trust, fast_trust = _trust(state.slow, _SLOW_START), _trust(state.fast, _FAST_START)
+    has_learnt = home.advice.size > 0 and listed > 0
+    if has_learnt:
         _map(sets, home, lesson)
     for column in range(sets.count):
         calibrated[column] = math.nan
     likeliest, blend = -1, 0.0
     for place in range(count):
-        own = lesson.given[place]
-        slow = lesson.slow[place] = sets.slow[place] if home.advice.size else own
-        fast = lesson.fast[place] = sets.fast[place] if home.advice.size else own
-        blend = own + slow_trust * (slow - own)
-        blend = min(max(blend + fast_trust * (fast - blend), 0.0), 1.0)
+        blend = lesson.given[place]
+        for stage in range(STAGES):
+            lesson.stages[stage, place] = sets.stages[stage, place] if has_learnt else blend
+            if has_learnt:
+                blend += _trust(advice_of(home).map, stage) * (sets.stages[stage, place] - blend)
+        blend = min(max(blend, 0.0), 1.0)
         if place < leaders:
             calibrated[order[place]] = blend
             if likeliest < 0 or blend > calibrated[likeliest]:
@@ -86,43 +88,46 @@ def _start(core: Record, lesson: Record) -> tuple[int, int, float]:
 @step
 def _map(sets: Record, home: Record, lesson: Record) -> None:
     """Put a lesson's probabilities after each stage in `sets`."""
-    state, count = advice_of(home).map, int(lesson.count)
+    state, count, stages = advice_of(home).map, int(lesson.count), sets.stages
     for place in range(count):
-        sets.shaped[place] = sets.slow[place] = curve.logit(sets, state, place, lesson.given[place])
-    curve.normalise(sets.shaped, count)
+        logit = curve.logit(sets, state, place, lesson.given[place])
+        stages[0, place] = stages[1, place] = logit + weights.value_of(
+            home, lesson.classes[place], OWN
+        )
+    curve.normalise(stages[0], count)
     for place in range(count):
         own = lesson.classes[place]
-        logit = sets.slow[place] + weights.value_of(home, own, OWN)
         for other in range(count):
-            if sets.shaped[other] > _LIKELY:
-                logit += sets.shaped[other] * weights.value_of(home, own, lesson.classes[other])
-        sets.slow[place], sets.fast[place] = logit, logit + weights.value_of(home, own, PASSING)
-    curve.normalise(sets.slow, count)
-    curve.normalise(sets.fast, count)
+            if stages[0, other] > _LIKELY:
+                pull = weights.value_of(home, own, lesson.classes[other])
+                stages[1, place] += stages[0, other] * pull
+        stages[2, place] = stages[1, place] + weights.value_of(home, own, PASSING)
+    curve.normalise(stages[1], count)
+    curve.normalise(stages[2], count)
 
 
 @inlined
-def _trust(record: Record, start: tuple[float, float]) -> float:
+def _trust(state: Record, stage: int) -> float:
     """Return the least-squares step towards a stage, stretched so that chance leaves it 0 or 1."""
-    best = (record.gain + start[0]) / (record.distance + start[1])
-    return min(max(1.5 * best - 0.25, 0.0), 1.0)
+    gain, moves = state.gains[stage] + _FIRST_GAINS[stage], state.moves[stage] + _FIRST_MOVES[stage]
+    return min(max(1.5 * gain / moves - 0.25, 0.0), 1.0)
 
 
 @inlined
-def _review(state: Record, lesson: Record, label: int) -> None:
+def _review(sets: Record, state: Record, lesson: Record, label: int) -> None:
     """Note how far each stage, as it was at the time, pointed towards the label."""
-    slow, fast, trust = state.slow, state.fast, _trust(state.slow, _SLOW_START)
-    for record, memory in ((slow, _SLOW_MEMORY), (fast, _FAST_MEMORY)):
-        record.gain *= 1 - 1 / memory
-        record.distance *= 1 - 1 / memory
-    for place in range(int(lesson.count)):
-        own, move = lesson.given[place], lesson.slow[place] - lesson.given[place]
-        slow.gain += move * ((place == label) - own)
-        slow.distance += move * move
-        blend = own + trust * move
-        move = lesson.fast[place] - blend
-        fast.gain += move * ((place == label) - blend)
-        fast.distance += move * move
+    blend, count = sets.stages[0], int(lesson.count)
+    for place in range(count):
+        blend[place] = lesson.given[place]
+    for stage in range(STAGES):
+        trust = _trust(state, stage)
+        state.gains[stage] *= 1 - 1 / _MEMORIES[stage]
+        state.moves[stage] *= 1 - 1 / _MEMORIES[stage]
+        for place in range(count):
+            move = lesson.stages[stage, place] - blend[place]
+            state.gains[stage] += move * ((place == label) - blend[place])
+            state.moves[stage] += move * move
+            blend[place] += trust * move
 
 
 @step
@@ -133,35 +138,36 @@ def learn(core: Record, home: Record, lesson: Record) -> None:
             label = place
     if label < 0:
         return
-    _review(state, lesson, label)
+    _review(sets, state, lesson, label)
     _map(sets, home, lesson)  # afresh, or late labels would all correct the same fault
+    stages, trust = sets.stages, _trust(state, 1)
+    for place in range(count):  # the first stage works with the second as far as that is used
+        sets.expected[place] = stages[0, place] + trust * (stages[1, place] - stages[0, place])
     curve.learn(sets, state, count, label)
     pull_doubt = _PULL_DOUBT * (1 - 1 / count) ** 4  # between two classes, the curve does most
     for place in range(count):
-        own, chance = lesson.classes[place], sets.slow[place]
-        error = (place == label) - chance
-        news = (1 - curve.SURPRISE) * chance * (1 - chance) + curve.SURPRISE * error * error
-        _nudge(home, own, OWN, _BIAS_DOUBT, 1.0, error, news)
-        for other in range(count if news > 1e-4 else 0):
-            if sets.shaped[other] > _LIKELY:
-                _nudge(
-                    home, own, lesson.classes[other], pull_doubt, sets.shaped[other], error, news
-                )
+        own, came = lesson.classes[place], place == label
+        _nudge(home, own, OWN, _BIAS_DOUBT, 1.0, sets.expected[place], came)
+        for other in range(count if came or stages[1, place] > _NEGLIGIBLE else 0):
+            size = stages[0, other]
+            if size > _LIKELY:
+                _nudge(home, own, lesson.classes[other], pull_doubt, size, stages[1, place], came)
         found = weights.claim(home, own, PASSING, 0.0)
         if found >= 0:
             passing = weights.at(home, found)
             passing.value *= 1 - _PASSING_FADE
-            passing.value += _PASSING_RATE * ((place == label) - sets.fast[place])
+            passing.value += _PASSING_RATE * (came - stages[2, place])
 
 
 @inlined
 def _nudge(
-    home: Record, own: float, other: float, prior: float, size: float, error: float, news: float
+    home: Record, own: float, other: float, prior: float, size: float, chance: float, came: bool
 ) -> None:
-    """Take a Kalman step on one weight, whose feature has this `size`."""
+    """Take a Kalman step on one weight, whose feature has this `size`, for a class's `chance`."""
     found = weights.claim(home, own, other, prior)
     if found >= 0:
-        weight = weights.at(home, found)
+        weight, error = weights.at(home, found), came - chance
+        news = (1 - curve.SURPRISE) * chance * (1 - chance) + curve.SURPRISE * error * error
         variance = min(weight.variance + _DRIFT * prior * size, prior)
         weight.variance = variance / (1 + variance * news * size * size)
         weight.value += weight.variance * error * size

@@ -1,4 +1,4 @@
-"""The first stage of the map: one curve from a class's log-odds to a change in its logit.
+"""One curve from a class's log-odds to a change in its logit.
 
 It is piecewise linear, is the same for every class, and is learnt by an extended Kalman filter.
 """
@@ -69,7 +69,7 @@ def _spread(sets: Record, state: Record, place: int) -> float:
 
 @step
 def learn(sets: Record, state: Record, count: int, label: int) -> None:
-    """Learn the label in a place, given the features and the `slow` probabilities in `sets`."""
+    """Learn the label in a place, given the features and what was `expected` in `sets`."""
     vectors, drift = sets.vectors, _DRIFT if state.doubt[0, 0] else 1.0
     for feature in range(FEATURES):
         prior = _TEMPERATURE_DOUBT if feature == _LOG else 1.0
@@ -77,9 +77,9 @@ def learn(sets: Record, state: Record, count: int, label: int) -> None:
         state.doubt[feature, feature] += drift * prior * (state.doubt[feature, feature] < prior)
         vectors[0, feature] = 0.0
         for place in range(count):
-            vectors[0, feature] += sets.slow[place] * sets.features[place, feature]
+            vectors[0, feature] += sets.expected[place] * sets.features[place, feature]
     for place in range(count):
-        weight = (1 - SURPRISE) * sets.slow[place] + SURPRISE * (place == label)
+        weight = (1 - SURPRISE) * sets.expected[place] + SURPRISE * (place == label)
         if weight > 0.01:
             shrink = 1 / (1 / weight + _spread(sets, state, place))
             for feature in range(FEATURES):

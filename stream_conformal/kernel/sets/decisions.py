@@ -13,9 +13,9 @@ SLACK, FIRST_PAUSE = 30.0, 32.0
 
 _MEMORY, _ERRORS_REMEMBERED = 4000.0, 50.0  # the bins span so many labels, and so many errors
 _LEAST_HORIZON, _HORIZON_GROWTH = 500.0, 0.25  # the decisions over which a debt is repaid
-_NOISE = 0.01  # the first horizon is long enough that chance moves its error rate by only this
+_NOISE = 0.005  # the first horizon is long enough that chance moves its error rate by only this
 _MARGIN = 0.5  # of an error, which the past must have had to spare
-_LEAST_HEED, _YOUTH = 1 / 3, 50.0  # the weight of errors beside risks, and the labels until then
+_LEAST_HEED, _YOUTH = 0.25, 300.0  # the weight of errors beside risks, which starts at 1
 
 
 @inlined
