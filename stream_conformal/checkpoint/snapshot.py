@@ -5,8 +5,10 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from ..kernel.alerts.budget import SLICE_MISSES
+from ..kernel.layout.alerts import BLOCK
 from ..kernel.layout.base import BUFFER
 from ..kernel.layout.core import CORE
+from ..kernel.layout.history import MOST_STRETCHES
 from ..kernel.layout.lane import LANE
 from ..kernel.layout.slices import SAMPLED
 from ..kernel.layout.watch import BETS
@@ -91,6 +93,11 @@ def check(store: Store) -> None:
         "cells": (watch["previous"], core["cells"]),
         "alerts": (standing["subjects"], subjects - 1),
         "slices": (store.columns["sampled"], SAMPLED),
+        "fresh labels": (core["alerts"]["fresh"]["count"], core["alerts"]["labels"] % BLOCK),
+        "strays": (store.columns["stray_count"], SAMPLED - 1),
+        "stray values": (~np.isfinite(store.columns["strays"]), 0),
+        "endings": (core["alerts"]["endings"]["group"], store.count - 1),
+        "stretches": (core["history"]["run"]["place"], MOST_STRETCHES - 1),
         "waiting sizes": (store.columns["waiting"], SAMPLED - 1),
         "sampled values": (~np.isfinite(store.columns["values"]), 0),
         "ranges": (is_cut * (store.columns["edges"][:, -1] != np.inf), 0),

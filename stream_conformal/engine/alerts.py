@@ -33,6 +33,8 @@ class Alerts:
         """By a number that counts up."""
         self.causes: dict[Cause, int] = {}
         """The alert that each lasting cause belongs to."""
+        self.lines: dict[Cause, tuple[int, int, list[Hashable], Slice | None]] = {}
+        """Where each is told, as an alert and one of its findings, and whom it names."""
         self._named: list[Hashable] = []
         self._slice: Slice | None = None
 
@@ -52,6 +54,8 @@ class Alerts:
             return self._change(latest, **counts)
         elif kind == mail.ENDED:
             self._end(cause, now)
+        elif kind == mail.REVISED:
+            self._revise(cause, report["amount"], report["other"])
         else:
             if kind == mail.OPENED:
                 latest += 1
@@ -75,12 +79,21 @@ class Alerts:
             self._change(earlier, end=now)
             self.causes = {each: number if n == earlier else n for each, n in self.causes.items()}
         self.causes[cause] = number
+        self.lines[cause] = number, len(alert.findings), named, part
         said = (*alert.findings, findings.describe(cause[0], amount, other, named, part))
         groups = tuple(dict.fromkeys([*alert.groups, *named]))[:MOST_GROUPS]
         part = alert.slice or part
         self._change(number, end=None, groups=groups, slice=part, findings=said[:MOST_FINDINGS])
 
+    def _revise(self, cause: Cause, amount: float, other: float) -> None:
+        number, line, named, part = self.lines.get(cause, (0, 0, [], None))
+        if number == self.causes.get(cause) and line < len(self.kept[number].findings):
+            said = list(self.kept[number].findings)
+            said[line] = findings.describe(cause[0], amount, other, named, part)
+            self._change(number, findings=tuple(said))
+
     def _end(self, cause: Cause, now: Moment) -> None:
+        self.lines.pop(cause, None)
         number = self.causes.pop(cause, None)
         if number is not None and number not in self.causes.values():
             self._change(number, end=now)
@@ -93,10 +106,10 @@ class Alerts:
         """Return values that a checkpoint can hold."""
         names = [field.name for field in dataclasses.fields(Alert)]
         kept = {n: {name: getattr(alert, name) for name in names} for n, alert in self.kept.items()}
-        return {"kept": kept, "causes": dict(self.causes)}
+        return {"kept": kept, "causes": dict(self.causes), "lines": dict(self.lines)}
 
     def restore(self, plain: Mapping[str, Any]) -> None:
         self.kept = {number: Alert(**fields) for number, fields in plain["kept"].items()}
-        self.causes = dict(plain["causes"])
+        self.causes, self.lines = dict(plain["causes"]), dict(plain["lines"])
         if not self.kept.keys() >= set(self.causes.values()):
             raise ValueError("its alerts are inconsistent")

@@ -16,10 +16,13 @@ KINDS = {
     budget.GROUP_MISSES: "group",
     budget.GROUP_ERRORS: "group",
     budget.SLICE_MISSES: "slice",
+    budget.OUTSIDE: "shifted",
+    budget.ENDINGS: "errors",
 }
 
 _PLAINLY_LARGER = 1.25
 _ONE_SIDED = 0.75  # a block of errors seldom leans this far by chance
+_LEANING = 0.25
 
 
 def describe(
@@ -35,6 +38,12 @@ def describe(
             return f"Recent coverage is {amount:.1%}, against a target of {100 * other:.6g}%{where}"
         case budget.SHIFTED:
             return _shift(amount, other) + where
+        case budget.OUTSIDE:
+            share = f"{amount:,.0f} of {other:,.0f}"
+            return f"Predictions have shifted: {share} lay well outside their past range{where}"
+        case budget.ENDINGS:
+            share = f"{amount:,.0f} of {other:,.0f} groups in a row"
+            return f"Errors have grown by the last labels of {share}{where}"
         case budget.FROZEN:
             return f"Predictions have frozen: {amount:,.0f} in a row repeated the one before"
         case budget.STOPPED:
@@ -51,12 +60,14 @@ def describe(
 
 
 def _errors(times_usual: float, bias: float) -> str:
-    size = f"{times_usual:.1f} times their usual size"
+    size, side = f"{times_usual:.1f} times their usual size", "low" if bias > 0 else "high"
     if abs(bias) > _ONE_SIDED * times_usual:
-        return f"Errors are {size}, with predictions too {'low' if bias > 0 else 'high'}"
+        return f"Errors are {size}, with predictions too {side}"
     if times_usual >= _PLAINLY_LARGER:
         return f"Errors are {size}"
-    return f"Errors are {size}, but more one-sided, or larger beside the labels' moves, than usual"
+    if abs(bias) > _LEANING * times_usual:
+        return f"Errors are near their usual size, but predictions now run {side}"
+    return "Errors are near their usual size, but the predictions follow the labels less well"
 
 
 def _shift(spreads: float, pace: float) -> str:

@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..formulas.shortfall import bad_stretches
 from ..kernel import history
 from ..results.alert import Alert
-from ..results.shortfalls import Stretch
-from ..results.spelling import Moment
 from ..text import clock
+from . import stretches
 from .groups import salts
 from .state import State
 
@@ -20,8 +18,8 @@ if TYPE_CHECKING:
 Periods = dict[str, np.ndarray]
 """The `start` and `end` of each period that had a label, oldest first, and its `_SUMS`."""
 
-MOST_STRETCHES = 3
 _RECENT_LABELS, _ACTIVE_LABELS = 200, 1000
+_RECENT_OF_A_GROUP = 5  # or the last group of a sorted log would speak for all
 
 _COUNTS = ("labels", "covered", "unbounded", "harmed")
 _SUMS = (*_COUNTS, "total_width", "total_miss")
@@ -71,31 +69,17 @@ def sum_up(state: State) -> dict[str, Any]:
     """Return the fields of the engine's `Status` that come from its history."""
     periods = _of_engine(state)
     labels, unbounded = periods["labels"], periods["unbounded"]
-    bounded, missed = labels - unbounded, labels - periods["covered"]
-    stretches = [
-        Stretch(
-            _spell(state, periods["start"][run.start]),
-            _spell(state, periods["end"][run.stop - 1]),
-            int(bounded[run].sum()),
-            int((bounded - missed)[run].sum()),
-        )
-        for run in bad_stretches(bounded, missed, state.settings.alpha, MOST_STRETCHES)
-    ]
-    recent = slice(-1 - np.searchsorted(np.cumsum(labels[::-1]), _RECENT_LABELS), None)
+    bounded = labels - unbounded
+    enough = max(_RECENT_LABELS, _RECENT_OF_A_GROUP * len(state.groups.numbers))
+    recent = slice(-1 - np.searchsorted(np.cumsum(labels[::-1]), enough), None)
     score = None
     if bounded.any() and not state.settings.classifies:
         score = float(_scores(state, periods).sum() / bounded.sum())
     return {
-        "stretches": stretches,
+        "stretches": stretches.worst(state, periods),
         "recent_unbounded": float(unbounded[recent].sum() / max(labels[recent].sum(), 1)),
         "interval_score": score,
     }
-
-
-def _spell(state: State, bound: float) -> Moment:
-    """Return the start or end of a period as a time, or as a count of labels."""
-    time = clock.spell(bound, state.time_style) if state.store.core["history"]["timed"] else None
-    return int(bound) if time is None else time
 
 
 def _scores(state: State, sums: Periods) -> np.ndarray:

@@ -1,8 +1,11 @@
 """Whether coverage has fallen short by more than chance, and by enough to matter."""
 
 import math
+from typing import Any
 
 import numpy as np
+
+from ..jit import inlined
 
 SURPRISE = 9.0
 """If misses are independent, chance gives this much evidence at most once in e**9, about 8,000."""
@@ -19,15 +22,26 @@ def falls_short(labels: float, missed: float, alpha: float, times: float, tries:
     >>> falls_short(1000, 200, 0.1, 1.5), falls_short(10, 2, 0.1, 1.5)
     (True, False)
     """
-    if labels <= 0 or missed <= labels * _tolerated(alpha, times):
+    if labels <= 0 or missed <= labels * tolerated(alpha, times):
         return False
     rate = min(missed / labels, 1 - 1e-12)
     evidence = rate * math.log(rate / alpha) + (1 - rate) * math.log((1 - rate) / (1 - alpha))
     return labels * evidence > SURPRISE + math.log(max(tries, 1))
 
 
-def _tolerated(alpha: float, times: float) -> float:
+@inlined
+def tolerated(alpha: float, times: float) -> float:
     return min(times * alpha, (1 + alpha) / 2)
+
+
+def surplus_of(labels: Any, missed: Any, alpha: float) -> Any:
+    """Return the misses beyond those that a stretch is allowed, for numbers or arrays."""
+    return missed - labels * tolerated(alpha, STRETCH)
+
+
+def is_bad_run(labels: float, missed: float, alpha: float, among: int) -> bool:
+    """Say whether a run falls short, though it may be the worst of all runs `among` so many."""
+    return falls_short(labels, missed, alpha, STRETCH, among * (among + 1) // 2)
 
 
 def bad_stretches(labels: np.ndarray, missed: np.ndarray, alpha: float, most: int) -> list[slice]:
@@ -36,14 +50,13 @@ def bad_stretches(labels: np.ndarray, missed: np.ndarray, alpha: float, most: in
     >>> bad_stretches(np.full(5, 100), np.array([10, 60, 50, 9, 12]), 0.1, 3)
     [slice(1, 3, None)]
     """
-    surplus = missed - labels * _tolerated(alpha, STRETCH)
-    tries = len(labels) * (len(labels) + 1) // 2
+    surplus = surplus_of(labels, missed, alpha)
     found: list[slice] = []
     for _ in range(most):
         totals = np.cumsum(np.append(0.0, surplus))
         end = int(np.argmax(totals - np.minimum.accumulate(totals)))
         run = slice(end - int(np.argmin(totals[end::-1])), end)
-        if not falls_short(labels[run].sum(), missed[run].sum(), alpha, STRETCH, tries):
+        if not is_bad_run(labels[run].sum(), missed[run].sum(), alpha, len(labels)):
             break
         found.append(run)
         surplus[run] = 0.0

@@ -8,8 +8,9 @@ import math
 
 from ..jit import inlined, locates, step
 from ..jit.pointers import Record, move, shifted
+from . import stretches
 from .layout.history import PERIOD
-from .memory import address_in, floats, lane_at, reserve
+from .memory import address_in, floats, reserve
 
 HOUR, DAY = 3600e6, 86_400e6
 SHORT_RUN, LONG_RUN = 500.0, 10_000.0
@@ -22,6 +23,7 @@ NO_GROUP = 0.5
 """The `group` of a row that is the engine's, or is shared by groups that found no room."""
 
 _FLOATS = PERIOD.itemsize // 8
+_BEFORE_ALL_TIMES = -1e300
 
 
 @inlined
@@ -30,22 +32,29 @@ def group_code(salt: int) -> float:
     return float(salt >> 11)
 
 
-@step
-def note(core: Record, lane: Record, missed: int, width: float, distance: float) -> None:
-    history, home = core.history, lane_at(core, lane.home)
-    now = core.clock if core.clock > -math.inf else float(history.labels)
+@inlined
+def note(
+    core: Record, home: Record, harmed: int, missed: int, width: float, distance: float
+) -> None:
+    history = core.history
+    if (
+        history.labels >= history.block_end
+        or not history.earliest <= core.clock < history.too_late
+        or home.hour_row <= history.hours.closed
+    ):
+        _prepare(core, home)
     history.labels += 1
-    if (now < history.start) | (now >= history.end) | (home.hour_row <= history.hours.closed):
-        _prepare(core, home, now)
+    history.misses += missed
     row = _row(history.hours, home.hour_row)
     row.labels += 1
     row.covered += 1 - missed
-    row.harmed += lane.harm.harmed
+    row.harmed += harmed
     if width < math.inf:
         row.total_width += width
         row.total_miss += distance
     else:
         row.unbounded += 1
+        history.unbounded += 1
 
 
 @locates(PERIOD)
@@ -75,12 +84,22 @@ def _open(ledger: Record, group: float, start: float) -> int:
 
 
 @step
-def _prepare(core: Record, home: Record, now: float) -> None:
-    history = core.history
-    if not history.start <= now < history.end:
-        _turn_hour(history, now, int(core.clock > -math.inf))
-    if home.hour_row > history.hours.closed:
-        return
+def _prepare(core: Record, home: Record) -> None:
+    history, timed = core.history, int(core.clock > -math.inf)
+    if history.labels >= history.block_end:
+        stretches.close_block(core)
+        history.block_end = (history.labels // stretches.BLOCK + 1) * stretches.BLOCK
+    now = core.clock if timed else float(history.labels)
+    if timed != history.timed or not history.start <= now < history.end:
+        _turn_hour(history, now, timed)
+    history.earliest = history.start if timed else -math.inf
+    history.too_late = history.end if timed else _BEFORE_ALL_TIMES
+    if home.hour_row <= history.hours.closed:
+        _open_rows(history, home)
+
+
+@step
+def _open_rows(history: Record, home: Record) -> None:
     if home.day_row <= history.days.closed:
         home.day_row = _open(history.days, group_code(home.salt), history.day)
     day = _row(history.days, home.day_row)

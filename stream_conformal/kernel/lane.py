@@ -8,7 +8,7 @@ from ..jit.pointers import Record, record_at
 from . import alerts, ends, figures, followers, history, incident, mail, methods, slices
 from .layout.lane import WARMING_UP
 from .layout.mail import TRACE
-from .memory import address_in, level_of, release
+from .memory import address_in, lane_at, level_of, release
 from .watch import betting, harm
 from .window import band, ring
 
@@ -57,12 +57,12 @@ def learn(
     core: Record, lane: Record, residual: float, y: float, lower: float, upper: float
 ) -> None:
     """Learn label `y`, which has just arrived for the interval that was issued."""
-    time = core.clock
+    time, home = core.clock, lane_at(core, lane.home)
     ring.age(core, lane, time)
     if lane.incident.broken:
         incident.review(core, lane)
     ring.update_sizing(core, lane)
-    missed = _count(core, lane, y, lower, upper, lane.sizing.coverage)
+    missed = _count(core, lane, home, (y, lower, upper), lane.sizing.coverage)
     faced = ends.facing(core, residual)
     place = band.place_of(core, lane, faced) if core.places else 0
     value = methods.learn(core, lane, faced, ends.miss(core, y, lower, upper), place)
@@ -76,7 +76,7 @@ def learn(
         harm.update(core, lane, missed, time)
         if betting.update(core, lane, residual, time):
             incident.raise_alarm(core, lane, time)
-        alerts.note_label(core, lane, residual, y, missed)
+        alerts.note_label(core, home, residual, y, missed)
     slices.count(core, missed, True)
     if core.trace.size:
         alarmed = core.watching and lane.watch.kept == 0 and lane.watch.fresh == 0
@@ -86,7 +86,8 @@ def learn(
 @step
 def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: float) -> None:
     """Put a label in the figures only: its error is that of the model before a recalibration."""
-    missed = _count(core, lane, y, lower, upper, 1 - level_of(core, lane).alpha)
+    home = lane_at(core, lane.home)
+    missed = _count(core, lane, home, (y, lower, upper), 1 - level_of(core, lane).alpha)
     if lane.follower:
         followers.learn(core.followers.learn, core, lane, 0.0, 0.0, y, False)
     slices.count(core, missed, False)
@@ -99,12 +100,13 @@ def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: fl
 
 @inlined
 def _count(
-    core: Record, lane: Record, y: float, lower: float, upper: float, expected: float
+    core: Record, lane: Record, home: Record, outcome: tuple[float, float, float], expected: float
 ) -> int:
     """Put a label in the figures and the history, and return whether it was missed."""
+    y, lower, upper = outcome
     missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
     figures.count(lane, missed, width, expected)
-    history.note(core, lane, missed, width, ends.distance(y, lower, upper))
+    history.note(core, home, lane.harm.harmed, missed, width, ends.distance(y, lower, upper))
     if core.is_restricted and not is_covered(y, core.y_min, core.y_max):
         _report_outside_limits(core, y)
     return missed

@@ -9,7 +9,7 @@ from .spelling import Moment, plain_fields, spell_moment
 
 @dataclasses.dataclass(frozen=True, slots=True)
 class Stretch:
-    """Whole periods of the history, with the labels that came in them for bounded answers.
+    """A part of the past, with the labels that came in it for bounded answers.
 
     >>> print(Stretch(1000, 1500, 500, 300))
     60.0% of 500 labels, from label 1,000 to label 1,500

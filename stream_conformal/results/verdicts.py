@@ -88,6 +88,9 @@ def _headline(alert: Alert) -> str:
 
 
 def _warming_up(status: "Status") -> str:
+    if status.window_needed:
+        needs = f"{status.window_needed:,} scores, which the window cannot hold"
+        return f"No answer can be bounded: {_target(status)} needs {needs}."
     if not status.needed or (status.groups > 1 and status.recent_unbounded >= MATERIAL_UNBOUNDED):
         return f"Warming up: {status.recent_unbounded:.0%} of recent intervals were unbounded."
     bound, needed = status.needed_for_bound, status.needed
@@ -109,6 +112,8 @@ def advice_for_now(status: "Status") -> str:
     if status.open_alerts:
         kind = status.open_alerts[-1].kind
         return _for_misses(status) if kind == "coverage" else _FOR_ALERT.get(kind, _FIND_CAUSE)
+    if status.window_needed:
+        return f"Use a window of at least {status.window_needed:,}, or a larger alpha."
     if level(status) == "harmed":
         return _for_misses(status)
     return _for_slice(status) if level(status) == "uneven" else ""
@@ -170,7 +175,8 @@ def _coverage_of_period(status: "Status") -> str:
         return "No label has come, so nothing is known of coverage."
     bounded = status.labels - status.unbounded
     if not bounded:
-        return "Every interval was unbounded, for lack of labels."
+        reason = "since the window is too small" if status.window_needed else "for lack of labels"
+        return f"Every interval was unbounded, {reason}."
     covered = f"{(status.covered - status.unbounded) / bounded:.1%}, against {_target(status)}"
     if _was_unbounded(status):
         share = status.unbounded / status.labels
@@ -192,7 +198,7 @@ def advice_for_period(status: "Status") -> str:
         said.append(_for_misses(status))
     elif status.weak_slices:
         said.append(_for_slice(status))
-    elif _was_unbounded(status) and status.groups > 1:
+    elif _was_unbounded(status) and status.groups > 1 and not status.window_needed:
         said.append(_FEWER_GROUPS)
     elif _was_cautious(status) and status.incidents and status.method == "split":
         said.append(_ADAPT)

@@ -6,10 +6,20 @@ goes through the one `budget` to Python. Their state starts as zeros.
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
-from ..memory import lane_at
-from ..scoring import ABSOLUTE, point
-from . import arrivals, budget, coverage, errors, groups, pacing, predictions, standing
-from .pacing import BLOCK
+from ..layout.alerts import BLOCK
+from ..scoring import point
+from . import (
+    arrivals,
+    budget,
+    coverage,
+    endings,
+    errors,
+    groups,
+    pacing,
+    predictions,
+    standing,
+    sums,
+)
 
 
 @inlined
@@ -19,19 +29,15 @@ def note_prediction(core: Record, home: Record, first: float, second: float) -> 
     alerts = core.alerts
     alerts.predictions += 1
     home.habits.predicted_at = alerts.predictions
-    predictions.add(alerts, home.habits, point(core, first, second))
+    predictions.add(core, home.habits, point(core, first, second))
     if alerts.predictions % BLOCK == 0:
         _judge_predictions(core)
 
 
 @inlined
-def note_label(core: Record, lane: Record, residual: float, y: float, missed: int) -> None:
-    alerts, home = core.alerts, lane_at(core, lane.home)
-    habits = home.habits
-    if core.formula == ABSOLUTE:
-        gross = errors.add_residual(alerts, habits, residual, y)
-    else:
-        gross = errors.add_score(alerts, habits, abs(residual) if core.directed else residual)
+def note_label(core: Record, home: Record, residual: float, y: float, missed: int) -> None:
+    alerts, habits = core.alerts, home.habits
+    gross = errors.add(core, home, residual, y)
     habits.labels += 1
     alerts.labels += 1
     habits.labelled_at = alerts.labels
@@ -45,11 +51,15 @@ def note_label(core: Record, lane: Record, residual: float, y: float, missed: in
 @step
 def _judge_labels(core: Record) -> None:
     alerts, time = core.alerts, pacing.now(core)
+    sums.take_fresh(alerts)
     if pacing.may_close(alerts, alerts.errors, time):
         worse = errors.judge(core)
         coverage.judge(core, alerts.errors.open > 0 and not worse)
     if alerts.standing.count:
         standing.review(core)
+    if alerts.endings.is_open:
+        endings.review(core)
+    arrivals.note_labels(core)
     budget.page_if_due(core)
 
 

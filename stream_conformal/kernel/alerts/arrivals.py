@@ -5,15 +5,44 @@ Each prediction adds one to a backlog, and each label pays off a little over its
 
 from ...jit import inlined
 from ...jit.pointers import Record
+from ..join.entries import EARLY, QUEUED, WAITING
+from ..layout.alerts import BLOCK
 from . import budget, pacing, runs
 from .budget import LOST, STOPPED
 from .gauges import UNIT_MEMORY
 from .numbers import TINY, greater, lesser
-from .pacing import BLOCK
 
 ENOUGH = 0.75  # labels at this share of their usual rate hold the backlog level
 FEWEST_LOST = 40.0  # labels; sparse ones leave long gaps by chance
 SHARE_MEMORY = 20_000.0  # predictions
+TRIAL, TIMED_TRIAL = 5000, 7 * 86_400 * pacing.SECOND  # predictions, or with times a week
+TRIAL_MARGIN = 1.1
+
+
+@inlined
+def _is_waiting(core: Record) -> bool:
+    return core.join.counts[WAITING] + core.join.counts[QUEUED] > 0
+
+
+@inlined
+def note_labels(core: Record) -> None:
+    core.alerts.has_waited |= _is_waiting(core)
+
+
+@inlined
+def _is_on_trial(core: Record, time: float) -> bool:
+    """Labels that came with their predictions, as in a warm-up, say nothing of a live delay."""
+    alerts = core.alerts
+    if not alerts.has_waited and _is_waiting(core):
+        alerts.has_waited, alerts.trial_start = 1, time
+        alerts.trial_from = alerts.predictions if alerts.labels >= BLOCK else 0
+    if not alerts.trial_from:
+        return False
+    passed = time - alerts.trial_start
+    is_over = passed > TIMED_TRIAL if passed > 0 else alerts.predictions - alerts.trial_from > TRIAL
+    if is_over or core.join.counts[EARLY] > runs.SHORTEST_RUN:  # labels come, but match nothing
+        alerts.trial_from = 0
+    return alerts.trial_from > 0
 
 
 @inlined
@@ -37,6 +66,11 @@ def judge(core: Record, time: float) -> None:
         _clear(core, worth, time)
     elif not backlog.open:
         backlog.peak = greater(backlog.peak, backlog.length)
+    if _is_on_trial(core, time):  # only a backlog that then goes on growing is a fault
+        backlog.longest = greater(backlog.longest, TRIAL_MARGIN * backlog.length / runs.RUN_MARGIN)
+    if backlog.open:
+        budget.revise(core, STOPPED, 0, float(alerts.gap), 0.0)
+        budget.revise(core, LOST, 0, float(alerts.run_labels), float(alerts.run_predictions))
     if not runs.overruns(alerts, backlog, greater(runs.SHORTEST_RUN, FEWEST_LOST * worth), time):
         return
     if 2 * alerts.gap > backlog.length:

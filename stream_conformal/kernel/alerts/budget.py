@@ -3,16 +3,34 @@
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
+from ..layout.alerts import CAUSES
 from . import pacing
 
 ERRORS, COVERAGE, SHIFTED, FROZEN, STOPPED, LOST = range(6)
 GROUP_MISSES, GROUP_ERRORS, SLICE_MISSES = range(6, 9)
+OUTSIDE, ENDINGS = range(9, CAUSES)
 """What can be found."""
 
 SAME_INCIDENT = 384  # events; what is found this soon after a page joins it
 SAME_LOCAL_INCIDENT = 128  # for a group or slice, which has already allowed for what all share
 STOPPED_CLOCK = 4096  # events at one time; a page that waited for a later one might never go
 QUIET = 900 * pacing.SECOND  # a page that is due this soon after another waits
+REVISION = 1.05  # a lasting finding is told again when it is this many times as bad
+
+
+@inlined
+def _is_local(cause: int) -> bool:
+    return GROUP_MISSES <= cause <= SLICE_MISSES
+
+
+@inlined
+def _badness(cause: int, amount: float, other: float) -> float:
+    return 1 - amount if cause == COVERAGE else other if cause == LOST else amount
+
+
+@inlined
+def _line(cause: int, subject: int) -> int:
+    return CAUSES + subject if _is_local(cause) else cause
 
 
 @step
@@ -22,6 +40,15 @@ def tell(core: Record, kind: float, cause: int, subject: int, amount: float, oth
     report.amount, report.other = amount, other
     report.time, report.labels = core.clock, core.alerts.labels
     report.predictions = core.alerts.predictions
+    if kind != mail.NAMED and kind != mail.PAGED:
+        core.alerts.told[_line(cause, subject)] = _badness(cause, amount, other)
+
+
+@inlined
+def revise(core: Record, cause: int, subject: int, amount: float, other: float) -> None:
+    """Bring a lasting finding's figures up to its worst, which stay true once it has ended."""
+    if _badness(cause, amount, other) > REVISION * core.alerts.told[_line(cause, subject)]:
+        tell(core, mail.REVISED, cause, subject, amount, other)
 
 
 @step
@@ -29,9 +56,9 @@ def find(core: Record, cause: int, subject: int, amount: float, other: float) ->
     """Report a finding, and have it page unless it belongs to the last page's incident."""
     alerts = core.alerts
     events = alerts.labels - alerts.paged_labels
-    if SHIFTED <= cause <= LOST:
+    if SHIFTED <= cause <= LOST or cause == OUTSIDE:
         events = alerts.predictions - alerts.paged_predictions
-    enough = SAME_LOCAL_INCIDENT if cause >= GROUP_MISSES else SAME_INCIDENT
+    enough = SAME_LOCAL_INCIDENT if _is_local(cause) else SAME_INCIDENT
     is_new = not alerts.waiting and (alerts.pages == 0 or events >= enough)
     alerts.waiting |= is_new
     tell(core, mail.OPENED if is_new else mail.JOINED, cause, subject, amount, other)

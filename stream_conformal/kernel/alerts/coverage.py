@@ -5,11 +5,11 @@ import math
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
+from ..layout.alerts import BLOCK
 from . import budget, worst
 from .budget import COVERAGE
 from .gauges import RECOVERED
 from .numbers import greater
-from .pacing import BLOCK
 
 SHORT, LONG = 32.0, 256.0  # blocks
 CHANCE = 7.5  # deviations
@@ -52,15 +52,21 @@ def judge(core: Record, is_explained: bool) -> None:
     if beyond:
         alerts.shortfall, alerts.coverage_age = greater(missing[0], bar[0]), 0
         _report(core, is_explained)
+    elif alerts.shortfall > 0:
+        budget.revise(core, COVERAGE, 0, _recent(core), 1 - core.alpha)
+
+
+@step
+def _recent(core: Record) -> float:
+    alerts = core.alerts
+    # A young stream has filled only this much of the short span.
+    filled = 1 - (1 - 1 / SHORT) ** (alerts.labels / BLOCK)
+    return greater(1 - core.alpha - greater(alerts.missing[0] / filled, alerts.missing[1]), 0.0)
 
 
 @step
 def _report(core: Record, is_explained: bool) -> None:
-    alerts = core.alerts
-    # A young stream has filled only this much of the short span.
-    filled = 1 - (1 - 1 / SHORT) ** (alerts.labels / BLOCK)
-    target = 1 - core.alpha
-    covered = greater(target - greater(alerts.missing[0] / filled, alerts.missing[1]), 0.0)
+    covered, target = _recent(core), 1 - core.alpha
     worst.name(core, COVERAGE)
     if is_explained:
         budget.tell(core, mail.EXPLAINED, COVERAGE, 0, covered, target)

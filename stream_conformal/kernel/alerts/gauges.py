@@ -14,31 +14,32 @@ from .numbers import HUGE, clip, greater, lesser
 YOUNG = 16  # a group's first events only set its units
 UNIT_MEMORY = 1024.0  # blocks
 
-SIZE, OVER_LABEL, OVER_PREDICTION, LEAN = range(4)
-SUDDEN = 4  # the first three again, unsmoothed, so that a gross fault does not wait
-TIMES_USUAL, BIAS = 7, 8  # these never page; they say how much
-SHIFT, PACE = 9, 10
-RATE, EITHER_WAY, DEVIATIONS, CHANCE, MATERIAL = np.array(
+SIZE, JITTER, OVER_LABEL, OVER_PREDICTION, LEAN = range(5)
+SUDDEN = 5  # the first three again, unsmoothed, so that a gross fault does not wait
+TIMES_USUAL, BIAS = 8, 9  # these never page; they say how much
+SHIFT, PACE = 10, 11
+RATE, EITHER_WAY, DEVIATIONS, CHANCE, MATERIAL, DOUBT = np.array(
     # A bar is the largest of three: deviations of the gauge's past, deviations of what independent
     # blocks would give, and the least change that matters. Sizes and the pace are in doublings.
+    # It is wider by the doubt over the number of epochs known.
     [
-        [0.06, 0, 4.3, 6.0, 0.35],  # SIZE
-        [0.06, 0, 3.2, 6.0, 0.35],  # OVER_LABEL
-        [0.06, 0, 3.8, 6.0, 0.35],  # OVER_PREDICTION
-        [0.06, 1, 3.8, 6.0, 0.15],  # LEAN
-        [1.00, 0, 5.0, 5.0, 2.00],  # SUDDEN + SIZE
-        [1.00, 0, 6.0, 6.0, 2.00],  # SUDDEN + OVER_LABEL
-        [1.00, 0, 4.0, 5.0, 2.00],  # SUDDEN + OVER_PREDICTION
-        [0.25, 0, 0.0, 0.0, HUGE],  # TIMES_USUAL
-        [0.25, 0, 0.0, 0.0, HUGE],  # BIAS
-        [0.10, 1, 5.0, 6.5, 0.50],  # SHIFT
-        [0.12, 1, 5.0, 6.0, 1.50],  # PACE
+        [0.06, 0, 4.3, 6.0, 0.35, 2.0],  # SIZE
+        [0.06, 0, 4.3, 6.5, 0.35, 2.0],  # JITTER
+        [0.06, 0, 4.3, 14.0, 0.35, 2.0],  # OVER_LABEL; blocks share its totals, so chance does more
+        [0.06, 0, 4.3, 14.0, 0.35, 2.0],  # OVER_PREDICTION, likewise
+        [0.06, 1, 3.8, 6.0, 0.15, 2.0],  # LEAN
+        [1.00, 0, 6.0, 5.0, 2.00, 0.5],  # SUDDEN + SIZE
+        [1.00, 0, 5.5, 5.0, 2.00, 0.5],  # SUDDEN + JITTER
+        [1.00, 0, 5.5, 8.0, 2.00, 0.5],  # SUDDEN + OVER_LABEL
+        [0.25, 0, 0.0, 0.0, HUGE, 0.0],  # TIMES_USUAL
+        [0.25, 0, 0.0, 0.0, HUGE, 0.0],  # BIAS
+        [0.10, 1, 5.0, 6.5, 0.50, 2.0],  # SHIFT
+        [0.12, 1, 5.0, 6.0, 1.50, 2.0],  # PACE
     ]
 ).T.copy()
 EPOCH = 16  # blocks are learnt an epoch late, so that a fault does not raise its own bar
 MEMORY = 256.0  # epochs
 GOOD_NEWS = 0.5  # an improvement widens a bar by only this share of what a worsening would
-DOUBT = 2.0  # a bar is wider by this over the number of epochs known
 SEASON = 6.0  # epochs; a level that has swung for fewer may be only starting its first season
 LEARNT = 1.0  # the most bars that are learnt, lest one incident blind a gauge to the next
 REACH = 1.25  # the most bars that one block counts for, so that a short burst does not page
@@ -61,28 +62,39 @@ def judge(panel: Record, gauges: Record, first: int, end: int) -> bool:
     panel.count = 0
     panel.blocks += 1
     panel.settled += 1
-    fresh, beyond = 1 / panel.settled, False
-    patient = panel.epochs > 0 and not 0 < panel.age <= SETTLE
-    for gauge in range(first, end):
-        value, level = gauges.sum[gauge] * per_event, gauges.level[gauge]
-        bar, lift = gauges.bar[gauge], gauges.lift[gauge]
-        reach = gauges.mean[gauge] + lift + gauges.reach[gauge] if patient else HUGE
-        level += (lesser(value, reach) - level) * greater(RATE[gauge], fresh)
-        excess = level - gauges.mean[gauge]
-        beyond |= excess > greater(HEADROOM * greater(lift, 0.0) + bar, gauges.peak[gauge])
-        beyond |= (EITHER_WAY[gauge] > 0) & (excess < HEADROOM * lesser(lift, 0.0) - bar)
-        # A burst is learnt, so that its like is expected. A lasting change would only blur the bar.
-        seen = excess if panel.age <= BURST else excess - lift
-        seen = gauges.mean[gauge] + (clip(seen, LEARNT * bar) if panel.epochs else seen)
-        jump = value - gauges.last[gauge] if panel.blocks > 1 else 0.0
-        gauges.seen[gauge] += seen
-        gauges.squares[gauge] += seen * seen
-        gauges.jumps[gauge] += jump * jump
-        gauges.sum[gauge], gauges.last[gauge], gauges.level[gauge] = 0.0, value, level
+    # In fours, and then the rest, so that the compiler takes several gauges in one instruction.
+    rest = end - (end - first) % 4
+    beyond = _smooth(panel, gauges, first, rest, per_event)
+    beyond |= _smooth(panel, gauges, rest, end, per_event)
     beyond &= panel.epochs > 0
     if panel.blocks % EPOCH == 0:
         _learn_epoch(panel, gauges, first, end)
     return (beyond or panel.age > 0) and _follow(panel, gauges, first, end, beyond)
+
+
+@inlined
+def _smooth(panel: Record, gauges: Record, first: int, end: int, per_event: float) -> bool:
+    """Add the block to each gauge, with no branch, and say whether any is beyond its bar."""
+    fresh, beyond = 1 / panel.settled, 0
+    unchecked = 0.0 if panel.epochs > 0 and not 0 < panel.age <= SETTLE else HUGE
+    unknown, has_last = 0.0 if panel.epochs else HUGE, 1.0 * (panel.blocks > 1)
+    # A burst is learnt, so that its like is expected. A lasting change would only blur the bar.
+    is_lasting = 1.0 * (panel.age > BURST)
+    for gauge in range(first, end):
+        value, level, mean = gauges.sum[gauge] * per_event, gauges.level[gauge], gauges.mean[gauge]
+        bar, lift = gauges.bar[gauge], gauges.lift[gauge]
+        reach = mean + lift + gauges.reach[gauge] + unchecked
+        level += (lesser(value, reach) - level) * greater(RATE[gauge], fresh)
+        excess = level - mean
+        beyond |= excess > greater(HEADROOM * greater(lift, 0.0) + bar, gauges.peak[gauge])
+        beyond |= EITHER_WAY[gauge] * excess < HEADROOM * lesser(lift, 0.0) - bar
+        seen = mean + clip(excess - is_lasting * lift, LEARNT * bar + unknown)
+        jump = (value - gauges.last[gauge]) * has_last
+        gauges.seen[gauge] += seen
+        gauges.squares[gauge] += seen * seen
+        gauges.jumps[gauge] += jump * jump
+        gauges.sum[gauge], gauges.last[gauge], gauges.level[gauge] = 0.0, value, level
+    return beyond > 0
 
 
 @step
@@ -122,8 +134,11 @@ def _follow(panel: Record, gauges: Record, first: int, end: int, beyond: bool) -
 def _learn_epoch(panel: Record, gauges: Record, first: int, end: int) -> None:
     if panel.blocks > EPOCH:
         panel.epochs += 1
-        weight, doubt = 1 / lesser(panel.epochs, MEMORY), 1 + DOUBT / panel.epochs
         for gauge in range(first, end):
+            epochs = panel.epochs - gauges.late[gauge]
+            if epochs < 1:
+                continue
+            weight, doubt = 1 / lesser(epochs, MEMORY), 1 + DOUBT[gauge] / epochs
             mean, rate = gauges.held_seen[gauge] * (1 / EPOCH), RATE[gauge]
             within = greater(gauges.held_squares[gauge] * (1 / EPOCH) - mean * mean, 0.0)
             moved = mean - gauges.mean[gauge]
@@ -137,7 +152,7 @@ def _learn_epoch(panel: Record, gauges: Record, first: int, end: int) -> None:
             gauges.noise[gauge] += weight * (noise - gauges.noise[gauge])
             usual = DEVIATIONS[gauge] * gauges.deviation[gauge]
             if EITHER_WAY[gauge]:
-                usual *= 1 + (SEASON / panel.epochs) ** 2
+                usual *= 1 + (SEASON / epochs) ** 2
             chance = CHANCE[gauge] * math.sqrt(gauges.noise[gauge] * rate / (2 - rate))
             gauges.bar[gauge] = doubt * max(usual, chance, MATERIAL[gauge])
             reach = REACH * gauges.bar[gauge] + SCATTER * math.sqrt(gauges.noise[gauge])

@@ -10,7 +10,6 @@ from ...jit.pointers import Record
 from .numbers import greater, lesser
 
 SECOND = 1e6
-BLOCK = 16
 STRETCH = 1e-3  # on average a block lasts at least this share of the stream's age,
 LONGEST_BLOCK = 60 * SECOND  # up to this long
 FULLEST_BLOCK = 2**17  # events, in case the clock has stopped

@@ -2,25 +2,26 @@
 
 from ...jit import inlined
 from ...jit.pointers import Record
-from . import budget, gauges, pacing, runs, worst
+from ..layout.alerts import BLOCK
+from . import bounds, budget, gauges, pacing, runs, worst
 from .budget import FROZEN, SHIFTED
 from .gauges import EPOCH, PACE, SHIFT, YOUNG
 from .numbers import HUGE, TINY, clip, greater, rough_log2
-from .pacing import BLOCK
 
 SHIFT_CAP = 2.0  # spreads
 PACE_CAP = 6.0  # doublings
 
 
 @inlined
-def add(alerts: Record, habits: Record, point: float) -> None:
+def add(core: Record, habits: Record, point: float) -> None:
     if point != point:  # it has no score
         return
-    point = clip(point, HUGE)
+    alerts, point = core.alerts, clip(point, HUGE)
     move, frozen = abs(point - habits.latest), alerts.frozen
     if move == 0:  # kept from the gauges, or a forecast that is renewed daily would shift daily
         frozen.length += 1
         return
+    bounds.add(core, habits, point)
     frozen.longest = greater(frozen.longest, frozen.length)
     frozen.length, habits.latest = 0.0, point
     centre, spread, usual_pace, moves = habits.centre, habits.spread, habits.pace, habits.moves
@@ -35,6 +36,7 @@ def add(alerts: Record, habits: Record, point: float) -> None:
     # The first prediction has nothing to differ from, so the second's rate of 1 erases it.
     habits.spread = spread + (abs(away) - spread) * rate
     habits.pace, habits.moves = usual_pace + pace * rate, moves + 1
+    bounds.fade(alerts, habits)
 
 
 @inlined
@@ -43,12 +45,15 @@ def judge(core: Record, time: float) -> None:
     panel, dials, frozen = alerts.shifts, alerts.gauges, alerts.frozen
     if panel.count >= BLOCK and pacing.may_close(alerts, panel, time):
         was_open = panel.open
+        if was_open and alerts.trial_from:  # no label has yet vouched for the new level
+            panel.age = min(panel.age, gauges.NEW_NORMAL - 1)
         if gauges.judge(panel, dials, SHIFT, PACE + 1):
             worst.name(core, SHIFTED)
             shift, pace = dials.last[SHIFT] - dials.mean[SHIFT], dials.last[PACE] - dials.mean[PACE]
             budget.find(core, SHIFTED, 0, shift, 2.0**pace)
         elif was_open and not panel.open:
             budget.end(core, SHIFTED, 0)
+    bounds.judge(core, time)
     if frozen.length < BLOCK:
         if frozen.open:
             budget.end(core, FROZEN, 0)
@@ -56,3 +61,5 @@ def judge(core: Record, time: float) -> None:
     # Predictions that have hardly ever moved cannot be said to freeze.
     if runs.overruns(alerts, frozen, runs.SHORTEST_RUN if panel.blocks >= EPOCH else HUGE, time):
         budget.find(core, FROZEN, 0, frozen.length, 0.0)
+    elif frozen.open:
+        budget.revise(core, FROZEN, 0, frozen.length, 0.0)

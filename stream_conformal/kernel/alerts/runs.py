@@ -2,9 +2,10 @@
 
 from ...jit import inlined
 from ...jit.pointers import Record
+from ..layout.alerts import BLOCK
 from . import pacing
 from .numbers import greater
-from .pacing import BLOCK, PATIENCE
+from .pacing import PATIENCE
 
 SHORTEST_RUN = 200.0
 RUN_MARGIN = 4.0  # times the longest before

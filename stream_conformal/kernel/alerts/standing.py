@@ -36,22 +36,38 @@ def review(core: Record) -> None:
     standing = core.alerts.standing
     for place in range(MAX_STANDING):
         since = standing.since[place]
-        if since and not (
-            core.alerts.labels - since < IDLE
-            and _is_broken(core, standing.causes[place], standing.subjects[place])
-        ):
+        if since and not (core.alerts.labels - since < IDLE and _is_broken(core, place)):
             _end(core, place)
 
 
 @inlined
-def _is_broken(core: Record, cause: int, subject: int) -> bool:
+def _is_broken(core: Record, place: int) -> bool:
+    cause, subject = core.alerts.standing.causes[place], core.alerts.standing.subjects[place]
     if cause == SLICE_MISSES:
         part = slice_at(core, subject)
-        return tallies.is_broken(core, part.tally, part.labels)
+        return _follow(core, place, part.tally, part.labels)
     habits = lane_at(core, subject).habits
     if cause == GROUP_ERRORS:
-        return tallies.is_broken(core, habits.gross, habits.labels)
-    return tallies.is_broken(core, habits.missed, habits.labels)
+        return _follow(core, place, habits.gross, habits.labels)
+    return _follow(core, place, habits.missed, habits.labels)
+
+
+@inlined
+def _follow(core: Record, place: int, tally: Record, labels: int) -> bool:
+    if not tallies.is_broken(core, tally, labels):
+        return False
+    cause = core.alerts.standing.causes[place]
+    budget.revise(core, cause, place, float(tally.misses), float(labels - tally.began))
+    return True
+
+
+@inlined
+def follow_slice(core: Record, source: int, target: int) -> None:
+    """Keep track of a slice that has moved to another place."""
+    standing = core.alerts.standing
+    for place in range(MAX_STANDING if standing.count else 0):
+        if standing.causes[place] == SLICE_MISSES and standing.subjects[place] == source:
+            standing.subjects[place] = target
 
 
 @inlined

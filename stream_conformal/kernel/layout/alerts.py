@@ -27,6 +27,9 @@ HABITS = record(
     spread=FLOAT,
     pace=FLOAT,  # the usual log of a move from one prediction to the next
     moves=FLOAT,
+    low=FLOAT,  # the range of its predictions
+    high=FLOAT,
+    unbounded_moves=FLOAT,  # those from before the range was kept
     predicted_at=INT,
     missed=TALLY,
     gross=TALLY,
@@ -44,7 +47,7 @@ PANEL = record(
     open=INT,
 )
 
-_EACH_GAUGE = (FLOAT, 11)
+_EACH_GAUGE = (FLOAT, 12)
 
 GAUGES = record(
     sum=_EACH_GAUGE,  # over the block
@@ -63,7 +66,18 @@ GAUGES = record(
     held_seen=_EACH_GAUGE,
     held_squares=_EACH_GAUGE,
     held_jumps=_EACH_GAUGE,
+    late=_EACH_GAUGE,  # the epochs of its panel that it has missed
 )
+
+BLOCK = 16
+
+FRESH = record(
+    count=INT,
+    errors=(FLOAT, BLOCK),
+    label_moves=(FLOAT, BLOCK),
+    prediction_moves=(FLOAT, BLOCK),
+)
+"""The labels that are yet to be summed, in their groups' units."""
 
 RUN = record(length=FLOAT, peak=FLOAT, longest=FLOAT, onset=FLOAT, open=INT)
 
@@ -76,6 +90,16 @@ STANDING = record(
     since=(INT, MAX_STANDING),  # the engine's count of labels, or 0 for a free place
 )
 
+ENDINGS = record(
+    group=INT,  # the lane of the newest, and the engine's count of labels before its first
+    began=INT,
+    count=INT,  # of groups that have had their labels in one run
+    tally=TALLY,
+    is_open=INT,
+)
+
+CAUSES = 11
+
 ALERTS = record(
     labels=INT,
     predictions=INT,
@@ -84,11 +108,19 @@ ALERTS = record(
     timed=INT,
     born=FLOAT,
     # Errors and predictions.
-    logs=(INT, 3),
+    fresh=FRESH,
+    logs=(INT, 2),  # of the errors and of their moves, summed over the block
+    moves=(FLOAT, 3),  # of the errors, labels and predictions, likewise
+    totals=(FLOAT, 4),  # the same three and the errors themselves, over the last few blocks
     errors=PANEL,
     shifts=PANEL,
     gauges=GAUGES,
     frozen=RUN,
+    outside=RUN,
+    strays=INT,  # predictions outside their range, in the block
+    run_strays=INT,
+    run_blocks=INT,
+    endings=ENDINGS,
     # Coverage.
     misses=INT,  # in the block
     gross=INT,
@@ -108,6 +140,9 @@ ALERTS = record(
     share_labels=FLOAT,
     share_predictions=FLOAT,
     halved_at=FLOAT,
+    has_waited=INT,  # whether a prediction has ever had to wait for its label
+    trial_from=INT,  # the count of predictions when the first did, while its delay is on trial
+    trial_start=FLOAT,
     # The budget.
     pages=INT,
     waiting=INT,
@@ -115,4 +150,5 @@ ALERTS = record(
     paged_labels=INT,
     paged_predictions=INT,
     standing=STANDING,
+    told=(FLOAT, CAUSES + MAX_STANDING),  # how bad each lasting finding was last said to be
 )

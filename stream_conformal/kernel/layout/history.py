@@ -19,11 +19,41 @@ LEDGER = record(rows=BUFFER, dropped=INT, closed=INT, last=INT, lost=FLOAT)
 
 LEDGERS = ("hours", "days", "whole_hours", "whole_days")
 
+MOST_STRETCHES = 3
+
+WORST = record(
+    surplus=(FLOAT, MOST_STRETCHES),
+    labels=(INT, MOST_STRETCHES),  # for bounded answers
+    misses=(INT, MOST_STRETCHES),
+    first=(INT, MOST_STRETCHES),  # the count of all labels before it, and at its end
+    last=(INT, MOST_STRETCHES),
+    start=(FLOAT, MOST_STRETCHES),  # the clock at those two
+    end=(FLOAT, MOST_STRETCHES),
+)
+"""The runs of labels with the most surplus misses."""
+
+PRESENT_RUN = record(
+    surplus=FLOAT,
+    labels=INT,
+    misses=INT,
+    first=INT,
+    last=INT,
+    start=FLOAT,
+    place=INT,  # that it would take among the worst
+)
+
 HISTORY = record(
     labels=INT,
+    block_end=INT,  # the count of labels at which the present block is full
+    misses=INT,  # in that block
+    unbounded=INT,
+    earliest=FLOAT,  # the clock may be from this to just before the next, and turn no hour
+    too_late=FLOAT,
     timed=INT,
     start=FLOAT,  # of the present hour
     end=FLOAT,
     day=FLOAT,
+    run=PRESENT_RUN,
+    worst=WORST,
     **dict.fromkeys(LEDGERS, LEDGER),
 )

@@ -20,4 +20,11 @@ COLUMN = record(
     edges=(FLOAT, EDGES),  # of its ranges, once it has been sampled
     values=(FLOAT, SAMPLED),  # its first, in order; for the classes, the label in each place
     missed=(np.int8, SAMPLED),
+    low=FLOAT,  # the least and greatest value that is no stray
+    high=FLOAT,
+    counted=INT,  # its labels when those were set
+    stray_count=INT,
+    strays=(FLOAT, SAMPLED),  # in order
+    strays_missed=(np.int8, SAMPLED),
+    new_edges=(FLOAT, EDGES),
 )

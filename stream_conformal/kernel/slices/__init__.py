@@ -57,15 +57,15 @@ def _count_context(core: Record, missed: int, is_current: bool) -> None:
 
 @inlined
 def _count_number(core: Record, number: int, value: float, missed: int, is_current: bool) -> None:
-    column = column_at(core, number)
+    column, first = column_at(core, number), first_slice(number)
     if value - value != 0:
-        place = OTHER if value == value else MISSING
+        _count(core, first + (OTHER if value == value else MISSING), missed, is_current)
     elif column.sampled < SAMPLED:
         ranges.sample(core, number, value, missed)
-        return
     else:
-        place = FIRST_VALUE + ranges.find(column, value)
-    _count(core, first_slice(number) + place, missed, is_current)
+        _count(core, first + FIRST_VALUE + ranges.find(column, value), missed, is_current)
+        if ranges.is_stray(column, value):
+            ranges.keep_stray(core, number, value, missed)
 
 
 @inlined

@@ -1,4 +1,8 @@
-"""The ranges of a column of numbers, which are cut once, from its first labelled values."""
+"""The ranges of a column of numbers: cut from its first values, and extended when it moves on.
+
+Values beyond all those that have been cut are *strays*. They count in an end range, and are kept
+until there are enough to cut in turn, so no count ever has to be guessed.
+"""
 
 import math
 
@@ -8,9 +12,12 @@ from ...jit import inlined, step
 from ...jit.pointers import Record
 from ..layout.slices import EDGES, SAMPLED
 from ..memory import column_at, slice_at
+from . import room
 from .places import FIRST_VALUE, first_slice
 
 PARTS = 10
+FURTHER_PARTS = 6
+MOVED_ON = 0.1  # the share of strays at which they get ranges of their own
 
 
 @inlined
@@ -23,16 +30,25 @@ def find(column: Record, value: float) -> int:
     return below + (value >= edges[np.uint64(below)])
 
 
+@inlined
+def is_stray(column: Record, value: float) -> bool:
+    return (value < column.low) | (value > column.high)
+
+
+@inlined
+def _insert(values: np.ndarray, flags: np.ndarray, count: int, value: float, missed: int) -> None:
+    place = count
+    while place > 0 and values[place - 1] > value:
+        values[place], flags[place] = values[place - 1], flags[place - 1]
+        place -= 1
+    values[place], flags[place] = value, missed
+
+
 @step
 def sample(core: Record, number: int, value: float, missed: int) -> None:
     """Keep a value in order. Until there are enough, the column is one range."""
     column, first = column_at(core, number), first_slice(number) + FIRST_VALUE
-    place = column.sampled
-    while place > 0 and column.values[place - 1] > value:
-        column.values[place] = column.values[place - 1]
-        column.missed[place] = column.missed[place - 1]
-        place -= 1
-    column.values[place], column.missed[place] = value, missed
+    _insert(column.values, column.missed, column.sampled, value, missed)
     column.sampled += 1
     whole = slice_at(core, first)
     whole.labels += 1
@@ -45,15 +61,24 @@ def sample(core: Record, number: int, value: float, missed: int) -> None:
             part = slice_at(core, first + find(column, column.values[place]))
             part.labels += 1
             part.misses += column.missed[place]
+        column.low, column.high = column.values[0], column.values[SAMPLED - 1]
+        column.counted = SAMPLED
 
 
 @inlined
 def _cut(column: Record) -> None:
-    """Cut at the deciles, or at each value if there are few."""
-    values, distinct = column.values, 1
+    for edge in range(EDGES):
+        column.edges[edge] = math.inf
+    _choose(column.values, PARTS, EDGES, column.edges)
+
+
+@inlined
+def _choose(values: np.ndarray, parts: int, most: int, edges: np.ndarray) -> int:
+    """Write the edges of equal parts, or of each value if there are at `most` so many."""
+    distinct = 1
     for place in range(1, SAMPLED):
         distinct += values[place] != values[place - 1]
-    parts = SAMPLED if distinct <= EDGES else PARTS
+    parts = SAMPLED if distinct <= most else parts
     last, count = values[0], 0
     for part in range(1, parts):
         place = part * SAMPLED // parts
@@ -61,7 +86,62 @@ def _cut(column: Record) -> None:
         while place < SAMPLED and values[place] <= last:
             place += 1
         if place < SAMPLED and place < (part + 1) * SAMPLED // parts:
-            last = column.edges[count] = values[place]
+            last = edges[count] = values[place]
             count += 1
-    for edge in range(count, EDGES):
-        column.edges[edge] = math.inf
+    return count
+
+
+@step
+def keep_stray(core: Record, number: int, value: float, missed: int) -> None:
+    """Take one that has just been counted."""
+    column = column_at(core, number)
+    _insert(column.strays, column.strays_missed, column.stray_count, value, missed)
+    column.stray_count += 1
+    if column.stray_count == SAMPLED:
+        _extend(core, number)
+
+
+@inlined
+def _extend(core: Record, number: int) -> None:
+    column, first = column_at(core, number), first_slice(number) + FIRST_VALUE
+    strays, labels = column.strays, 0
+    for place in range(EDGES):
+        labels += slice_at(core, first + place).labels
+    if MOVED_ON * (labels - column.counted) <= SAMPLED:
+        _cut_strays(core, column, first)
+    column.low, column.high = min(column.low, strays[0]), max(column.high, strays[SAMPLED - 1])
+    column.stray_count, column.counted = 0, labels
+
+
+@inlined
+def _cut_strays(core: Record, column: Record, first: int) -> None:
+    strays, edges = column.strays, column.new_edges
+    parts = min(max(EDGES - 2 - room.edge_count(column), FURTHER_PARTS), PARTS)
+    count = _choose(strays, parts, parts, edges)
+    room.make(core, column, first, count + 1)
+    below = 0
+    while below < SAMPLED and strays[below] < column.low:
+        below += 1
+    _count_strays(core, column, first, -1)
+    # Outwards from the old values, so that each new range is split off an end with nothing in it.
+    if below:
+        room.add_lowest(core, column, first, column.low)
+    for edge in range(count - 1, -1, -1):
+        if edges[edge] < column.low:
+            room.add_lowest(core, column, first, edges[edge])
+    if below < SAMPLED:
+        room.add_highest(column, strays[below])
+    for edge in range(count):
+        if edges[edge] > column.high:
+            room.add_highest(column, edges[edge])
+    _count_strays(core, column, first, 1)
+    for place in range(EDGES):
+        room.mend(slice_at(core, first + place))
+
+
+@step
+def _count_strays(core: Record, column: Record, first: int, sign: int) -> None:
+    for place in range(SAMPLED):
+        part = slice_at(core, first + find(column, column.strays[place]))
+        part.labels += sign
+        part.misses += sign * column.strays_missed[place]

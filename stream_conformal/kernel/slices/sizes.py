@@ -20,7 +20,7 @@ _BATCHES_A_MARK = 20  # so the last 5,000 to 10,000 labels or so are recent
 def add(core: Record, size: float, missed: int) -> None:
     column = column_at(core, SIZE)
     place = np.uint64(column.waiting)
-    if column.sampled < SAMPLED or size - size != 0:
+    if (column.sampled < SAMPLED) | (not column.low <= size <= column.high):
         _add_now(core, size, missed)
         return
     column.values[place], column.missed[place] = size, missed
@@ -31,12 +31,18 @@ def add(core: Record, size: float, missed: int) -> None:
 
 @step
 def _add_now(core: Record, size: float, missed: int) -> None:
-    if size - size == 0:
+    column, is_finite = column_at(core, SIZE), size - size == 0
+    if is_finite and column.sampled < SAMPLED:
         ranges.sample(core, SIZE, size, missed)
-    else:
-        part = slice_at(core, OTHER if size == size else MISSING)
-        part.labels += 1
-        part.misses += missed
+        return
+    place = OTHER if size == size else MISSING
+    part = slice_at(core, FIRST_VALUE + ranges.find(column, size) if is_finite else place)
+    part.labels += 1
+    part.misses += missed
+    if is_finite:
+        ranges.keep_stray(core, SIZE, size, missed)
+        if column.stray_count == 0:
+            _end_batch(core, column)
 
 
 @step
@@ -52,6 +58,11 @@ def _count_waiting(core: Record, column: Record) -> None:
         part.misses += (below - before) >> 16
         before, place = below, place + 1
     column.waiting = 0
+    _end_batch(core, column)
+
+
+@inlined
+def _end_batch(core: Record, column: Record) -> None:
     column.batches += 1
     if column.batches % _BATCHES_A_MARK == 0:
         _mark_every_slice(core)

@@ -1,0 +1,97 @@
+"""From a block's errors, each in its group's units, to the figures that the gauges smooth.
+
+A label only leaves its numbers here. They are summed together, several in one instruction.
+"""
+
+import numpy as np
+
+from ...jit import inlined, vectorised
+from ...jit.pointers import Record
+from ..chance import bits_of
+from ..layout.alerts import BLOCK
+from .gauges import BIAS, JITTER, LEAN, OVER_LABEL, OVER_PREDICTION, SIZE, SUDDEN, TIMES_USUAL
+from .numbers import TINY, clip, greater, lesser, rough_log2
+
+SMALLEST = 0.1  # added to a size before its log is taken, since a size may be zero
+LARGEST = 64.0
+LEAN_CAP = 0.5
+TOTAL_RATE = 0.5  # for each block
+LEAST_RATIO = 0.01
+
+_OF_ERRORS, _OF_LABELS, _OF_PREDICTIONS, _ERRORS = range(4)
+"""The places of three moves, and then of the errors themselves."""
+
+
+@inlined
+def leave(alerts: Record, error: float, label_move: float, prediction_move: float) -> None:
+    fresh, place = alerts.fresh, np.uint64(alerts.fresh.count)
+    fresh.errors[place], fresh.label_moves[place] = error, label_move
+    fresh.prediction_moves[place] = prediction_move
+    fresh.count += 1
+
+
+@inlined
+def _log_size(size: float) -> int:
+    """Return a rough log in fixed point and with its offset left in, which is cheap to sum."""
+    return bits_of(size + SMALLEST) >> 32
+
+
+@vectorised
+def take_fresh(alerts: Record) -> None:
+    """Add what has been left to the block. The unused places hold zeros."""
+    fresh, sums = alerts.fresh, alerts.gauges.sum
+    log_sizes = log_jitters = (fresh.count - BLOCK) * _log_size(0.0)
+    sizes = jitters = label_moves = prediction_moves = lean = bias = 0.0
+    for place in range(BLOCK):
+        error = clip(fresh.errors[place], LARGEST)
+        label_move, prediction_move = fresh.label_moves[place], fresh.prediction_moves[place]
+        # Errors that wander are large for long spells, but the moves between them stay steady.
+        jitter = lesser(abs(label_move - prediction_move), LARGEST)
+        log_sizes += _log_size(abs(error))
+        log_jitters += _log_size(jitter)
+        sizes += abs(error)
+        jitters += jitter
+        label_moves += lesser(abs(label_move), LARGEST)
+        prediction_moves += lesser(abs(prediction_move), LARGEST)
+        lean += clip(error, LEAN_CAP)
+        bias += error
+        fresh.errors[place] = fresh.label_moves[place] = fresh.prediction_moves[place] = 0.0
+    alerts.logs[SIZE] += log_sizes
+    alerts.logs[JITTER] += log_jitters
+    alerts.moves[_OF_ERRORS] += jitters
+    alerts.moves[_OF_LABELS] += label_moves
+    alerts.moves[_OF_PREDICTIONS] += prediction_moves
+    sums[TIMES_USUAL] += sizes
+    sums[LEAN] += lean
+    sums[BIAS] += bias
+    alerts.errors.count += fresh.count
+    fresh.count = 0
+
+
+@inlined
+def close(alerts: Record, signed: bool) -> None:
+    """Finish the gauges' sums. Unless the errors are `signed`, they have only a size."""
+    logs, sums, count = alerts.logs, alerts.gauges.sum, alerts.errors.count
+    sums[SIZE] = logs[SIZE] * 2.0**-20 - 1023 * count
+    if signed:
+        sums[JITTER] = logs[JITTER] * 2.0**-20 - 1023 * count
+        totals, share = alerts.totals, TOTAL_RATE / count
+        totals[_ERRORS] = totals[_ERRORS] * (1 - TOTAL_RATE) + sums[TIMES_USUAL] * share
+        for which in range(_ERRORS):
+            totals[which] = totals[which] * (1 - TOTAL_RATE) + alerts.moves[which] * share
+            alerts.moves[which] = 0.0
+        # Hard times move labels and predictions too. A broken model's errors grow alone.
+        sums[OVER_LABEL] = count * _log_ratio(totals[_OF_ERRORS], totals[_OF_LABELS])
+        sums[OVER_PREDICTION] = count * _log_ratio(totals[_ERRORS], totals[_OF_PREDICTIONS])
+    else:
+        sums[LEAN] = sums[BIAS] = 0.0
+    logs[SIZE] = logs[JITTER] = 0
+    for gauge in range(TIMES_USUAL - SUDDEN):
+        sums[SUDDEN + gauge] = sums[gauge]
+
+
+@inlined
+def _log_ratio(above: float, below: float) -> float:
+    """Compare two totals. They fade together, so the ratio outlasts a spell of zeros."""
+    least = LEAST_RATIO * greater(above, below) + TINY
+    return rough_log2((above + least) / (below + least))
