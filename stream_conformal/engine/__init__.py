@@ -9,7 +9,8 @@ from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
 from .prompt import Prompt
-from .settings import ALL_SCORES, RECOVERIES, Settings
+from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
+from .steps import group_of_step, with_steps
 from .summary import severity
 from .tickets import IntervalTicket
 
@@ -25,6 +26,7 @@ __all__ = [
     "PRIVATE",
     "RECOVERIES",
     "REVISES",
+    "SIDES",
     "UNSCORED",
     "Adaptive",
     "DtACI",
@@ -39,6 +41,7 @@ __all__ = [
     "Weighted",
     "check_id",
     "group_key",
+    "group_of_step",
     "intake_of",
     "needs_no_sorting",
     "process_file_rows",
@@ -48,4 +51,5 @@ __all__ = [
     "take_events",
     "view_of",
     "warm_up_batches",
+    "with_steps",
 ]
