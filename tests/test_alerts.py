@@ -93,6 +93,40 @@ def test_tenfold_errors_page_within_thirty_labels():
     assert max(delays) <= 48
 
 
+def test_a_young_stream_sees_a_gross_fault_as_soon():
+    delays = [run(log(1100, (1000, 9, None), seed=seed))[0].labels - 1000 for seed in range(10)]
+    assert 0 < min(delays) <= max(delays) <= 48
+
+
+def test_errors_that_wander_do_not_hide_a_fault():
+    for seed in range(5):
+        columns, errors = log(5500, seed=seed), np.random.default_rng(seed).normal(size=6000)
+        errors = np.convolve(errors, 0.98 ** np.arange(501), "valid")
+        errors[5000:] *= 3
+        alerts = run(columns | {"y": columns["y_pred"] + errors})
+        assert [alert.labels > 5000 for alert in alerts] == [True]
+
+
+def test_a_fault_shows_in_a_stream_of_mostly_zeros():
+    rng = np.random.default_rng(0)
+    rain = rng.exponential(size=6001) * np.repeat(rng.random(1001) < 0.08, 6)[:6001]
+    y_pred, y = rain[:-1].copy(), rain[1:]
+    y_pred[5000:] = (y - 3 * (y - y_pred))[5000:]
+    assert [5000 < alert.labels < 5600 for alert in run({"y_pred": y_pred, "y": y})] == [True]
+
+
+def test_an_open_alert_follows_its_worst_figures_across_a_restart():
+    pages, table = [], pa.table(log(9000))
+    engine = sc.Engine(method="adaptive", alert_callback=pages.append)
+    engine.process(table[:2000])
+    engine.process(table[2000:3000].set_column(1, "y", [np.full(1000, np.nan)]))
+    engine = sc.Engine.from_bytes(engine.to_bytes())
+    engine.process(table[3000:].set_column(1, "y", [np.full(6000, np.nan)]))
+    [page], [alert] = pages, engine.status().alerts
+    assert figure(page, r"during (\d+)") < 300
+    assert 6600 < int(re.search(r"during ([\d,]+)", str(alert))[1].replace(",", "")) <= 7000
+
+
 def test_worsening_pages_again_and_a_new_normal_ends():
     first, second = run(log(12_000, (5000, 2, None), (6000, 3, None)))
     assert 5000 < first.start < 6000 < second.start < 6300
@@ -104,10 +138,11 @@ def test_low_coverage_pages_though_no_error_is_unusual_and_lasts_until_it_is_men
     columns = log(30_000)
     columns["y"][:500] = (columns["y"][:500] + columns["y_pred"][:500]) / 2
     engine, table = sc.Engine(window=sc.Fixed(500)), pa.table(columns)
-    engine.process(table[:10_000])
+    covered = engine.process(table[:10_000])["covered"].to_numpy()[500:]
     [alert] = engine.status().alerts
     assert (alert.kind, alert.end) == ("coverage", None)
-    assert figure(alert, r"coverage is ([\d.]+)%") == pytest.approx(70, abs=10)
+    # It gives the worst of many spans, each with a deviation of 1.6 points.
+    assert 0 < 100 * covered.mean() - figure(alert, r"coverage is ([\d.]+)%") < 6
     engine.recalibrate()
     engine.process(table[10_000:])
     assert [10_000 < each.end < 10_100 for each in engine.status().alerts] == [True]
@@ -120,6 +155,21 @@ def test_short_groups_that_break_together_give_one_alert_that_names_the_worst(me
     [alert] = run(log(27_000, (25_500, 2, None), (25_500, 50, 17), groups=300), method=method)
     assert alert.groups[0] == 17
     assert "worst in groups 17, " in str(alert)
+
+
+@pytest.mark.parametrize("method", ["split", "adaptive"])
+def test_they_give_one_alert_in_a_log_sorted_by_group_too(method):
+    columns = log(30_000, (25_500, 2, None), groups=300)
+    order = np.argsort(columns["group"], kind="stable")
+    [alert] = run({name: values[order] for name, values in columns.items()}, method=method)
+    assert (alert.kind, len(alert.groups)) == ("errors", 3)
+    assert "grown by the last labels" in str(alert)
+
+
+@pytest.mark.parametrize("tails", [30, 2])
+def test_a_healthy_log_sorted_by_group_is_quiet(tails):
+    y_pred, errors = np.random.default_rng(0).standard_t(tails, (2, 400_000))
+    assert run({"y_pred": y_pred, "y": y_pred + errors, "group": np.arange(400_000) // 40}) == []
 
 
 @pytest.mark.parametrize("method", ["split", "adaptive"])
@@ -165,6 +215,28 @@ def test_bad_predictions_page_with_no_labels_and_end(factor, kind, with_ids):
     assert alert.end > 5400 * 60
 
 
+def temperatures(count):
+    rng, hours = np.random.default_rng(0), np.arange(count)
+    return 12 + 10 * np.sin(hours / 300) + 4 * np.sin(hours / 3.8) + rng.normal(size=count)
+
+
+def test_other_units_page_though_the_predictions_swing_widely_and_do_so_again():
+    y_pred = temperatures(12_000)
+    for start in 5000, 11_000:
+        y_pred[start : start + 300] = 1.8 * y_pred[start : start + 300] + 32
+    first, second = run({"y_pred": y_pred, "y": np.full(12_000, np.nan)})
+    assert 5000 < first.predictions < 5100 < 11_000 < second.predictions < 11_100
+    assert "outside their past range" in str(first)
+    assert first.end is not None
+
+
+def test_predictions_may_leave_their_range_with_the_labels_or_by_a_trend():
+    y = temperatures(6001) + 40 * (np.arange(6001) > 5000)
+    assert not any("range" in str(alert) for alert in run({"y_pred": y[:-1], "y": y[1:]}))
+    trend = np.arange(20_000) + np.random.default_rng(0).normal(size=20_000)
+    assert not any("range" in str(a) for a in run({"y_pred": trend, "y": trend * np.nan}))
+
+
 @pytest.mark.parametrize(("share", "kind"), [(0.0, "stopped"), (0.4, "lost")])
 def test_missing_labels_page_and_end_when_they_return(share, kind):
     columns, rows = log(8000), np.arange(8000)
@@ -182,6 +254,27 @@ def test_predictions_alone_show_that_labels_have_stopped():
     for y_pred in columns["y_pred"][1500:]:
         engine.predict(y_pred)
     assert [(alert.kind, alert.end) for alert in engine.status().alerts] == [("stopped", None)]
+
+
+def warmed(delay, count=20_000, lost_from=None):
+    """Labels come at once for 2,000 rows, and then by id, so many predictions late."""
+    engine, columns = sc.Engine(), log(count + 2000)
+    engine.process(pa.table(columns)[:2000])
+    ids, none = np.arange(2000, count + 2000), np.full(count, np.nan)
+    y = np.where(ids < (lost_from or np.inf), columns["y"][2000:], np.nan)
+    events = {"id": [ids, ids], "y_pred": [columns["y_pred"][2000:], none], "y": [none, y]}
+    order = np.argsort(np.append(ids, ids + delay), kind="stable")
+    order = order[np.append(none == none, y != y)[order] == 0]
+    engine.process(pa.table({name: np.concatenate(both)[order] for name, both in events.items()}))
+    return engine.status().alerts
+
+
+def test_going_live_with_late_labels_is_no_fault_unless_they_never_come():
+    assert warmed(1000) == warmed(np.random.default_rng(0).exponential(700, 20_000)) == []
+    [alert] = warmed(0.5, lost_from=2000)
+    assert (alert.kind, 7000 < alert.predictions < 8000) == ("stopped", True)
+    [alert] = warmed(50, lost_from=12_000)
+    assert (alert.kind, 12_000 < alert.predictions < 12_400) == ("stopped", True)
 
 
 def test_labels_that_come_in_batches_have_not_stopped():
@@ -293,3 +386,19 @@ def test_a_state_from_before_alerts_starts_them_afresh():
     assert engine.status().alerts == []
     engine.process(pa.table(log(5100, (5000, 10, None))))
     assert engine.status().alerts[-1].labels > 5000
+
+
+def test_a_state_of_version_2_keeps_its_past_and_raises_no_false_alert():
+    """It was saved after the first 6,000 of these rows, 250 of which had far larger errors."""
+    engine = sc.Engine.load(Path(__file__).parent / "saved/alerts-2.state")
+    table = pa.table(
+        log(40_000, (2000, 8, None), (2250, 1 / 8, None), (39_900, 10, None), groups=3)
+    )
+    [earlier], stretches = engine.status().alerts, engine.status().stretches
+    assert engine.history()["labels"].to_pylist() == [500] * 12
+    assert [(each.start, each.end) for each in stretches] == [(2000, 2500)]
+    timed = table.append_column("time", [np.arange(40_000) * 60])
+    engine.process(timed[6000:39_900], group="group")
+    assert (engine.status().alerts, engine.status().stretches) == ([earlier], stretches)
+    engine.process(timed[39_900:], group="group")
+    assert engine.status().alerts[-1].labels > 39_900

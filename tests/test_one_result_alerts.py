@@ -16,7 +16,7 @@ from tests.traffic import CLASSES, START, by_calls, by_lines, by_tables
 CASES = 4200
 
 
-def troubled(rng, classifies, timed, delay):
+def troubled(rng, classifies, timed, delay, by_id=True):
     """A slice breaks, a group, and everything; then predictions freeze, and labels stop."""
     planned = []
     for case in range(CASES):
@@ -35,8 +35,10 @@ def troubled(rng, classifies, timed, delay):
         event["context"] = traffic.draw_context(rng) | {"is_new": is_new}
         if case > 3800:
             planned.append((case, event | {"id": case}))
-        elif delay:
-            planned += [(case, event), (case + delay * rng.random(), {"id": case, "y": y})]
+        elif delay or (
+            by_id and case < 100 and event["id"]
+        ):  # so that labels are known to be prompt
+            planned += [(case, event), (case + (delay or 3) * rng.random(), {"id": case, "y": y})]
         else:
             planned.append((case, event | {"y": y}))
     events = []
@@ -89,7 +91,7 @@ def test_every_interface_gives_the_same_alerts(options, timed, delay):
 
 @pytest.mark.parametrize("grouped", [True, False])
 def test_river_gives_the_same_alerts(grouped):
-    events = troubled(np.random.default_rng(0), False, False, 0)
+    events = troubled(np.random.default_rng(0), False, False, 0, by_id=False)
     reference, model = sc.Engine(), ConformalRegressor(Echo(), group="group" if grouped else None)
     for serial, event in enumerate(events):
         x = {"y_pred": event["y_pred"], "group": event["group"], "serial": serial}

@@ -163,6 +163,39 @@ def test_a_few_numbers_each_have_a_range_and_so_does_a_common_one():
     assert dry["labels"] == pytest.approx((context["rain"] == 0).sum(), abs=15)
 
 
+STARTS = {
+    "constant": lambda rows, noise: noise * (rows > 3000),
+    "narrow": lambda rows, noise: noise * np.where(rows > 300, 1, 1e-3),
+    "rising": lambda rows, noise: rows / 100 + noise,
+    "falling": lambda rows, noise: -rows * 1.0,
+    "widening": lambda rows, noise: noise * 1.0005**rows,
+}
+
+
+@pytest.mark.parametrize("start", STARTS)
+def test_ranges_follow_a_column_that_moves_on_and_their_counts_stay_exact(start):
+    rng, engine = np.random.default_rng(0), sc.Engine()
+    x = STARTS[start](np.arange(20_000), rng.normal(size=20_000)).astype(np.float32).astype(float)
+    table, covered = pa.table({"y_pred": x, "y": x + rng.normal(size=20_000), "x": x}), []
+    for part in table.to_batches(3333):
+        covered += engine.process(pa.table(part), context=["x"])["covered"].to_pylist()
+        engine = sc.Engine.from_bytes(engine.to_bytes())
+    for column in "y_pred", "x":
+        rows = rows_of(engine, column)
+        assert sum(row["labels"] for row in rows) == 20_000
+        assert max(row["labels"] for row in rows) < 7000
+        for row in rows:
+            low, high = (np.nan if row[end] is None else row[end] for end in ("low", "high"))
+            inside = ~(x < low) & ~(x >= high)
+            assert (row["labels"], row["covered"]) == (inside.sum(), np.sum(covered, where=inside))
+
+
+def test_the_ranges_of_a_steady_column_stay_as_they_were_cut():
+    engine = sc.Engine()
+    engine.process(pa.table(log(200_000)), context=["distance"])
+    assert len(rows_of(engine, "distance")) == len(rows_of(engine, "y_pred")) == 10
+
+
 def test_odd_values_fall_in_a_slice_alike_by_calls_and_tables():
     values = {
         "number": [1, "n/a", float("inf"), -float("inf"), float("nan")],

@@ -1,5 +1,7 @@
 """A verdict is never green over a failure, and says whether it is of now or of the period."""
 
+import warnings
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -45,6 +47,32 @@ def test_a_bad_day_long_ago_is_in_the_verdict_on_the_period():
     assert "no harm" not in summary(engine)
 
 
+@pytest.mark.parametrize("times", ["row numbers", "one moment", "only later", "long ago"])
+def test_a_bad_stretch_shows_however_the_times_fall(times):
+    scales, rows = np.repeat([1, 8, 1], [20_000, 150, 19_850]), np.arange(40_000)
+    given = {"row numbers": rows, "one moment": rows * 0 + 1.7e9, "long ago": rows * 2}
+    engine = fed(log(scales, **{"time": given[times]} if times in given else {}))
+    if times in ("only later", "long ago"):
+        engine.process(log(np.ones(2000), 1, time=80_000 + np.arange(2000) * 3000))
+    status = sc.Engine.from_bytes(engine.to_bytes()).status()
+    [stretch] = status.stretches
+    unit = 2 if times == "long ago" else 1
+    assert (stretch.start, stretch.end) == (20_000 * unit, 20_150 * unit)
+    assert (stretch.labels, stretch.covered < 50) == (150, True)
+    assert "but not at all times" in status.period_verdict
+
+
+def test_the_worst_runs_are_kept_among_many():
+    scales = np.ones(60_000)
+    for start, length in zip(
+        range(5000, 60_000, 10_000), [100, 300, 100, 200, 250, 100], strict=True
+    ):
+        scales[start : start + length] = 50
+    status = fed(log(scales, time=np.full(60_000, 1.7e9)), window=5000).status()
+    starts = [stretch.start for stretch in status.stretches]
+    assert starts == pytest.approx([15_000, 45_000, 35_000], abs=100)
+
+
 def test_independent_misses_seldom_make_a_stretch():
     # Each history has a chance of at most e**-9, so two in 2,000 would be a surprise.
     rng, labels = np.random.default_rng(0), np.full(300, 20)
@@ -70,6 +98,19 @@ def test_unbounded_answers_are_not_passed_off_as_coverage():
     status = fed(log(np.ones(15_300), g=groups)).status()
     assert (status.state, status.level) == ("ok", "warming_up")
     assert status.period_verdict.startswith("98.1% of intervals were unbounded. The other 296 cov")
+
+
+def test_one_warm_group_at_the_end_does_not_speak_for_the_rest():
+    status = fed(log(np.ones(15_600), g=np.minimum(np.arange(15_600) // 5, 3000))).status()
+    assert (status.state, status.level) == ("ok", "warming_up")
+    assert "of recent intervals were unbounded" in status.verdict
+
+
+def test_a_window_that_can_never_give_a_bound_is_said_to_be_too_small():
+    with warnings.catch_warnings(action="ignore"):
+        status = fed(log(np.ones(2000)), alpha=1e-6, window=1000).status()
+    assert status.verdict.startswith("No answer can be bounded")
+    assert status.advice == "Use a window of at least 999,999, or a larger alpha."
 
 
 def test_labels_that_stop_are_not_calibrated():
@@ -136,7 +177,7 @@ def test_an_idle_group_is_no_part_of_recent_coverage():
 
 def test_an_alert_on_all_the_traffic_is_in_each_groups_status():
     engine = fed(log(np.ones(6000), g=["a"] * 6000))
-    later = log(np.ones(1000), 1, g=["a"] * 1000, id=np.arange(1000))
+    later = log(np.ones(6000), 1, g=["a"] * 6000, id=np.arange(6000))
     engine.process(later.drop_columns("y"), group="g")
     assert engine.status("a").level == "alert"
 

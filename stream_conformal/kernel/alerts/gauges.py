@@ -25,8 +25,8 @@ RATE, EITHER_WAY, DEVIATIONS, CHANCE, MATERIAL, DOUBT = np.array(
     [
         [0.06, 0, 4.3, 6.0, 0.35, 2.0],  # SIZE
         [0.06, 0, 4.3, 6.5, 0.35, 2.0],  # JITTER
-        [0.06, 0, 4.3, 14.0, 0.35, 2.0],  # OVER_LABEL; blocks share its totals, so chance does more
-        [0.06, 0, 4.3, 14.0, 0.35, 2.0],  # OVER_PREDICTION, likewise
+        [0.06, 0, 4.3, 14.0, 0.50, 2.0],  # OVER_LABEL; blocks share its totals, so chance does more
+        [0.06, 0, 4.3, 14.0, 0.50, 2.0],  # OVER_PREDICTION, likewise
         [0.06, 1, 3.8, 6.0, 0.15, 2.0],  # LEAN
         [1.00, 0, 6.0, 5.0, 2.00, 0.5],  # SUDDEN + SIZE
         [1.00, 0, 5.5, 5.0, 2.00, 0.5],  # SUDDEN + JITTER

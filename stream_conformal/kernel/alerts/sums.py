@@ -9,12 +9,23 @@ from ...jit import inlined, vectorised
 from ...jit.pointers import Record
 from ..chance import bits_of
 from ..layout.alerts import BLOCK
-from .gauges import BIAS, JITTER, LEAN, OVER_LABEL, OVER_PREDICTION, SIZE, SUDDEN, TIMES_USUAL
+from .gauges import (
+    BIAS,
+    JITTER,
+    LEAN,
+    OVER_LABEL,
+    OVER_PREDICTION,
+    RECOVERED,
+    SIZE,
+    SUDDEN,
+    TIMES_USUAL,
+)
 from .numbers import TINY, clip, greater, lesser, rough_log2
 
 SMALLEST = 0.1  # added to a size before its log is taken, since a size may be zero
 LARGEST = 64.0
 LEAN_CAP = 0.5
+TOTAL_CAP = 32.0
 TOTAL_RATE = 0.5  # for each block
 LEAST_RATIO = 0.01
 
@@ -41,7 +52,7 @@ def take_fresh(alerts: Record) -> None:
     """Add what has been left to the block. The unused places hold zeros."""
     fresh, sums = alerts.fresh, alerts.gauges.sum
     log_sizes = log_jitters = (fresh.count - BLOCK) * _log_size(0.0)
-    sizes = jitters = label_moves = prediction_moves = lean = bias = 0.0
+    sizes = errors = jitters = label_moves = prediction_moves = lean = bias = 0.0
     for place in range(BLOCK):
         error = clip(fresh.errors[place], LARGEST)
         label_move, prediction_move = fresh.label_moves[place], fresh.prediction_moves[place]
@@ -50,14 +61,16 @@ def take_fresh(alerts: Record) -> None:
         log_sizes += _log_size(abs(error))
         log_jitters += _log_size(jitter)
         sizes += abs(error)
-        jitters += jitter
-        label_moves += lesser(abs(label_move), LARGEST)
-        prediction_moves += lesser(abs(prediction_move), LARGEST)
+        errors += lesser(abs(error), TOTAL_CAP)
+        jitters += lesser(jitter, TOTAL_CAP)
+        label_moves += lesser(abs(label_move), TOTAL_CAP)
+        prediction_moves += lesser(abs(prediction_move), TOTAL_CAP)
         lean += clip(error, LEAN_CAP)
         bias += error
         fresh.errors[place] = fresh.label_moves[place] = fresh.prediction_moves[place] = 0.0
     alerts.logs[SIZE] += log_sizes
     alerts.logs[JITTER] += log_jitters
+    alerts.moves[_ERRORS] += errors
     alerts.moves[_OF_ERRORS] += jitters
     alerts.moves[_OF_LABELS] += label_moves
     alerts.moves[_OF_PREDICTIONS] += prediction_moves
@@ -76,8 +89,7 @@ def close(alerts: Record, signed: bool) -> None:
     if signed:
         sums[JITTER] = logs[JITTER] * 2.0**-20 - 1023 * count
         totals, share = alerts.totals, TOTAL_RATE / count
-        totals[_ERRORS] = totals[_ERRORS] * (1 - TOTAL_RATE) + sums[TIMES_USUAL] * share
-        for which in range(_ERRORS):
+        for which in range(len(totals)):
             totals[which] = totals[which] * (1 - TOTAL_RATE) + alerts.moves[which] * share
             alerts.moves[which] = 0.0
         # Hard times move labels and predictions too. A broken model's errors grow alone.
@@ -88,6 +100,11 @@ def close(alerts: Record, signed: bool) -> None:
     logs[SIZE] = logs[JITTER] = 0
     for gauge in range(TIMES_USUAL - SUDDEN):
         sums[SUDDEN + gauge] = sums[gauge]
+    if alerts.standing.count and alerts.errors.epochs:
+        # One broken group or slice, which has an alert of its own, is enough to raise a total.
+        for gauge in range(OVER_LABEL, LEAN):
+            most = alerts.gauges.mean[gauge] + RECOVERED * alerts.gauges.bar[gauge]
+            sums[gauge] = lesser(sums[gauge], count * most)
 
 
 @inlined

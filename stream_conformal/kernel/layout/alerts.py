@@ -110,8 +110,8 @@ ALERTS = record(
     # Errors and predictions.
     fresh=FRESH,
     logs=(INT, 2),  # of the errors and of their moves, summed over the block
-    moves=(FLOAT, 3),  # of the errors, labels and predictions, likewise
-    totals=(FLOAT, 4),  # the same three and the errors themselves, over the last few blocks
+    moves=(FLOAT, 4),  # of the errors, labels and predictions, and the errors themselves, likewise
+    totals=(FLOAT, 4),  # the same, over the last few blocks
     errors=PANEL,
     shifts=PANEL,
     gauges=GAUGES,

@@ -17,7 +17,7 @@ from .places import FIRST_VALUE, first_slice
 
 PARTS = 10
 FURTHER_PARTS = 6
-MOVED_ON = 0.1  # the share of strays at which they get ranges of their own
+LATEST, MOVED_ON = 16, 10  # strays get ranges of their own if the last 16 were one label in 10
 
 
 @inlined
@@ -62,7 +62,6 @@ def sample(core: Record, number: int, value: float, missed: int) -> None:
             part.labels += 1
             part.misses += column.missed[place]
         column.low, column.high = column.values[0], column.values[SAMPLED - 1]
-        column.counted = SAMPLED
 
 
 @inlined
@@ -97,20 +96,20 @@ def keep_stray(core: Record, number: int, value: float, missed: int) -> None:
     column = column_at(core, number)
     _insert(column.strays, column.strays_missed, column.stray_count, value, missed)
     column.stray_count += 1
-    if column.stray_count == SAMPLED:
+    if column.stray_count == SAMPLED - LATEST:
+        column.counted = core.history.labels
+    elif column.stray_count == SAMPLED:
         _extend(core, number)
 
 
 @inlined
 def _extend(core: Record, number: int) -> None:
     column, first = column_at(core, number), first_slice(number) + FIRST_VALUE
-    strays, labels = column.strays, 0
-    for place in range(EDGES):
-        labels += slice_at(core, first + place).labels
-    if MOVED_ON * (labels - column.counted) <= SAMPLED:
+    strays = column.strays
+    if core.history.labels - column.counted <= MOVED_ON * LATEST:
         _cut_strays(core, column, first)
     column.low, column.high = min(column.low, strays[0]), max(column.high, strays[SAMPLED - 1])
-    column.stray_count, column.counted = 0, labels
+    column.stray_count = 0
 
 
 @inlined
