@@ -59,7 +59,7 @@ def take_fresh(alerts: Record) -> None:
         # Errors that wander are large for long spells, but the moves between them stay steady.
         jitter = lesser(abs(label_move - prediction_move), LARGEST)
         log_sizes += _log_size(abs(error))
-        log_jitters += _log_size(jitter)
+        log_jitters += _log_size(jitter if error else 0.0)  # or a lone error would count twice
         sizes += abs(error)
         errors += lesser(abs(error), TOTAL_CAP)
         jitters += lesser(jitter, TOTAL_CAP)
