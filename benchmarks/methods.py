@@ -2,7 +2,8 @@
 
 Usage: python -m benchmarks.methods FOLDER [SECTION ...]
 
-FOLDER holds Parquet logs with `y_pred` and `y`; a `ticker` column gives each ticker its own window.
+FOLDER holds Parquet logs with `y_pred` and `y`; a `ticker` column gives each ticker its own window,
+and a `time` column gives `adaptive` the calendar.
 A ratio is a mean interval score over that of `split`, so lower is better.
 """
 
@@ -45,7 +46,8 @@ def contest(path: Path, alpha: float, late: bool = False) -> dict[str, Quality]:
     """Run `split`, `adaptive`, and each published method with both scores."""
     log = pq.read_table(path)
     group = "ticker" if "ticker" in log.column_names else None
-    log = log.select(["y_pred", "y", *[group] * bool(group), *["time", "label_time"] * late])
+    wanted = "y_pred", "y", "ticker", "time", *["label_time"] * late
+    log = log.select([name for name in wanted if name in log.column_names])
     results = {name: judge(log, alpha, group, method=name) for name in ("split", "adaptive")}
     for name, method in PUBLISHED.items():
         results[name] = judge(log, alpha, group, method=method)
@@ -84,7 +86,11 @@ def by_log(folder):
 def late_labels(folder):
     for path in regression_logs(folder):
         if "label_time" in pq.read_schema(path).names:
-            yield describe(path.stem, contest(path, 0.1, late=True))
+            results, log = contest(path, 0.1, late=True), pq.read_table(path)
+            yield describe(path.stem, results)
+            context = [name for name in ("carrier", "origin") if name in log.column_names]
+            ours = judge(log, 0.1, context=context, method="adaptive")
+            yield describe(f"with {' and '.join(context)}", results | {"adaptive": ours})
 
 
 def by_carrier(folder):

@@ -148,7 +148,8 @@ def test_small_groups_borrow_from_the_rest_whatever_their_units(rng):
         errors[groups == group] = lfilter([1], [1, -0.8], rng.normal(size=60))
     together = Run(*np.array(adaptive(units * errors, groups=groups)) / units)
     alone = Run(*np.hstack([adaptive(errors[groups == group]) for group in range(200)]))
-    together, alone = (each.rows(np.isfinite(each.upper)) for each in (together, alone))
+    together = together.rows(np.argsort(groups, kind="stable")).rows(np.isfinite(alone.upper))
+    alone = alone.rows(np.isfinite(alone.upper))
     assert len(together.y) == len(alone.y) == 200 * 41
     assert together.score < 0.9 * alone.score
     assert together.coverage > 0.89
@@ -161,3 +162,110 @@ def test_other_levels_and_p_values_follow_the_centre():
     assert abs(y) > 3
     assert abs(engine.distribution(0.0).quantile(0.5) - y) < 0.5
     assert engine.p_value(0.0, y) > 0.5 > 0.01 > engine.p_value(0.0, 0.0)
+
+
+def test_a_bias_whose_labels_come_late_is_not_counted_again_in_the_spread(rng):
+    engine = sc.Engine(method="adaptive")
+    for id in range(200):
+        engine.predict(0.0, id=id)
+    for id, y in enumerate(rng.normal(43, size=200).tolist()):
+        engine.observe(id, y)
+    # Each end is a quantile of 200 labels, whose standard error is 0.15.
+    assert tuple(engine.predict(0.0)) == pytest.approx((43 - 1.645, 43 + 1.645), abs=0.5)
+
+
+@pytest.mark.parametrize("late", ["0", "5", "50", "500", "batch 20", "batch 200", "batch 500"])
+@pytest.mark.parametrize("bias", [0, 1, 43, -1e6])
+@pytest.mark.parametrize(("shape", "most"), [("normal", 1.02), ("lognormal", 1.06)])
+def test_it_stays_close_to_signed_split_on_exchangeable_errors(rng, shape, most, bias, late):
+    rows, size = np.arange(3000), int(late.split()[-1])
+    due = rows // size * size + size - 1 if "batch" in late else rows + size
+    runs = []
+    for _ in range(4):
+        y_pred = rng.normal(size=len(rows))
+        y = y_pred + bias + getattr(rng, shape)(size=len(rows))
+        runs.append([adaptive(y, y_pred, due=due), run(y, y_pred, due=due, score="signed")])
+    ours, split = (Run(*np.hstack(each)) for each in zip(*runs, strict=True))
+    bounded = np.isfinite(split.upper)
+    first = bounded & (np.tile(rows, 4) < 2 * size + 200)
+    assert ours.rows(bounded).score < most * split.rows(bounded).score
+    assert ours.rows(first).score < 1.15 * split.rows(first).score
+    # Four standard errors of 10,000 labels, and of the 800 or more that come first.
+    assert 0.888 < ours.rows(bounded).coverage < 0.935
+    assert ours.rows(first).coverage > 0.857
+
+
+@pytest.mark.parametrize("together", [False, True])
+def test_short_series_are_covered(rng, together):
+    y = rng.normal(size=(100, 600))
+    if together:
+        ours = adaptive(y.ravel(), groups=np.tile(np.arange(600), 100), alpha=0.2)
+        ours = ours.rows(slice(60 * 600, None))
+    else:
+        ours = Run(*np.hstack([adaptive(each, alpha=0.2).rows(slice(60, None)) for each in y.T]))
+    assert ours.coverage == pytest.approx(0.8, abs=0.01)  # four standard errors of 24,000
+
+
+@pytest.mark.parametrize("delay", [0, 100])
+@pytest.mark.parametrize("at", [0, 1, 5, 50])
+@pytest.mark.parametrize("spike", [[-1e300], [3000.0], [2.0**31] * 8, [1e300, -1e300] * 10])
+def test_wild_early_labels_are_forgotten(rng, spike, at, delay):
+    y, later = rng.normal(size=1500), slice(500, None)
+    clean = adaptive(y, due=np.arange(1500) + delay).rows(later)
+    y[at : at + len(spike)] = spike
+    assert adaptive(y, due=np.arange(1500) + delay).rows(later).score < 1.05 * clean.score
+
+
+def test_questions_leave_the_saved_bytes_alone(rng):
+    engine, context = sc.Engine(method="adaptive", alphas=[0.5], monitor=False), {"x": 1.0}
+    engine.predict(0.0, id="open", group="waiting", context=context)
+    for labels in 0, 100:
+        for y in rng.normal(size=labels).tolist():
+            engine.step(0.0, y, context={"x": y})
+        before = engine.to_bytes()
+        for group in None, "waiting", "unknown":
+            engine.predict(1.0, group=group, context=context)
+            engine.p_value(1.0, 2.0, group=group, context=context)
+        assert engine.to_bytes() == before
+
+
+@pytest.mark.parametrize(("side", "sign"), [("upper", 1), ("lower", -1)])
+def test_a_lone_bound_follows_the_centre_and_the_spread(rng, side, sign):
+    t, noise = np.arange(20_000), rng.normal(size=20_000)
+    spread = np.exp(np.sin(t / 200))
+    centre = 100 + lfilter([0, 0.9], [1, -0.9], spread * noise)
+    ours = adaptive(centre + spread * noise, 95.0, side=side).rows(WARM)
+    bound, ideal = ours.upper if sign > 0 else ours.lower, (centre + sign * 1.2816 * spread)[WARM]
+
+    def pinball(end):
+        return np.mean(sign * (end - ours.y) + 10 * np.maximum(sign * (ours.y - end), 0))
+
+    assert pinball(bound) < 1.07 * pinball(ideal)
+    assert ours.coverage == pytest.approx(0.9, abs=0.005)
+
+
+def test_a_lower_bound_stops_at_zero_until_a_label_is_negative(rng):
+    y, y_pred = showers(rng, 3000)
+    y[2000] = -0.001
+    ours = adaptive(y, y_pred, side="lower")
+    assert ours.lower[20:2001].min() == 0
+    assert ours.lower[2001:].min() < 0
+    assert adaptive(np.abs(y), y_pred, side="upper").upper.min() >= 0
+
+
+@pytest.mark.parametrize(
+    ("kind", "most"), [("autocorrelated", 1.01), ("volatile", 1.01), ("showers", 1.07)]
+)
+def test_further_levels_come_close_to_engines_of_their_own(rng, kind, most):
+    # They share the first level's spread, which matters where the shape of the errors varies.
+    if kind == "showers":
+        y, y_pred = showers(rng)
+    else:
+        y_pred, (y, _, _) = structured(kind, rng)
+    table = sc.Engine(method="adaptive", alphas=[0.3, 0.05]).process({"y": y, "y_pred": y_pred})
+    for alpha, name in (0.3, "70"), (0.05, "95"):
+        further = Run(y, table[f"lower_{name}"].to_numpy(), table[f"upper_{name}"].to_numpy())
+        further, own = further.rows(WARM), adaptive(y, y_pred, alpha=alpha).rows(WARM)
+        assert further.score_at(alpha) < most * own.score_at(alpha)
+        assert further.coverage > 1 - alpha - 0.003
+        assert kind != "showers" or further.lower.min() == 0

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import stream_conformal as sc
+from tests.method_helpers import assert_close_intervals
 
 SAVED = Path(__file__).parent / "saved"
 
@@ -32,9 +33,11 @@ def carry_on(engine):
 def test_a_released_checkpoint_opens_and_carries_on(path):
     engine = sc.Engine.load(path)
     assert (engine.notes, engine.status("a").alarms[0].group) == ({"offset": 42}, "a")
-    np.testing.assert_allclose(
-        carry_on(engine), json.loads(path.with_suffix(".json").read_text()), rtol=1e-9
-    )
+    ours, theirs = carry_on(engine), json.loads(path.with_suffix(".json").read_text())
+    if path.stem == "adaptive" and path.parent.name < "version-3":
+        assert_close_intervals(ours[1:-6], theirs[1:-6])
+        ours, theirs = ([each[0], each[-6], *each[-4:]] for each in (ours, theirs))  # not `covered`
+    np.testing.assert_allclose(ours, theirs, rtol=1e-9)
 
 
 @pytest.mark.parametrize("path", sorted(SAVED.glob("version-2/*.state")), ids=lambda p: p.stem)

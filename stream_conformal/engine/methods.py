@@ -72,7 +72,7 @@ class Adaptive(Method):
         return 2 if score.directed else 1
 
     def parameters(self, level: float) -> tuple[float, ...]:
-        return (adaptive.largest_score(level),)
+        return adaptive.parameters(level)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -102,6 +102,8 @@ CORE = record(
     trace_start=INT,
     trace_offset=INT,  # where in the buffer the next point goes
     memo=(FLOAT, MAX_MEMO),
+    shape=record(centre=FLOAT, spreads=(FLOAT, 2)),  # what `adaptive` expects of the case in hand
+    positions=(FLOAT, MAX_CONTEXT + 1),  # and where that lies in each term of its model
     further_ends=(FLOAT, 2 * MAX_FURTHER),  # of the answer just given
     ties=INT,  # the scores equal to the one being learnt, if the method needs places
     mail=(INT, MAX_MAIL),

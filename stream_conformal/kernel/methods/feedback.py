@@ -66,7 +66,7 @@ def note_miss(core: Record, lane: Record, feedback: Record, miss: int, most_cred
 @inlined
 def pressure(feedback: Record, side: int) -> float:
     """Return a tail's debt per round of feedback, so that late labels cannot overcorrect."""
-    return feedback.debts[side] / (1 + feedback.lag)
+    return feedback.debts[side] * (1 / (1 + feedback.lag))
 
 
 @inlined

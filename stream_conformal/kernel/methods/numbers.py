@@ -18,3 +18,12 @@ def towards(mean: float, value: float, rate: float) -> float:
     """Move a running mean. It snaps to zero, because subnormal numbers are slow."""
     mean += (value - mean) * rate
     return mean if abs(mean) > TINY else 0.0
+
+
+@inlined
+def near_exp(power: float) -> float:
+    """Return the exponential to within 1% from -1.4 to 1.4, far sooner. It rises from -8 on."""
+    root = 1 + power * (1 / 8 + power * (1 / 128))
+    root *= root
+    root *= root
+    return root * root

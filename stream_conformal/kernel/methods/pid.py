@@ -126,8 +126,9 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
     if not is_full or max(abs(error), _FAR * abs(memo.mean - state.mean)) <= far:
         state.usual_error = towards(state.usual_error, abs(error), max(0.01, first))
         unit = state.usual_error + TINY
-        ridge.add(state.fit, memo.features, score - memo.mean, error, unit, pace)
-        ridge.sweep(state.fit, state.fit.coefficients, 0.0)
+        row = ridge.standardise(memo.features, score - memo.mean, error, unit)
+        ridge.add(state.fit, memo.features, row, pace, ridge.MEMORY)
+        ridge.sweep(state.fit, state.fit.coefficients, 0.0, ridge.PENALTY)
     is_adrift = earlier_range > _COLLAPSE * trailing_range or _reach(core, lane, state, score) > far
     if is_full and is_adrift and not _is_repaying(core, lane, state):
         _restart(core, lane, state, trailing_range)

@@ -2,26 +2,34 @@
 
 import math
 
-from ....jit import inlined
+from ....jit import inlined, step
 from ....jit.pointers import Record
 from .. import ridge
 from ..numbers import TINY, clip, towards
-from .state import FEATURES
+from .state import FEATURES, age_of
 
 _FAST, _SLOW, _REPEATS, _ANCHOR, _BIAS = 0.3, 0.04, 0.002, 0.0014, 0.0005  # running means' rates
 _REACH = 12.0  # the most, in usual errors, that a move in the prediction may count
 _SPIKE = 30.0  # a jump beyond this many usual errors is doubted
+_SETTLED = 300.0  # labels, after which a lane's bias and coefficients change slowly
+_SEASON = 2.0  # enlarges that feature, and so eases its penalty
+_LOYALTY = 100.0  # the further penalty on straying from the coefficients of other lanes
+_PENALTY_A_LANE, _MEMORY_A_LANE = 2.0, 25.0  # labels of one date say less than as many apart
 
 
 @inlined
-def predict(state: Record, shared: Record, memo: Record, anchor: float) -> None:
-    features, bias, reach = memo.features, state.bias, _REACH * state.usual_error
+def predict(state: Record, shared: Record, memo: Record, seasonal: float) -> None:
+    features, anchor = memo.features, memo.anchor
+    bias, reach = state.bias, _REACH * state.usual_error
     features[0], features[1] = state.last - bias, state.before_last - bias
     features[2], features[3] = state.fast_mean - bias, state.slow_mean - bias
     features[4] = clip(anchor - state.last_anchor, reach)
     features[5] = clip(anchor - state.mean_anchor, reach)
     features[6] = shared.residual * state.usual_error
-    memo.anchor, memo.bias = anchor, bias
+    # An early bias may be luck. Other lanes show whether theirs was.
+    features[7] = clip(bias, reach) * (_SETTLED / (_SETTLED + age_of(state)))
+    features[8] = _SEASON * seasonal
+    memo.bias = bias
     memo.centre = clip(bias + ridge.predict(state.fit, features), 2 * state.largest)
 
 
@@ -37,28 +45,42 @@ def tame(state: Record, residual: float) -> float:
 
 @inlined
 def train(state: Record, shared: Record, memo: Record, residual: float, trust: float) -> None:
+    """Fit the regression of all lanes together, and the lane's own, which is shrunk to that."""
     # Between the spread of the moment and the usual one, so that calm rows do not drown the rest.
-    spread = (memo.spreads[0] + memo.spreads[1]) / 2
+    spread = (1 + state.last_widening) * (memo.spreads[0] + memo.spreads[1]) / 2
     unit = math.sqrt(spread) * math.sqrt(state.usual_error + TINY)
-    share = 1 / (1 + state.feedback.lag)
-    ridge.add(state.fit, memo.features, residual - memo.bias, residual - memo.centre, unit, share)
-    ridge.sweep(state.fit, shared.coefficients, trust)
+    row = ridge.standardise(memo.features, residual - memo.bias, residual - memo.centre, unit)
+    share, labels = 1 / (1 + state.feedback.lag), int(state.feedback.labels)
+    if shared.lanes > 1:
+        _train_all(shared, memo, row, share)
+    elif labels % 64 == 0:
+        ridge.copy(shared.fit, state.fit, 1.0)
+    ridge.add(state.fit, memo.features, row, share, ridge.MEMORY)
+    if age_of(state) < _SETTLED or labels % 4 == 0:
+        ridge.sweep(state.fit, shared.fit.coefficients, trust, ridge.PENALTY + trust * _LOYALTY)
+
+
+@step
+def _train_all(shared: Record, memo: Record, row: tuple[float, float], share: float) -> None:
+    fit, lanes = shared.fit, shared.lanes
+    ridge.add(fit, memo.features, row, share, max(ridge.MEMORY, _MEMORY_A_LANE * lanes))
+    if int(shared.lessons) % 4 == 0:
+        ridge.sweep(fit, fit.coefficients, 0.0, ridge.PENALTY + _PENALTY_A_LANE * lanes)
 
 
 @inlined
-def lend(state: Record, shared: Record, rate: float) -> None:
+def inherit(state: Record, shared: Record, trust: float) -> None:
     for index in range(FEATURES):
-        own = state.fit.coefficients[index]
-        shared.coefficients[index] = towards(shared.coefficients[index], own, rate)
+        state.fit.coefficients[index] = trust * shared.fit.coefficients[index]
 
 
 @inlined
 def remember(state: Record, memo: Record, residual: float, pace: float) -> None:
-    first = 1 / state.feedback.labels
+    first = 1 / age_of(state)
     state.repeats = towards(state.repeats, residual == state.last, max(_REPEATS, first))
     state.before_last, state.last = state.last, residual
     state.largest = max(state.largest, abs(residual))
-    state.fast_mean = towards(state.fast_mean, residual, _FAST)
+    state.fast_mean = towards(state.fast_mean, residual, max(_FAST, first))
     state.slow_mean = towards(state.slow_mean, residual, max(_SLOW, first))
     state.last_anchor = memo.anchor
     state.mean_anchor = towards(state.mean_anchor, memo.anchor, max(_ANCHOR, first))
@@ -66,3 +88,12 @@ def remember(state: Record, memo: Record, residual: float, pace: float) -> None:
     # A bias lasts only while recent residuals bear it out, so a stale one cannot linger.
     doubt = abs(state.slow_mean) + state.fast_error / 3
     state.bias = state.slow_mean + clip(bias - state.slow_mean, doubt)
+    if first == 1:  # or the jump from 0 would pass for a large error
+        state.before_last = math.nextafter(residual, math.inf)
+
+
+@inlined
+def forget(state: Record) -> None:
+    state.last = state.before_last = state.fast_mean = state.slow_mean = state.bias = 0.0
+    state.last_anchor = state.mean_anchor = state.last_jump = state.largest = 0.0
+    ridge.copy(state.fit, state.fit, 0.0)

@@ -8,30 +8,50 @@ import math
 
 from ....jit import inlined
 from ....jit.pointers import Record
+from ...memory import level_of
 from .. import feedback
+from ..numbers import clip, near_exp
 
 _GAIN = 0.165  # the change in a tail's log level for one surplus miss in each tail
+_LUCK = 4.0  # a debt or credit within this is mostly chance, and counts half
 _COUPLING = 0.8  # below 1, so that a tail that never misses cannot hide the other's debt
 _LOWEST, _HIGHEST = math.log(4.0), math.log(2.2)  # the level's range either side of its allowance
 
 
 @inlined
-def _push(core: Record, ledger: Record, side: int) -> float:
+def push_of(core: Record, ledger: Record, side: int) -> float:
+    """Return how far a tail's debt lowers its log level."""
     own, other = feedback.pressure(ledger, side), feedback.pressure(ledger, 1 - side)
-    return _GAIN * (own / 2 if core.tails == 1 else (own + _COUPLING * other) / (1 + _COUPLING))
+    debt = own / 2 if core.tails == 1 else (own + _COUPLING * other) * (1 / (1 + _COUPLING))
+    # An interval's spread answers misses too, but a label set has only its level.
+    return _GAIN * (debt if core.classifies else debt - clip(debt, _LUCK) / 2)
+
+
+@inlined
+def moves_rank(core: Record, lane: Record) -> bool:
+    """A further level keeps its rank, since each new one costs a single event a call to Python."""
+    return core.classifies != 0 or not level_of(core, lane).follows
 
 
 @inlined
 def aim(core: Record, lane: Record, ledger: Record) -> None:
     for side in range(core.tails):
-        level = feedback.allowance(core, lane) * math.exp(-min(_push(core, ledger, side), _LOWEST))
+        level = feedback.allowance(core, lane)
+        if moves_rank(core, lane):
+            level *= near_exp(-min(push_of(core, ledger, side), _LOWEST))
         feedback.aim_at(core, lane, side, level, 1)
 
 
 @inlined
-def stretch(core: Record, ledger: Record, side: int, threshold: float) -> float:
+def margin(push: float, threshold: float) -> float:
+    """Return what a debt or credit beyond luck adds to a threshold whose rank does not move."""
+    return (min(push, _LOWEST) - clip(push, _GAIN * _LUCK / 2)) * max(abs(threshold) / 2, 1.0)
+
+
+@inlined
+def stretch(push: float, threshold: float) -> float:
     """Move a threshold outwards by the debt that its level could not take up."""
-    beyond = _push(core, ledger, side) - _LOWEST
+    beyond = push - _LOWEST
     if beyond <= 0:
         return threshold
     return threshold + max(abs(threshold), 1.0) * (math.exp(beyond / 2) - 1)
@@ -39,4 +59,9 @@ def stretch(core: Record, ledger: Record, side: int, threshold: float) -> float:
 
 @inlined
 def learn(core: Record, lane: Record, ledger: Record, miss: int) -> None:
-    feedback.note_miss(core, lane, ledger, miss, _HIGHEST / _GAIN * 2 / core.tails)
+    delay = feedback.delay(core, lane)
+    feedback.note_delay(ledger, delay)
+    # Credit for the unbounded answers of the warm-up would be spent on later misses.
+    if ledger.labels - delay > level_of(core, lane).scores_needed:
+        credit = _HIGHEST / _GAIN + (0.0 if core.classifies else _LUCK / 2)
+        feedback.note_miss(core, lane, ledger, miss, credit * 2 / core.tails)

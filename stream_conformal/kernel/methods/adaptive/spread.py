@@ -7,9 +7,9 @@ from ....jit.pointers import Record
 from .. import feedback
 from ..feedback import LOWER, UPPER
 from ..numbers import TINY, towards
-from .state import ESTIMATES
+from .state import ESTIMATES, age_of, pace_of
 
-_FAST, _MEDIUM, _SLOW, _SIDE = 0.25, 0.042, 0.0014, 0.3
+_FAST, _MEDIUM, _SLOW, _SIDE = 0.25, 0.042, 0.0007, 0.3
 _STALE = 30.0  # an estimate that lags is held within this many medium errors
 _RATE = 0.05
 _PINBALL = 0.8  # the part of the gradient that comes from misses; the rest is from sizes
@@ -34,8 +34,9 @@ def _estimate(memo: Record, side: int, index: int) -> float:
 def predict(core: Record, state: Record, shared: Record, memo: Record) -> None:
     estimates, usual = memo.estimates, state.usual_error
     label_size = (abs(memo.anchor + memo.centre) + TINY) / (state.usual_label + TINY)
+    jump, pace = abs(state.last - state.before_last) / (1 + state.last_widening), pace_of(state)
     estimates[0], estimates[1], estimates[2] = usual, state.medium_error, state.fast_error
-    estimates[3], estimates[4] = state.last_error, abs(state.last - state.before_last)
+    estimates[3], estimates[4] = state.last_error, usual + (jump - usual) * pace
     estimates[5], estimates[6] = usual * min(label_size, 100.0), usual * shared.error
     estimates[7], estimates[8] = state.side_errors[UPPER], state.side_errors[LOWER]
     for side in range(core.tails):
@@ -79,15 +80,25 @@ def exchange(state: Record, shared: Record, lent: float, borrowed: float) -> Non
 
 @inlined
 def remember(state: Record, memo: Record, error: float, pace: float) -> None:
-    size, first = abs(error), 1 / state.feedback.labels
+    # The first error is measured from no centre, so the second takes its place.
+    size, first = abs(error), 1 / max(age_of(state) - 1, 1.0)
     state.last_error = towards(state.last_error, size, max(pace, first))
     state.fast_error = towards(state.fast_error, size, max(_FAST * pace, first))
     state.medium_error = towards(state.medium_error, size, max(_MEDIUM * pace, first))
     state.usual_error = towards(state.usual_error, size, max(_SLOW * pace, first))
     if size > 0:  # exact zeros say nothing about the units
         state.usual_error = min(state.usual_error, _STALE * state.medium_error)
+    if first == 1:
+        state.side_errors[UPPER] = state.side_errors[LOWER] = size
     side = UPPER if error > 0 else LOWER
-    state.side_errors[side] = towards(state.side_errors[side], size, _SIDE * pace)
+    state.side_errors[side] = towards(state.side_errors[side], size, max(_SIDE * pace, first))
     state.side_errors[1 - side] = min(state.side_errors[1 - side], _STALE * state.medium_error)
     label_size = abs(memo.anchor + memo.centre)
-    state.usual_label = towards(state.usual_label, label_size, max(_SLOW, first))
+    state.usual_label = towards(state.usual_label, label_size, max(_SLOW, 1 / age_of(state)))
+
+
+@inlined
+def forget(state: Record) -> None:
+    state.last_error = state.fast_error = state.medium_error = state.usual_error = 0.0
+    state.side_errors[UPPER] = state.side_errors[LOWER] = state.usual_label = 0.0
+    start(state)

@@ -1,20 +1,27 @@
 """What the adaptive method keeps: for each lane, for all lanes together, and for each prediction.
 
 Errors are in the units of the residual. `anchor` is the prediction in those units, measured from a
-label of zero.
+label of zero. State is allocated by the first label, so that a prediction never changes it.
 """
 
-from ....jit import locates
+import math
+
+from ....jit import inlined, locates
 from ....jit.pointers import Record
 from ...layout.base import FLOAT, record
+from ...layout.lane import MAX_FURTHER
+from ...memory import address_in
 from .. import ridge
 from ..feedback import FEEDBACK
-from ..storage import address_of, memo_address
+from ..storage import memo_address
+from .terms import EFFECTS, MODEL
 
-FEATURES, ESTIMATES = 7, 8
+FEATURES, ESTIMATES = 9, 8
 
 STATE = record(
     feedback=FEEDBACK,
+    began=FLOAT,  # the labels that it had had when it last started afresh
+    calm=FLOAT,  # the latest moves in a row that were far too small for its errors
     # The centre.
     fit=ridge.layout(FEATURES),
     last=FLOAT,
@@ -27,7 +34,7 @@ STATE = record(
     last_jump=FLOAT,
     largest=FLOAT,
     repeats=FLOAT,  # the share of residuals that equal the one before
-    # The spread.
+    # The spread, less the effect of context.
     weights=(FLOAT, (2, ESTIMATES)),
     last_error=FLOAT,
     fast_error=FLOAT,
@@ -35,45 +42,70 @@ STATE = record(
     usual_error=FLOAT,
     side_errors=(FLOAT, 2),
     usual_label=FLOAT,
+    last_widening=FLOAT,  # by how much context multiplied the last spread, less 1
     # Whether a label has ever been below zero.
     signed=FLOAT,
 )
+"""A lane that looks steps ahead has its `season` after this. A follower uses only `feedback`."""
 
 SHARED = record(
     labels=FLOAT,
+    lanes=FLOAT,  # that have had a label, up to a limit
+    newest=FLOAT,  # the salt of the last of them to start
+    signed=FLOAT,
     lessons=FLOAT,  # the labels that have gone into the running means below
     residual=FLOAT,  # the latest residuals of all lanes, less bias, in usual errors
     error=FLOAT,  # and the latest errors
-    coefficients=(FLOAT, FEATURES),
+    fit=ridge.layout(FEATURES),
     weights=(FLOAT, (2, ESTIMATES)),
-    thresholds=(FLOAT, 2),
+    scores=FLOAT,  # that have moved the pool's thresholds
+    offsets=(FLOAT, (1 + MAX_FURTHER, 2)),  # of those from the normal ones, by level and tail
+    model=MODEL,
 )
+"""A `terms.COLUMN` follows for each column of context, up to the last that a label has had."""
 
 MEMO = record(
     seen=FLOAT,
-    warm=FLOAT,  # whether the lane knew enough for the rest to be worth learning from
+    time=FLOAT,  # that the prediction is for
     anchor=FLOAT,
     bias=FLOAT,
-    centre=FLOAT,
+    centre=FLOAT,  # this and the spreads leave out the effect of context
     features=(FLOAT, FEATURES),
     estimates=(FLOAT, ESTIMATES + 1),  # the last two are one for each side
     spreads=(FLOAT, 2),
-    thresholds=(FLOAT, 2),  # the lane's own order statistics, each measured outwards
+    effects=(FLOAT, EFFECTS),
 )
 
-_STATE_FLOATS, _SHARED_FLOATS = STATE.itemsize // 8, SHARED.itemsize // 8
+STATE_FLOATS, SHARED_FLOATS, MEMO_FLOATS = (each.itemsize // 8 for each in (STATE, SHARED, MEMO))
 
 
 @locates(STATE)
 def state_of(lane: Record) -> int:
-    return address_of(lane.method, _STATE_FLOATS)
+    return address_in(lane.method, 0, STATE_FLOATS)
 
 
 @locates(SHARED)
 def shared_of(core: Record) -> int:
-    return address_of(core.shared, _SHARED_FLOATS)
+    return address_in(core.shared, 0, SHARED_FLOATS)
 
 
 @locates(MEMO)
 def memo_of(core: Record) -> int:
     return memo_address(core, 0)
+
+
+@inlined
+def has_learnt(lane: Record) -> bool:
+    return lane.method.size > 0 and state_of(lane).feedback.labels > 0
+
+
+@inlined
+def pace_of(state: Record) -> float:
+    """Return how much to slow down for late labels, whose news is old when it is used."""
+    return 1 / math.sqrt(1 + state.feedback.lag)
+
+
+@inlined
+def age_of(state: Record) -> float:
+    """Return the number of labels behind the lane's running means."""
+    return state.feedback.labels - state.began

@@ -1,0 +1,133 @@
+"""What a label teaches its lane, and all lanes together."""
+
+from ....jit import inlined, step
+from ....jit.pointers import Record
+from ...memory import floats, level_of, reserve
+from .. import feedback
+from ..feedback import LOWER, UPPER
+from ..numbers import HUGE, TINY, clip, towards
+from . import centre, context, level, pool, season, spread
+from .state import STATE_FLOATS, age_of, memo_of, pace_of, shared_of, state_of
+
+_NEWS_RATE, _LESSON_RATE = 0.1, 0.01
+_NEWS_CAP = 5.0
+_LARGEST_SCORE = 1e9
+_MOST_LANES = 1000.0  # or groups that come and go would slow the pool for good
+_FIRST_FOR_CONTEXT = 6  # labels; with fewer, a lane's errors say more about it than about the case
+
+
+def learn(core: Record, lane: Record, residual: float, miss: int, place: int) -> float:
+    reserve(lane.method, STATE_FLOATS)
+    level.learn(core, lane, state_of(lane).feedback, miss)
+    if core.classifies or level_of(core, lane).follows:
+        return residual
+    return _learn(core, lane, clip(residual, HUGE), miss)
+
+
+@step
+def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
+    width = context.width_of(core, core.context)
+    context.make_room(core, width)
+    state, shared, memo = state_of(lane), shared_of(core), memo_of(core)
+    if state.feedback.labels == 1:
+        _open(core, lane)
+    shared.labels += 1
+    if (residual > -memo.anchor) if core.side < 0 else (residual < -memo.anchor):
+        state.signed = shared.signed = True
+    if _has_collapsed(state, memo, residual):
+        _start_afresh(lane, state)
+
+    has_context, effects = context.applies(core, width), context.NO_EFFECTS
+    if has_context:
+        effects = context.effects(core, state, core.context, width)
+    # The labels behind the forecast. If as many have come since, its error is not one that the
+    # lane would make now, and a bias that has been mended would be counted again in the spread.
+    delay = feedback.delay(core, lane)
+    known = age_of(state) - 1 - delay
+    is_stale = delay >= known
+    if is_stale:
+        memo.centre, known = state.bias, known + delay
+        memo.spreads[UPPER] = memo.spreads[LOWER] = state.usual_error + TINY
+        context.note(memo, effects)
+    state.last_widening = context.shape(core, state) - 1
+    shape, pace = core.shape, pace_of(state)
+    score = residual - shape.centre
+    score = clip(score / shape.spreads[UPPER if score > 0 else LOWER], _LARGEST_SCORE)
+    tamed = centre.tame(state, residual)
+    error = (tamed - shape.centre) / (1 + state.last_widening)
+
+    if known > 1:
+        pool.learn(core, shared, score, known)
+    if has_context and known >= _FIRST_FOR_CONTEXT:
+        context.train(core, state, width, effects, score)
+    if known > 1 and not is_stale:
+        _train(core, lane, tamed - (shape.centre - memo.centre), error, miss, pace)
+    spread.remember(state, memo, error, pace)
+    centre.remember(state, memo, tamed, pace)
+    if known > 1:
+        score /= pool.caution(level_of(core, lane), known)
+    else:  # the forecast had no spread to speak of
+        score = error / (state.usual_error + TINY) if known else 0.0
+    season.remember(lane, memo.time, tamed)
+    return clip(score, pool.largest_score(core))
+
+
+@step
+def _open(core: Record, lane: Record) -> None:
+    """Start a lane from what the others have learnt, none of which has units."""
+    state, shared = state_of(lane), shared_of(core)
+    if shared.lanes == 1 and shared.newest == float(lane.salt):  # the only lane was recalibrated
+        for index in range(core.shared.size):
+            floats(core.shared)[index] = 0.0
+    shared.lanes, shared.newest = min(shared.lanes + 1, _MOST_LANES), lane.salt
+    spread.start(state)
+    if shared.lessons:
+        centre.inherit(state, shared, pool.trust(lane, shared))
+        spread.exchange(state, shared, 0.0, pool.trust(lane, shared))
+
+
+@inlined
+def _has_collapsed(state: Record, memo: Record, residual: float) -> bool:
+    """Say whether labels have long moved too little for the errors that the lane remembers.
+
+    Running means would take thousands of labels to forget a wild first one, or a fall in units.
+    The older the lane, the smaller the moves must be, and the more of them in a row.
+    """
+    age, jump = age_of(state), abs(residual - state.last)
+    move = abs(residual + memo.anchor - (state.last + state.last_anchor))
+    if jump * min(10 + age, 1000.0) >= state.usual_error:
+        state.calm = 0
+    elif jump and move > 1e-6 * jump:  # a label that repeats says nothing about the units
+        state.calm += 1
+    return state.calm >= min(4 + age / 8, 30.0)
+
+
+@step
+def _start_afresh(lane: Record, state: Record) -> None:
+    """Forget all that has units. The debts stay, and with them the guarantee."""
+    state.began, state.calm = state.feedback.labels - 1, 0
+    centre.forget(state)
+    spread.forget(state)
+    season.forget(lane)
+
+
+@inlined
+def _train(
+    core: Record, lane: Record, residual: float, error: float, miss: int, pace: float
+) -> None:
+    """Fit the lane's centre and spread, and trade what has been learnt with the other lanes.
+
+    The residual and its error come without the effects of context.
+    """
+    state, shared, memo = state_of(lane), shared_of(core), memo_of(core)
+    trust = pool.trust(lane, shared)
+    centre.train(state, shared, memo, residual, trust)
+    spread.train(core, lane, state, memo, error, miss, pace)
+
+    shared.lessons += 1
+    rate = max(_LESSON_RATE, 1 / shared.lessons)
+    spread.exchange(state, shared, rate, trust / state.feedback.labels)
+    inverse = 1 / (state.usual_error + TINY)
+    news = clip((residual - memo.bias) * inverse, _NEWS_CAP)
+    shared.residual = towards(shared.residual, news, _NEWS_RATE)
+    shared.error = towards(shared.error, min(abs(error) * inverse, _NEWS_CAP), _NEWS_RATE)

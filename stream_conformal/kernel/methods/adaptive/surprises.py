@@ -1,0 +1,38 @@
+"""How far one label says that each effect of context was out, in the effect's own units."""
+
+from ....jit import inlined
+from ....jit.pointers import Record
+from ..feedback import LOWER, UPPER
+from ..numbers import clip, towards
+from . import pool
+from .terms import Effects
+
+_MEMORY = 500.0  # labels, of the means that are taken off, since no term is to explain those
+_LARGEST_SHIFT, _LARGEST_SIZE = 2.0, 5.0  # spreads
+_RAMP, _AT_THRESHOLD = 1.5, 0.4  # a miss is softened over so many mean excesses
+_TAIL_GAIN = 4 / 3
+
+
+@inlined
+def of_score(core: Record, shared: Record, score: float) -> Effects:
+    model, means = shared.model, shared.model.means
+    model.labels += 1
+    rate = 1 / min(model.labels, _MEMORY)
+    shift, size = clip(score, _LARGEST_SHIFT), min(abs(score), _LARGEST_SIZE)
+    means[0], means[1] = towards(means[0], shift, rate), towards(means[1], size, rate)
+    above = _of_tail(core, shared, UPPER, score, rate)
+    below = _of_tail(core, shared, LOWER, -score, rate) if core.tails == 2 else 0.0
+    return shift - means[0], (size - means[1]) / max(means[1], 0.5), above, below
+
+
+@inlined
+def _of_tail(core: Record, shared: Record, side: int, score: float, rate: float) -> float:
+    """Return the surplus of misses, over the rate at which a wider spread would lessen them."""
+    model, threshold = shared.model, min(max(pool.threshold(core, shared, 0, side), 0.5), 3.0)
+    excess = max(model.excesses[side], 0.1) if model.excesses[side] else 0.5
+    if score > threshold:
+        beyond = min(score - threshold, 3 * excess)
+        model.excesses[side] = towards(excess, beyond, min(20 * rate, 0.2))
+    miss = min(max((score - threshold) / (_RAMP * excess) + _AT_THRESHOLD, 0.0), 1.0)
+    model.means[2 + side] = mean = towards(model.means[2 + side], miss, rate)
+    return _TAIL_GAIN * (miss - mean) * min(excess, threshold) / (max(mean, 0.01) * threshold)
