@@ -3,6 +3,7 @@
 from ..kernel.ids import check_id
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
 from .batches import Events, take_events, warm_up_batches
+from .cases import Whole
 from .compiling import compile_jobs
 from .engine import ALL, Engine, begin_save, intake_of, needs_no_sorting, process_file_rows, view_of
 from .groups import group_key, salts, split_key
@@ -40,6 +41,7 @@ __all__ = [
     "Settings",
     "Split",
     "Weighted",
+    "Whole",
     "begin_save",
     "check_id",
     "compile_jobs",
