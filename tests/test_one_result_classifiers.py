@@ -56,7 +56,7 @@ def rows(rng, count):
     for row in rng.dirichlet([0.4] * 3, count).round(1):
         y_pred = dict(zip(traffic.CLASSES, row.tolist(), strict=True))
         y = str(rng.choice(list(traffic.CLASSES), p=row / row.sum()))
-        events.append({"group": str(rng.choice(["x", "y"])), "y_pred": y_pred, "y": y})
+        events.append({"id": None, "group": str(rng.choice(["x", "y"])), "y_pred": y_pred, "y": y})
     return events
 
 

@@ -2,6 +2,7 @@
 
 import array
 import functools
+import itertools
 import math
 import struct
 from collections.abc import Hashable, Iterable, Mapping
@@ -19,9 +20,10 @@ from ..kernel.layout.lane import STATES
 from ..kernel.layout.sets import CUSTOM
 from ..kernel.sets import single
 from ..kernel.sets.answer import as_outcome
-from ..kernel.sets.case import CALIBRATED, LANES, OWN_SCORES, SCORES, THRESHOLDS
+from ..kernel.sets.case import CALIBRATED, LANES, MEMBERS, OWN_SCORES, SCORES, THRESHOLDS
 from ..kernel.sets.single import DECISION_AT, FEW_CLASSES, OPEN_AT, STATE_AT
 from ..kernel.sets.table import CaseTable
+from ..kernel.single import UNLOCKED
 from ..kernel.store import BLANK
 from ..results.records import LabelSet
 from ..support import checks
@@ -36,6 +38,7 @@ OTHER = None
 ByLabel = dict[Hashable, float]
 
 _STRANGERS_IN_A_ROW = 50
+_BLANKS = itertools.repeat(BLANK)
 
 
 class Sets:
@@ -46,8 +49,9 @@ class Sets:
         settings, store = state.settings, state.store
         self.cases, self.table = Cases(settings), CaseTable(store.core["sets"])
         self.is_custom = store.core["sets"]["formula"] == CUSTOM
-        self.is_brief = not (self.is_custom or settings.class_conditional or settings.probabilities)
+        self.is_brief = not self.is_custom
         """Whether `take` may be tried."""
+        self._reads_table = settings.class_conditional or settings.probabilities
         self._by_class, self._calibrates = settings.class_conditional, settings.probabilities
         self._address, self._lanes = store.address, state.groups.numbers
         self._of_mappings = self.cases.of_mappings
@@ -73,15 +77,12 @@ class Sets:
             return None
         if (count := classes.count) > FEW_CLASSES:
             return None
+        if self._reads_table:
+            event = does, group, classes, packed, column
+            return self._state.change(self._take_locked, *event)
+        numbers, does = id(classes.numbers), does | UNLOCKED
         news, answer = self._take(
-            self._address,
-            does,
-            lane,
-            id(packed),
-            id(classes.numbers),
-            count,
-            classes.is_whole,
-            column,
+            self._address, does, lane, id(packed), numbers, count, classes.is_whole, column
         )
         if news and self._state.catch_up(news):
             return None
@@ -91,14 +92,46 @@ class Sets:
         except KeyError:
             return self._unpack(classes, answer)
 
-    def _unpack(self, classes: Classes, packed: int) -> LabelSet:
+    def _take_locked(
+        self, does: int, group: Hashable, classes: Classes, packed: bytes, column: int
+    ) -> LabelSet | None:
+        if (lane := self._lanes.get(group)) is None:
+            return None
+        if self._by_class:
+            lanes = self._state.groups.classes.get(group, {})
+            found = self._write_lanes(lanes, classes.labels)
+            is_new = column != UNLABELLED and found[column] == BLANK
+            if is_new or len(found) - found.count(BLANK) < len(lanes):
+                return None
+        case = id(packed), id(classes.numbers), classes.count, classes.is_whole
+        news, code = self._take(self._address, does, lane, *case, column)
+        if news and self._state.hear(news):
+            return None
+        self._strangers = 0
+        answer = classes.answers[code] if code in classes.answers else self._unpack(classes, code)
+        if not self._calibrates:
+            return answer
+        parts = answer.open, answer.excluded, answer.state, answer.decision
+        return LabelSet(answer, *parts, self._calibrated(classes))
+
+    def _unpack(self, classes: Classes, code: int) -> LabelSet:
         labels = classes.labels
-        members = [label for column, label in enumerate(labels) if packed >> column & 1]
-        is_open, state = bool(packed >> OPEN_AT) and not classes.is_whole, packed >> STATE_AT & 3
-        decision = (None, *labels)[packed % 2**STATE_AT >> DECISION_AT]
-        self.cases.keep(len(members))
-        answer = classes.answers[packed] = LabelSet(members, is_open, (), STATES[state], decision)
-        return answer
+        members = {label for column, label in enumerate(labels) if code >> column & 1}
+        is_open, state = bool(code >> OPEN_AT) and not classes.is_whole, code >> STATE_AT & 3
+        excluded = set(labels) - members if is_open else ()
+        decision = (None, *labels)[code % 2**STATE_AT >> DECISION_AT]
+        self.cases.keep(len(members) + len(excluded))
+        classes.answers[code] = LabelSet(members, is_open, excluded, STATES[state], decision)
+        return classes.answers[code]
+
+    def _write_lanes(self, lanes: Mapping[Hashable, int], labels: Iterable[Hashable]) -> list[int]:
+        found, row = [*map(lanes.get, labels, _BLANKS), BLANK], self.table.integers[LANES]
+        row[: len(found)] = array.array(row.format, found)
+        return found
+
+    def _calibrated(self, classes: Classes) -> ByLabel:
+        found = self.table.floats[CALIBRATED][: classes.count].tolist()
+        return dict(zip(classes.labels, found))  # noqa: B905, as `strict` is slow
 
     def check(self, y_pred: Any, given: Mapping[str, Any]) -> Case:
         if given:
@@ -158,10 +191,7 @@ class Sets:
             packed += struct.pack("d", math.nan) * len(others)
         table.fit(count := len(columns))
         if self._by_class:
-            by_column = [lanes.get(label, BLANK) for label in columns]
-            table.integers[LANES][: count + 1] = array.array(
-                table.integers[LANES].format, [*by_column, BLANK]
-            )
+            self._write_lanes(lanes, columns)
         if case.scores is not None:
             table.floats[OWN_SCORES][: count + 1] = case.scores.take(
                 range(count + 1), mode="clip"
@@ -196,15 +226,13 @@ class Sets:
 
     def issue(self, case: Case, group: Hashable, does: int) -> SetTicket:
         scores, columns, state = self._answer(case, group, does)
-        table, classes, calibrated = self.table, case.classes, None
-        chosen, decision = table.members[: self._size[0]], self._decision[0]
-        if self._calibrates:
-            calibrated = dict(zip(classes.labels, table.floats[CALIBRATED], strict=False))
+        table, classes = self.table, case.classes
+        chosen, decision = table.integers[MEMBERS][: self._size[0]], self._decision[0]
         answer = LabelSet(
             *self._gather(case, scores, columns, table.floats[THRESHOLDS], chosen),
             state,
             None if decision < 0 else columns[decision],
-            calibrated,
+            self._calibrated(classes) if self._calibrates else None,
         )
         return SetTicket(group, scores, answer, self._memos(group, columns), classes.is_whole)
 

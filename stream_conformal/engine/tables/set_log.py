@@ -23,7 +23,7 @@ from ..intake import Intake
 from . import probabilities
 from .log import Log, Rows, select
 
-_CELLS_AT_ONCE = 2**18
+_CELLS_AT_ONCE, _MEMBERS_AT_ONCE = 2**18, 2**22
 _ENOUGH_LABELS = 50  # to be sure that the columns are wrong, though earlier ones were right
 _NO_SCORES, _NO_LANES = np.empty((0, 0)), np.empty((0, 0), np.int64)
 
@@ -59,7 +59,7 @@ class SetLog(Log):
         self.sizes, self.opens = np.zeros(self.count, np.int32), np.zeros(self.count, bool)
         self.decisions = np.full(self.count * bool(settings.max_error), -1, np.int32)
         self.calibrated = np.full((len(self.labels) * settings.probabilities, self.count), np.nan)
-        self._members: list[np.ndarray] = [np.empty(0, np.int32)]
+        self._members: list[np.ndarray] = []
         self._order: list[Any] = []
 
     @property
@@ -107,7 +107,8 @@ class SetLog(Log):
                 values if gaps is None else np.where(gaps, 0.0, values)
                 for values, gaps in zip(self.columns, self.gaps, strict=True)
             ]
-            compiled(batch.screen)(_addresses(known), MOST, least, 1 + spare, self.suspect)
+            limits = MOST, least, 1 + spare
+            compiled(batch.screen)(_addresses(known), *limits, np.empty(2048), self.suspect)
         # A model that knows no class yet has still predicted, unless the row can be a label's.
         self.predicted = np.full(self.count, not self.brings_only_labels)
         if self.source is not None:
@@ -180,10 +181,13 @@ class SetLog(Log):
         columns = columns if self.has_labels else columns._replace(ys=NO_NUMBERS)
         classes = np.frombuffer(self._numbers, np.int64), _addresses(given)
         labels = by_class, codes, label_lanes, select(self.y_columns, rows)
-        members = np.empty(min(count, self._rows_at_once) * len(self.labels), np.int32)
+        members, used = np.empty(min(count * len(self.labels), _MEMBERS_AT_ONCE), np.int64), 0
         positions = np.arange(self.count)[rows] if self.scorer.is_custom else None
         for piece in pieces(self.intake, columns, count, self._rows_at_once):
-            total = compiled(batch.label_sets)(
+            if used + (piece.stop - piece.start) * len(self.labels) > len(members):
+                self._members.append(members[:used].copy())
+                used = 0
+            used += compiled(batch.label_sets)(
                 self.state.store.address,
                 piece.stop,
                 *columns,
@@ -191,10 +195,10 @@ class SetLog(Log):
                 *classes,
                 _NO_SCORES if positions is None else self._custom_scores(positions[piece]),
                 *labels,
-                members,
+                members[used:],
                 *written,
             )
-            self._members.append(members[:total].copy())
+        self._members.append(members[:used])
         if not isinstance(rows, slice):
             self._order = [rows]
             for values, part in zip(outputs, written, strict=True):
@@ -205,7 +209,7 @@ class SetLog(Log):
         members = sorted(self._place_of(label) for label in answer)
         members = [column for column in members if column < len(self.labels)]
         self.sizes[row], self.opens[row] = len(members), answer.open
-        self._members.append(np.array(members, np.int32))
+        self._members.append(np.array(members, np.int64))
         self._order.append([row])
         if answer.decision is not None and self._place_of(answer.decision) < len(self.labels):
             self.decisions[row] = self._place_of(answer.decision)
@@ -214,11 +218,12 @@ class SetLog(Log):
                 self.calibrated[column, row] = chance
 
     def answers(self, valid: np.ndarray | None) -> dict[str, pa.Array]:
-        members = np.concatenate(self._members)
+        parts = self._members or [np.empty(0, np.int64)]
+        members = np.concatenate(parts) if len(parts) > 1 else parts[0]
         if self._order:
             order = np.concatenate(self._order)
             members = members[np.argsort(np.repeat(order, self.sizes[order]), kind="stable")]
-        labels = arrays.from_numpy(members, pa.int32())
+        labels = arrays.from_numpy(members, pa.int64())
         if pa.types.is_integer(self.classes.type) and self.labels == [*range(len(self.labels))]:
             labels = labels.cast(self.classes.type)  # each is its own column's number
         else:

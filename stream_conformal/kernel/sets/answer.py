@@ -74,7 +74,7 @@ def _thresholds_by_class(core: Record) -> int:
     for column in range(core.sets.count + 1):
         if not core.in_batch and (core.is_refilling or core.mail_count >= MOST_CHANGES):
             return lanes.UNSETTLED
-        state, thresholds[column] = threshold_of(core, integers_in(core, LANES)[column])
+        state, thresholds[column] = _threshold_of(core, integers_in(core, LANES)[column])
         is_settled &= state != lanes.UNSETTLED
         if column < core.sets.count and given[column] == given[column]:
             worst = max(worst, state)
@@ -84,7 +84,7 @@ def _thresholds_by_class(core: Record) -> int:
 
 
 @step
-def threshold_of(core: Record, number: int) -> tuple[int, float]:
+def _threshold_of(core: Record, number: int) -> tuple[int, float]:
     """Return the state and threshold of a class's lane, and put its memo in place."""
     lane = lane_at(core, number)
     state = lanes.prepare(core, lane)
@@ -106,10 +106,14 @@ def _accumulate(core: Record, home: Record, does: int) -> None:
 
 @inlined
 def outcome_of(
-    core: Record, column: int, threshold: float, members: Pointer
+    core: Record, column: int, lane: int, members: Pointer
 ) -> tuple[float, float, float]:
-    """Judge the label in a column, which is the last if the model left it out."""
+    """Judge the label in a column, which is the last if the model left it out.
+
+    `lane` is the one that will learn it, and its memo is put in place.
+    """
     sets = core.sets
+    threshold = _threshold_of(core, lane)[1] if sets.by_class else sets.threshold
     inside = floats_in(core, SCORES)[column] <= threshold
     for member in range(0 if sets.allow_empty else sets.size):
         inside |= members[member] == column

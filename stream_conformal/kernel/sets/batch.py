@@ -12,9 +12,9 @@ from ..intake import outcomes
 from ..intake.event import note_unnamed
 from ..intake.outcomes import UNLABELLED
 from ..join.keys import NO_ID
-from ..memory import lane_at
+from ..memory import floats_of, lane_at
 from . import advice
-from .answer import answer, content_of, outcome_of, threshold_of
+from .answer import answer, content_of, outcome_of
 from .case import (
     CALIBRATED,
     CLASSES,
@@ -55,7 +55,7 @@ def _join(
 
 @entry(
     f"i8({ROWS}, given(i8), given(i8), given(f8, 2), given(i8, 2), given(i8), given(i8), given(i8),"
-    " i4[::1], i4[::1], i1[::1], i1[::1], b1[::1], i4[::1], f8[:, ::1])"
+    " i8[::1], i4[::1], i1[::1], i1[::1], b1[::1], i4[::1], f8[:, ::1])"
 )
 def label_sets(
     address: int,
@@ -105,7 +105,7 @@ def label_sets(
         for column in range(class_lanes.shape[1]):
             integers_in(core, LANES)[column] = class_lanes[groups[at], column]
 
-        chosen = shifted(pointer_at(members.ctypes.data, np.int32, members.nbytes), total)
+        chosen = shifted(pointer_at(members.ctypes.data, np.int64, members.nbytes), total)
         state = states[at] = answer(core, home, done, chosen)
         sizes[at], opens[at] = sets.size, sets.is_open
         total += sets.size
@@ -117,10 +117,9 @@ def label_sets(
         column, lane = cell(columns, row), lane_at(core, cell(label_lanes, row))
         y, score, outcome = cell(ys, row), 0.0, (math.nan, 0.0, 0.0)
         if column != UNLABELLED:
-            threshold = threshold_of(core, lane.number)[1] if sets.by_class else sets.threshold
             score, outcome = (
                 floats_in(core, SCORES)[column],
-                outcome_of(core, column, threshold, chosen),
+                outcome_of(core, column, lane.number, chosen),
             )
         if not intake.is_plain(core, key, due):
             outcomes.supply(core, 0, core.join.serial, lane.number, score, outcome)
@@ -136,16 +135,28 @@ def label_sets(
     return total
 
 
-@entry("void(given(i8), f8, f8, f8, b1[::1])")
+@entry("void(given(i8), f8, f8, f8, f8[::1], b1[::1])")
 def screen(
-    addresses: np.ndarray, most: float, least_total: float, most_total: float, suspect: np.ndarray
+    addresses: np.ndarray,
+    most: float,
+    least_total: float,
+    most_total: float,
+    totals: np.ndarray,
+    suspect: np.ndarray,
 ) -> None:
-    """Mark the rows with a probability outside 0 to `most`, or a total outside its range."""
-    count = len(suspect)
-    for row in range(count):
-        total, is_sound = 0.0, True
+    """Mark the rows with a probability outside 0 to `most`, or a total outside its range.
+
+    It takes as many rows at a time as there is room for in `totals`.
+    """
+    count, sums = len(suspect), floats_of(totals)
+    for start in range(0, count, len(totals)):
+        size = min(len(totals), count - start)
+        for row in range(size):
+            sums[row] = 0.0
         for address in addresses:
-            value = pointer_at(address, np.float64, 8 * count)[row]
-            total += value
-            is_sound &= (value >= 0) & (value <= most)
-        suspect[row] = not (is_sound & (total >= least_total) & (total <= most_total))
+            values = shifted(pointer_at(address, np.float64, 8 * count), start)
+            for row in range(size):
+                value = values[row]
+                sums[row] += value if (value >= 0) & (value <= most) else math.inf
+        for row in range(size):
+            suspect[np.uint64(start + row)] = (sums[row] < least_total) | (sums[row] > most_total)

@@ -12,7 +12,7 @@ ROWS = 10
 """Those from `CLASSES` on hold integers. A class is the number from `ids.number_of_label`.
 
 `OWN_SCORES` are a custom score's. The scores, thresholds and lanes have one more column, for every
-class that the model left out.
+class that the model left out. `MEMBERS` has a single event's set; a table's go to its own column.
 """
 
 ADVICE_FLOATS = ADVICE.itemsize // 8
@@ -28,13 +28,6 @@ def floats_in(core: Record, row: int) -> Pointer:
 def integers_in(core: Record, row: int) -> Pointer:
     size = 8 * core.sets.row_size
     return pointer_at(core.sets.rows + row * size, np.int64, size)
-
-
-@inlined
-def members_of(core: Record) -> Pointer:
-    """Return where a single event's set goes. A table's go straight to its own column."""
-    size = 8 * core.sets.row_size
-    return pointer_at(core.sets.rows + MEMBERS * size, np.int32, size)
 
 
 @inlined

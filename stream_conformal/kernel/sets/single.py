@@ -18,7 +18,7 @@ from ..join.keys import NO_ID
 from ..memory import core_at, lane_at
 from ..single import AGAIN, SUPPLIED, UNLOCKED, WORD
 from .answer import answer, content_of, outcome_of
-from .case import CLASSES, GIVEN, SCORES, floats_in, integers_in, members_of, put
+from .case import CLASSES, GIVEN, LANES, MEMBERS, SCORES, floats_in, integers_in, put
 
 FEW_CLASSES = 52
 """The most whose whole answer fits in one integer."""
@@ -51,7 +51,7 @@ def issue(
     """Answer a checked case. Return the news, its state, its content and its top probability."""
     core = single.open_core(address)
     _load(core, probabilities, classes, count)
-    state = answer(core, lane_at(core, number), does, members_of(core))
+    state = answer(core, lane_at(core, number), does, integers_in(core, MEMBERS))
     news = single.news_of(core) + AGAIN * (state == lanes.UNSETTLED)
     return news, state, content_of(core), core.sets.top
 
@@ -67,11 +67,11 @@ def take(
     is_whole: bool,
     column: int,
 ) -> tuple[int, int]:
-    """Take an event with no id or time and `FEW_CLASSES`, with no lock. Return news and answer.
+    """Take an event with no id or time and `FEW_CLASSES`, and return news and its answer.
 
     `column` is that of its label. An event that needs more care changes nothing, and gets `AGAIN`.
     """
-    if core_at(address).doing + core_at(address).mail_count:
+    if does & UNLOCKED and core_at(address).doing + core_at(address).mail_count:
         return AGAIN, 0
     core = single.open_core(address)
     sets, (least, total) = core.sets, _load(core, probabilities, classes, count)
@@ -80,17 +80,18 @@ def take(
         return AGAIN, 0
     if sets.top > 1 + PROBABILITY_SLACK:
         return AGAIN, 0
-    state = answer(core, lane_at(core, number), does, members_of(core))
+    state = answer(core, lane_at(core, number), does, integers_in(core, MEMBERS))
     if state == lanes.UNSETTLED or core.mail_count:
         return WORD + AGAIN, 0
     packed = (sets.decision + 1) << DECISION_AT | state << STATE_AT | sets.is_open << OPEN_AT
     for member in range(sets.size):
-        packed |= 1 << members_of(core)[member]
+        packed |= 1 << integers_in(core, MEMBERS)[member]
     y = none = math.nan
     if column != UNLABELLED:
-        outcome = outcome_of(core, column, sets.threshold, members_of(core))
-        outcomes.supply(core, 0, core.join.serial, number, floats_in(core, SCORES)[column], outcome)
+        own = integers_in(core, LANES)[column] if sets.by_class else number
+        outcome = outcome_of(core, column, own, integers_in(core, MEMBERS))
+        outcomes.supply(core, 0, core.join.serial, own, floats_in(core, SCORES)[column], outcome)
         y = float(integers_in(core, CLASSES)[column])
-    does |= SUPPLIED | UNLOCKED
+    does |= SUPPLIED
     news = tickets.take(core.take, address, does, NO_ID, number, 0.0, sets.top, y, none, none)[0]
     return news, packed

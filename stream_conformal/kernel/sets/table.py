@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .case import MEMBERS, ROWS
+from .case import ROWS
 from .single import FEW_CLASSES
 
 
@@ -15,7 +15,6 @@ class CaseTable:
         self._sets, self._rows = sets, np.empty((ROWS, 0))
         self.floats: list[Any] = []
         self.integers: list[Any] = []
-        self.members: Any = None
         self.fit(FEW_CLASSES)
 
     def fit(self, count: int) -> None:
@@ -24,8 +23,7 @@ class CaseTable:
             return
         rows, sets = np.zeros((ROWS, 2 * count)), self._sets
         views = [row.data for row in rows], [row.data for row in rows.view(np.int64)]
-        members = rows[MEMBERS].view(np.int32).data
         address, size = rows.ctypes.data, 2 * count
         # No call comes between these, so no interrupt can.
         sets["rows"], sets["row_size"], sets["filled"] = address, size, 0
-        self._rows, (self.floats, self.integers), self.members = rows, views, members
+        self._rows, (self.floats, self.integers) = rows, views

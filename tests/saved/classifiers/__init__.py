@@ -1,6 +1,6 @@
 """Classifiers' checkpoints of version 2, with predictions in flight, and how they went on.
 
-Running this file with that release writes the files beside it.
+Running this file with that release writes them.
 """
 
 import json
@@ -10,7 +10,7 @@ import numpy as np
 
 import stream_conformal as sc
 
-FOLDER = Path(__file__).parent
+FOLDER = Path(__file__).parent / "version-2"
 SCENES = {
     "aps": {"score": "aps", "window": 60},
     "raps": {"score": "raps", "window": 60, "method": "aci", "class_conditional": True},
