@@ -193,17 +193,10 @@ class Sets:
         if self._by_class:
             self._write_lanes(lanes, columns)
         if case.scores is not None:
-            table.floats[OWN_SCORES][: count + 1] = case.scores.take(
-                range(count + 1), mode="clip"
-            ).data
-        event = (
-            self._address,
-            does,
-            groups.numbers.get(group, BLANK),
-            id(packed),
-            id(numbers),
-            count,
-        )
+            padded = case.scores.take(range(count + 1), mode="clip")
+            table.floats[OWN_SCORES][: count + 1] = padded.data
+        home = groups.numbers.get(group, BLANK)
+        event = self._address, does, home, id(packed), id(numbers), count
         news, state, content, top = self._issue(*event)
         while news and self._state.hear(news):
             news, state, content, top = self._issue(*event)

@@ -42,7 +42,7 @@ def process(
     context: Mapping[str, str],
     p_values: bool = False,
 ) -> pa.Table:
-    state, table = intake.state, _as_table(source)
+    state, table = intake.state, _as_table(source, intake.state.settings.classifies)
     groups = [group] if isinstance(group, str) else list(group or ())
     kind = SetLog if state.settings.classifies else IntervalLog
 
@@ -80,13 +80,13 @@ def _say_how_far(interrupt: Any, done: int, count: int) -> None:
     )
 
 
-def _as_table(source: Any) -> pa.Table:
+def _as_table(source: Any, classifies: bool) -> pa.Table:
     if isinstance(source, pa.Table):
         return source
     if isinstance(source, pa.RecordBatch):
         return pa.Table.from_batches([source])
     if isinstance(source, Mapping):
-        return _table_of_arrays(source)
+        return _table_of_arrays(source, classifies)
     if not hasattr(source, "__arrow_c_stream__"):
         raise ValueError(
             "process needs a dict of arrays or a table with the Arrow stream interface, "
@@ -95,11 +95,11 @@ def _as_table(source: Any) -> pa.Table:
     return pa.RecordBatchReader.from_stream(source).read_all()
 
 
-def _table_of_arrays(source: Mapping[str, Any]) -> pa.Table:
+def _table_of_arrays(source: Mapping[str, Any], classifies: bool) -> pa.Table:
     columns = {}
     for name, values in source.items():
         try:
-            if getattr(values, "ndim", 1) == 2:  # a row of probabilities for each case
+            if classifies and getattr(values, "ndim", 1) == 2:  # as from `predict_proba`
                 flat = pa.array(np.asarray(values).ravel())
                 values = pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
             columns[name] = pa.table({"values": values})[0]
