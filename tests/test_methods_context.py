@@ -142,3 +142,17 @@ def test_recalibrating_the_only_group_forgets_its_context(rng):
     used.process(old, context="x")
     used.recalibrate()
     assert used.process(new, context="x")["upper"] == fresh.process(new, context="x")["upper"]
+
+
+def test_an_effect_that_reverses_is_learnt_again(rng):
+    x = rng.normal(size=COUNT)
+    y = np.where(np.arange(COUNT) < 12_000, 3, -3) * x + rng.normal(size=COUNT)
+    ours = adaptive(y, context={"x": x})
+    assert ours.rows(slice(-6000, None)).score < 1.1 * ours.rows(slice(8000)).score
+
+
+def test_useless_columns_do_not_unsettle_outcomes_that_are_mostly_zero(rng):
+    useless = {f"c{each}": rng.normal(size=COUNT) for each in range(14)}
+    for _ in range(6):
+        y = (rng.random(COUNT) < 0.1) * rng.lognormal(size=COUNT)
+        assert adaptive(y, context=useless).score < 1.03 * adaptive(y).score

@@ -12,15 +12,18 @@ from ...memory import address_in, column_at, resize
 from ...slices.places import ABSENT
 from ..feedback import LOWER, UPPER
 from ..numbers import TINY, clip, near_exp, towards
-from . import surprises, terms
+from . import gates, surprises, terms
+from .gates import EFFECTS, Effects
 from .season import HOUR
 from .state import SHARED_FLOATS, memo_of, shared_of
-from .terms import COLUMN, EFFECTS, Effects
+from .terms import COLUMN
 
 NO_EFFECTS = 0.0, 0.0, 0.0, 0.0
 
 _COLUMN_FLOATS = COLUMN.itemsize // 8
 _LARGEST_EFFECT = 4.0
+_EAGER = 20_000.0  # labels
+_SIZE_WEIGHT = 3.0  # its term learns and forgets sooner, as it stands for all that the model sees
 
 
 @locates(COLUMN)
@@ -47,6 +50,16 @@ def make_room(core: Record, width: int) -> None:
 @inlined
 def applies(core: Record, width: int) -> bool:
     return width > 0 or memo_of(core).time > -math.inf
+
+
+@inlined
+def is_keen(shared: Record) -> bool:
+    """Say whether to learn from this label. A model that has had many saves time on half of them.
+
+    The golden ratio picks them, so that no cycle in the stream can fall in with the choice.
+    """
+    turn = shared.labels * 0.6180339887498949
+    return shared.model.labels < _EAGER or turn - math.floor(turn) < 0.5
 
 
 @inlined
@@ -125,13 +138,14 @@ def train(core: Record, state: Record, width: int, now: Effects, score: float) -
     share = 1.0
     if memo.time > -math.inf:
         # Labels of one moment share its luck, so together they count as one.
-        rate = 1 / min(model.labels, terms.MEMORY)
+        rate = 1 / min(model.labels, gates.MEMORY)
         model.crowding = towards(model.crowding, core.clock == model.clock, rate)
         model.clock, share = core.clock, max(1 - model.crowding, 0.0)
         hour, weekday, day = _calendar(memo.time)
         terms.train_phase(model.hour, hour, day, left, weight * share)
         terms.train_phase(model.weekday, weekday, day, left, weight * share)
-    terms.train(model.size, positions[width], left, weight * max(share, 1 / shared.lanes))
+    share = _SIZE_WEIGHT * max(share, 1 / shared.lanes)
+    terms.train(model.size, positions[width], left, weight * share)
     terms.note_number(model.size, _size(state, memo))
     for place in range(width):
         value, term = core.context[place], _column(core, place)
@@ -147,10 +161,13 @@ def _review(model: Record, memo: Record, effect: int, surprise: float, weight: f
 
     With late labels, the terms' own gates give credit for news that no prediction had in time.
     """
-    issued, kept = memo.effects[effect], 1 - 1 / terms.MEMORY
+    issued, kept = memo.effects[effect], 1 - 1 / gates.MEMORY
     target = surprise + _trusted(model, memo, effect)
     shortfall = kept * model.shortfalls[effect] + weight * issued * (issued - target)
     energy = kept * model.energies[effect] + weight * issued * issued
     model.shortfalls[effect], model.energies[effect] = shortfall, energy
     model.doubts[effect] = min(max(shortfall / (energy + 1), 0.0), 1.0)
-    return target
+    # The lane's own centre and spread absorb an effect that all cases share, so it would drift.
+    rate = 1 / min(model.labels, surprises.MEMORY)
+    model.levels[effect] = towards(model.levels[effect], issued, rate)
+    return target - model.levels[effect]

@@ -1,11 +1,14 @@
 """The knots of a curve over one number: its quantiles, which are taken again as it drifts."""
 
+import numpy as np
+
 from ....jit import inlined, step
 from ....jit.pointers import Record
 from ...layout.base import FLOAT, record
 from ..numbers import HUGE, clip
 
-KNOTS, _SAMPLED, _LONGEST_STRIDE = 10, 48, 128.0
+KNOTS, _QUARTER = 16, 4
+_SAMPLED, _LONGEST_STRIDE = 128, 40.0
 
 GRID = record(
     count=FLOAT,  # of distinct knots, which is 0 until the first sample is full
@@ -22,8 +25,11 @@ GRID = record(
 def position(grid: Record, value: float) -> float:
     """Return the number of the knot below a value, plus the share of the way to the next."""
     knots, index = grid.knots, 0
-    for each in range(1, KNOTS):
-        index += knots[each] <= value
+    for span in _QUARTER, 1:  # by quarters, with no branch to guess
+        passed = 0
+        for each in range(1, 4):
+            passed += knots[np.uint64(index + each * span)] <= value
+        index += passed * span
     if index == KNOTS - 1:
         return max(grid.count - 1, 0.0)
     if value <= knots[0]:

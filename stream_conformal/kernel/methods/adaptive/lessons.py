@@ -37,14 +37,14 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
     if _has_collapsed(state, memo, residual):
         _start_afresh(lane, state)
 
-    has_context, effects = context.applies(core, width), context.NO_EFFECTS
-    if has_context:
-        effects = context.effects(core, state, core.context, width)
     # The labels behind the forecast. If as many have come since, its error is not one that the
     # lane would make now, and a bias that has been mended would be counted again in the spread.
     delay = feedback.delay(core, lane)
     known = age_of(state) - 1 - delay
-    is_stale = delay >= known
+    is_stale, effects = delay >= known, context.NO_EFFECTS
+    takes_context = context.applies(core, width) and (is_stale or context.is_keen(shared))
+    if takes_context:
+        effects = context.effects(core, state, core.context, width)
     if is_stale:
         memo.centre, known = state.bias, known + delay
         memo.spreads[UPPER] = memo.spreads[LOWER] = state.usual_error + TINY
@@ -58,7 +58,7 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
 
     if known > 1:
         pool.learn(core, shared, score, known)
-    if has_context and known >= _FIRST_FOR_CONTEXT:
+    if takes_context and known >= _FIRST_FOR_CONTEXT:
         context.train(core, state, width, effects, score)
     if known > 1 and not is_stale:
         _train(core, lane, tamed - (shape.centre - memo.centre), error, miss, pace)

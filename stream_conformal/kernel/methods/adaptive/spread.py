@@ -11,7 +11,7 @@ from .state import ESTIMATES, age_of, pace_of
 
 _FAST, _MEDIUM, _SLOW, _SIDE = 0.25, 0.042, 0.0007, 0.3
 _STALE = 30.0  # an estimate that lags is held within this many medium errors
-_RATE = 0.05
+_FIRST_RATE, _LAST_RATE, _EARLY = 0.1, 0.025, 500.0  # the weights settle after the early labels
 _PINBALL = 0.8  # the part of the gradient that comes from misses; the rest is from sizes
 _SHARE = 3e-6  # keeps every weight within reach of a comeback
 _CAP = 5.0
@@ -52,12 +52,13 @@ def train(
 ) -> None:
     """Favour the larger estimates after a miss or a large error, and otherwise the smaller."""
     allowance = feedback.allowance(core, lane)
+    rate = pace * max(_FIRST_RATE / math.sqrt(1 + age_of(state) / _EARLY), _LAST_RATE)
     for side in range(core.tails):
         inverse = 1 / memo.spreads[side]
         surprise = (feedback.missed(core, miss, side) - allowance) / math.sqrt(allowance)
         excess = min(abs(error) * inverse, _CAP) - 1
         stakes = math.sqrt(min(memo.spreads[side] / (state.usual_error + TINY), 10.0))
-        gain = _RATE * pace * stakes * (_PINBALL * surprise + (1 - _PINBALL) * excess)
+        gain = rate * stakes * (_PINBALL * surprise + (1 - _PINBALL) * excess)
         total = 0.0
         for index in range(ESTIMATES):
             size = min(_estimate(memo, side, index) * inverse, _CAP)

@@ -14,7 +14,8 @@ from ...memory import address_in
 from .. import ridge
 from ..feedback import FEEDBACK
 from ..storage import memo_address
-from .terms import EFFECTS, MODEL
+from .gates import EFFECTS
+from .terms import MODEL
 
 FEATURES, ESTIMATES = 9, 8
 

@@ -5,19 +5,19 @@ from ....jit.pointers import Record
 from ..feedback import LOWER, UPPER
 from ..numbers import clip, towards
 from . import pool
-from .terms import Effects
+from .gates import Effects
 
-_MEMORY = 500.0  # labels, of the means that are taken off, since no term is to explain those
-_LARGEST_SHIFT, _LARGEST_SIZE = 2.0, 5.0  # spreads
-_RAMP, _AT_THRESHOLD = 1.5, 0.4  # a miss is softened over so many mean excesses
-_TAIL_GAIN = 4 / 3
+MEMORY = 500.0  # labels, of the means that are taken off, since no term is to explain those
+_LARGEST_SHIFT, _LARGEST_SIZE = 1.5, 5.0  # spreads
+_RAMP, _AT_THRESHOLD = 1.5, 0.3  # a miss is softened over so many mean excesses
+_TAIL_GAIN, _LARGEST_MISS = 2.0, 10.0
 
 
 @inlined
 def of_score(core: Record, shared: Record, score: float) -> Effects:
     model, means = shared.model, shared.model.means
     model.labels += 1
-    rate = 1 / min(model.labels, _MEMORY)
+    rate = 1 / min(model.labels, MEMORY)
     shift, size = clip(score, _LARGEST_SHIFT), min(abs(score), _LARGEST_SIZE)
     means[0], means[1] = towards(means[0], shift, rate), towards(means[1], size, rate)
     above = _of_tail(core, shared, UPPER, score, rate)
@@ -33,6 +33,8 @@ def _of_tail(core: Record, shared: Record, side: int, score: float, rate: float)
     if score > threshold:
         beyond = min(score - threshold, 3 * excess)
         model.excesses[side] = towards(excess, beyond, min(20 * rate, 0.2))
+    # The ramp must not reach the centre, where a wider spread would not lessen it.
+    excess = min(excess, threshold)
     miss = min(max((score - threshold) / (_RAMP * excess) + _AT_THRESHOLD, 0.0), 1.0)
     model.means[2 + side] = mean = towards(model.means[2 + side], miss, rate)
-    return _TAIL_GAIN * (miss - mean) * min(excess, threshold) / (max(mean, 0.01) * threshold)
+    return (miss - mean) * min(_TAIL_GAIN * excess / (max(mean, 0.01) * threshold), _LARGEST_MISS)

@@ -2,11 +2,8 @@
 
 A term is a table of *cells*, one for each category or knot, in which a case has a *position*: a
 cell's number, plus the share of the way to the next. Each cell keeps a running mean of what the
-other terms leave unexplained. A *gate* scales the term by how well it has foretold that, so a
-useless column stays shut out.
+other terms leave unexplained.
 """
-
-import math
 
 import numpy as np
 
@@ -15,30 +12,13 @@ from ....jit.pointers import Record
 from ...layout.base import FLOAT, record
 from ...slices.places import FIRST_VALUE, MISSING, OTHER, PLACES
 from ..numbers import HUGE, clip
-from . import knots
+from . import gates, knots
+from .gates import EFFECTS, GATE, Effects
 from .knots import GRID, KNOTS
-
-Effects = tuple[float, float, float, float]
-"""The shift of the centre in spreads, the log of the spread, and a further log for each tail."""
-
-EFFECTS = 4
-MEMORY = 10_000.0  # labels, of a gate
 
 _WEIGHT = EFFECTS  # where a cell keeps the labels that it has had
 _GAIN = 1.2  # above 1, since a cell's early targets came from other terms that have improved since
 _CELL_PRIOR, _CELL_MEMORY = 25.0, 3000.0  # labels
-_REVIEW = 16  # labels between two settings of a gate
-_WIDEST = 0.95  # below 1, so that terms which cancel each other fade
-# The standard errors that a term must beat. The tails' is below 0, for the sake of small slices.
-_DOUBTS, _GATE_PRIORS = (0.3, 0.3, -0.2, -0.2), (0.5, 0.5, 0.1, 0.1)
-
-GATE = record(
-    openings=(FLOAT, EFFECTS),
-    agreements=(FLOAT, EFFECTS),  # sums of the term times its target,
-    variances=(FLOAT, EFFECTS),  # of the square of that,
-    energies=(FLOAT, EFFECTS),  # and of the term's own square
-    labels=FLOAT,  # since the last review
-)
 
 
 def _cells(count: int) -> tuple[type, tuple[int, int]]:
@@ -58,6 +38,7 @@ MODEL = record(
     excesses=(FLOAT, 2),  # of the scores beyond each threshold
     clock=FLOAT,  # at the last label
     crowding=FLOAT,  # the share of labels that came at the same time as the one before
+    levels=(FLOAT, EFFECTS),  # the mean of each effect as it was issued
     shortfalls=(FLOAT, EFFECTS),  # sums of the issued effect times what it overstated,
     energies=(FLOAT, EFFECTS),  # and of its square
     doubts=(FLOAT, EFFECTS),  # the share of each effect that is withheld
@@ -89,30 +70,20 @@ def _values(term: Record, position: float) -> Effects:
 
 
 @inlined
-def _gated(total: Effects, term: Record, values: Effects) -> Effects:
-    openings = term.gate.openings
-    return (
-        total[0] + openings[0] * values[0],
-        total[1] + openings[1] * values[1],
-        total[2] + openings[2] * values[2],
-        total[3] + openings[3] * values[3],
-    )
-
-
-@inlined
 def added(total: Effects, term: Record, position: float) -> Effects:
-    return _gated(total, term, _values(term, position))
+    return gates.added(total, term.gate, _values(term, position))
 
 
 @inlined
 def train(term: Record, position: float, surprises: Effects, weight: float) -> None:
     """Learn what the model, this term included, left unexplained."""
     values, cell = _values(term, position), int(position)
-    targets, share = _gated(surprises, term, values), position - cell
+    targets, share = gates.added(surprises, term.gate, values), position - cell
     _move(term, cell, values, targets, weight * (1 - share))
     if share:
         _move(term, cell + 1, values, targets, weight * share)
-    _judge(term.gate, values, targets, weight)
+    if gates.judge(term.gate, values, targets, weight):
+        _clear(term)
 
 
 @inlined
@@ -124,30 +95,11 @@ def _move(term: Record, cell: int, values: Effects, targets: Effects, weight: fl
         cells[row, effect] += rate * (targets[effect] - values[effect])
 
 
-@inlined
-def _judge(gate: Record, values: Effects, targets: Effects, weight: float) -> None:
-    for effect in range(EFFECTS):
-        weighted = weight * values[effect]
-        agreement = weighted * targets[effect]
-        gate.agreements[effect] += agreement
-        gate.variances[effect] += agreement * agreement
-        gate.energies[effect] += weighted * values[effect]
-    gate.labels += 1
-    if gate.labels >= _REVIEW:
-        _review(gate)
-
-
 @step
-def _review(gate: Record) -> None:
-    """Open the gate as far as the term's record bears out, less what luck could account for."""
-    gate.labels, kept = 0, 1 - _REVIEW / MEMORY
-    for effect in range(EFFECTS):
-        proven = gate.agreements[effect] - _DOUBTS[effect] * math.sqrt(gate.variances[effect])
-        opening = proven / (gate.energies[effect] + _GATE_PRIORS[effect])
-        gate.openings[effect] = min(max(opening, 0.0), _WIDEST)
-        gate.agreements[effect] *= kept
-        gate.variances[effect] *= kept * kept
-        gate.energies[effect] *= kept
+def _clear(term: Record) -> None:
+    for cell in range(len(term.cells)):
+        for part in range(EFFECTS + 1):
+            term.cells[cell, part] = 0.0
 
 
 @inlined
@@ -184,7 +136,8 @@ def added_phase(total: Effects, term: Record, phase: int, day: int) -> Effects:
 
     A day's labels share its weather, and would make a useless term look as if it foretold them.
     """
-    return _gated(total, term, _cell(term, phase + len(term.days) * (term.days[phase] == day)))
+    cell = phase + len(term.days) * (term.days[phase] == day)
+    return gates.added(total, term.gate, _cell(term, cell))
 
 
 @inlined
@@ -195,6 +148,7 @@ def train_phase(term: Record, phase: int, day: int, surprises: Effects, weight: 
         for effect in range(EFFECTS):
             term.cells[kept, effect] = term.cells[phase, effect]
     values = _cell(term, kept)
-    targets = _gated(surprises, term, values)
+    targets = gates.added(surprises, term.gate, values)
     _move(term, phase, _cell(term, phase), targets, weight)
-    _judge(term.gate, values, targets, weight)
+    if gates.judge(term.gate, values, targets, weight):
+        _clear(term)
