@@ -1,5 +1,7 @@
 """Arithmetic that keeps a method's state finite, whatever the labels are."""
 
+import math
+
 from ...jit import inlined
 
 TINY, HUGE = 1e-250, 1e250
@@ -27,3 +29,10 @@ def near_exp(power: float) -> float:
     root *= root
     root *= root
     return root * root
+
+
+@inlined
+def is_picked(count: float, share: float) -> bool:
+    """Pick a share of the counts by the golden ratio, with which no cycle in a stream falls in."""
+    turn = count * 0.6180339887498949
+    return turn - math.floor(turn) < share

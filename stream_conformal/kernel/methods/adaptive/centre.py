@@ -5,8 +5,8 @@ import math
 from ....jit import inlined, step
 from ....jit.pointers import Record
 from .. import ridge
-from ..numbers import TINY, clip, towards
-from .state import FEATURES, age_of
+from ..numbers import TINY, clip, is_picked, towards
+from .state import FEATURES, PLENTY, age_of, compares_anchor
 
 _FAST, _SLOW, _REPEATS, _ANCHOR, _BIAS = 0.3, 0.04, 0.002, 0.0014, 0.0005  # running means' rates
 _REACH = 12.0  # the most, in usual errors, that a move in the prediction may count
@@ -23,8 +23,10 @@ def predict(state: Record, shared: Record, memo: Record, seasonal: float) -> Non
     bias, reach = state.bias, _REACH * state.usual_error
     features[0], features[1] = state.last - bias, state.before_last - bias
     features[2], features[3] = state.fast_mean - bias, state.slow_mean - bias
-    features[4] = clip(anchor - state.last_anchor, reach)
-    features[5] = clip(anchor - state.mean_anchor, reach)
+    features[4] = features[5] = 0.0
+    if compares_anchor(state, memo):
+        features[4] = clip(anchor - state.last_anchor, reach)
+        features[5] = clip(anchor - state.mean_anchor, reach)
     features[6] = shared.residual * state.usual_error
     # An early bias may be luck. Other lanes show whether theirs was.
     features[7] = clip(bias, reach) * (_SETTLED / (_SETTLED + age_of(state)))
@@ -63,8 +65,12 @@ def train(state: Record, shared: Record, memo: Record, residual: float, trust: f
 @step
 def _train_all(shared: Record, memo: Record, row: tuple[float, float], share: float) -> None:
     fit, lanes = shared.fit, shared.lanes
-    ridge.add(fit, memo.features, row, share, max(ridge.MEMORY, _MEMORY_A_LANE * lanes))
-    if int(shared.lessons) % 4 == 0:
+    memory, is_due = max(ridge.MEMORY, _MEMORY_A_LANE * lanes), is_picked(shared.lessons, 0.25)
+    if shared.lessons < PLENTY:
+        ridge.add(fit, memo.features, row, share, memory)
+    elif is_due:
+        ridge.add(fit, memo.features, row, 4 * share, 4 * memory)
+    if is_due:
         ridge.sweep(fit, fit.coefficients, 0.0, ridge.PENALTY + _PENALTY_A_LANE * lanes)
 
 
@@ -75,15 +81,13 @@ def inherit(state: Record, shared: Record, trust: float) -> None:
 
 
 @inlined
-def remember(state: Record, memo: Record, residual: float, pace: float) -> None:
+def remember(state: Record, residual: float, pace: float) -> None:
     first = 1 / age_of(state)
     state.repeats = towards(state.repeats, residual == state.last, max(_REPEATS, first))
     state.before_last, state.last = state.last, residual
     state.largest = max(state.largest, abs(residual))
     state.fast_mean = towards(state.fast_mean, residual, max(_FAST, first))
     state.slow_mean = towards(state.slow_mean, residual, max(_SLOW, first))
-    state.last_anchor = memo.anchor
-    state.mean_anchor = towards(state.mean_anchor, memo.anchor, max(_ANCHOR, first))
     bias = towards(state.bias, residual, max(_BIAS * pace, first))
     # A bias lasts only while recent residuals bear it out, so a stale one cannot linger.
     doubt = abs(state.slow_mean) + state.fast_error / 3
@@ -93,7 +97,19 @@ def remember(state: Record, memo: Record, residual: float, pace: float) -> None:
 
 
 @inlined
+def remember_anchor(state: Record, memo: Record) -> None:
+    if memo.is_unanchored:
+        state.unanchored += 1
+        return
+    rate, label = max(_ANCHOR, 1 / (age_of(state) - state.unanchored)), memo.anchor + memo.centre
+    state.last_anchor = memo.anchor
+    state.mean_anchor = towards(state.mean_anchor, memo.anchor, rate)
+    state.usual_label = towards(state.usual_label, abs(label), rate)
+
+
+@inlined
 def forget(state: Record) -> None:
     state.last = state.before_last = state.fast_mean = state.slow_mean = state.bias = 0.0
     state.last_anchor = state.mean_anchor = state.last_jump = state.largest = 0.0
+    state.usual_label = state.unanchored = 0.0
     ridge.copy(state.fit, state.fit, 0.0)

@@ -11,18 +11,17 @@ from ....jit.pointers import Pointer, Record
 from ...memory import address_in, column_at, resize
 from ...slices.places import ABSENT
 from ..feedback import LOWER, UPPER
-from ..numbers import TINY, clip, near_exp, towards
+from ..numbers import TINY, clip, is_picked, near_exp, towards
 from . import gates, surprises, terms
 from .gates import EFFECTS, Effects
 from .season import HOUR
-from .state import SHARED_FLOATS, memo_of, shared_of
+from .state import PLENTY, SHARED_FLOATS, compares_anchor, memo_of, shared_of
 from .terms import COLUMN
 
 NO_EFFECTS = 0.0, 0.0, 0.0, 0.0
 
 _COLUMN_FLOATS = COLUMN.itemsize // 8
 _LARGEST_EFFECT = 4.0
-_EAGER = 20_000.0  # labels
 _SIZE_WEIGHT = 3.0  # its term learns and forgets sooner, as it stands for all that the model sees
 
 
@@ -54,12 +53,8 @@ def applies(core: Record, width: int) -> bool:
 
 @inlined
 def is_keen(shared: Record) -> bool:
-    """Say whether to learn from this label. A model that has had many saves time on half of them.
-
-    The golden ratio picks them, so that no cycle in the stream can fall in with the choice.
-    """
-    turn = shared.labels * 0.6180339887498949
-    return shared.model.labels < _EAGER or turn - math.floor(turn) < 0.5
+    """Say whether to learn from this label. A model that has had plenty saves time on half."""
+    return shared.model.labels < PLENTY or is_picked(shared.labels, 0.5)
 
 
 @inlined
@@ -72,7 +67,8 @@ def _calendar(time: float) -> tuple[int, int, int]:
 
 @inlined
 def _size(state: Record, memo: Record) -> float:
-    return memo.anchor / (state.usual_label + TINY)
+    is_known = compares_anchor(state, memo) and state.usual_label > 0
+    return memo.anchor / state.usual_label if is_known else math.nan
 
 
 @step

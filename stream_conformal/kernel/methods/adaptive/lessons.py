@@ -32,7 +32,8 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
     if state.feedback.labels == 1:
         _open(core, lane)
     shared.labels += 1
-    if (residual > -memo.anchor) if core.side < 0 else (residual < -memo.anchor):
+    is_negative = residual > -memo.anchor if core.side < 0 else residual < -memo.anchor
+    if is_negative and not memo.is_unanchored:
         state.signed = shared.signed = True
     if _has_collapsed(state, memo, residual):
         _start_afresh(lane, state)
@@ -62,8 +63,9 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
         context.train(core, state, width, effects, score)
     if known > 1 and not is_stale:
         _train(core, lane, tamed - (shape.centre - memo.centre), error, miss, pace)
-    spread.remember(state, memo, error, pace)
-    centre.remember(state, memo, tamed, pace)
+    spread.remember(state, error, pace)
+    centre.remember(state, tamed, pace)
+    centre.remember_anchor(state, memo)
     if known > 1:
         score /= pool.caution(level_of(core, lane), known)
     else:  # the forecast had no spread to speak of

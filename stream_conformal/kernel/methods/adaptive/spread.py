@@ -7,7 +7,7 @@ from ....jit.pointers import Record
 from .. import feedback
 from ..feedback import LOWER, UPPER
 from ..numbers import TINY, towards
-from .state import ESTIMATES, age_of, pace_of
+from .state import ESTIMATES, age_of, compares_anchor, pace_of
 
 _FAST, _MEDIUM, _SLOW, _SIDE = 0.25, 0.042, 0.0007, 0.3
 _STALE = 30.0  # an estimate that lags is held within this many medium errors
@@ -33,7 +33,9 @@ def _estimate(memo: Record, side: int, index: int) -> float:
 @inlined
 def predict(core: Record, state: Record, shared: Record, memo: Record) -> None:
     estimates, usual = memo.estimates, state.usual_error
-    label_size = (abs(memo.anchor + memo.centre) + TINY) / (state.usual_label + TINY)
+    label_size = 1.0
+    if compares_anchor(state, memo):
+        label_size = (abs(memo.anchor + memo.centre) + TINY) / (state.usual_label + TINY)
     jump, pace = abs(state.last - state.before_last) / (1 + state.last_widening), pace_of(state)
     estimates[0], estimates[1], estimates[2] = usual, state.medium_error, state.fast_error
     estimates[3], estimates[4] = state.last_error, usual + (jump - usual) * pace
@@ -52,7 +54,7 @@ def train(
 ) -> None:
     """Favour the larger estimates after a miss or a large error, and otherwise the smaller."""
     allowance = feedback.allowance(core, lane)
-    rate = pace * max(_FIRST_RATE / math.sqrt(1 + age_of(state) / _EARLY), _LAST_RATE)
+    rate = pace * max(pace * _FIRST_RATE / math.sqrt(1 + age_of(state) / _EARLY), _LAST_RATE)
     for side in range(core.tails):
         inverse = 1 / memo.spreads[side]
         surprise = (feedback.missed(core, miss, side) - allowance) / math.sqrt(allowance)
@@ -80,7 +82,7 @@ def exchange(state: Record, shared: Record, lent: float, borrowed: float) -> Non
 
 
 @inlined
-def remember(state: Record, memo: Record, error: float, pace: float) -> None:
+def remember(state: Record, error: float, pace: float) -> None:
     # The first error is measured from no centre, so the second takes its place.
     size, first = abs(error), 1 / max(age_of(state) - 1, 1.0)
     state.last_error = towards(state.last_error, size, max(pace, first))
@@ -94,12 +96,10 @@ def remember(state: Record, memo: Record, error: float, pace: float) -> None:
     side = UPPER if error > 0 else LOWER
     state.side_errors[side] = towards(state.side_errors[side], size, max(_SIDE * pace, first))
     state.side_errors[1 - side] = min(state.side_errors[1 - side], _STALE * state.medium_error)
-    label_size = abs(memo.anchor + memo.centre)
-    state.usual_label = towards(state.usual_label, label_size, max(_SLOW, 1 / age_of(state)))
 
 
 @inlined
 def forget(state: Record) -> None:
     state.last_error = state.fast_error = state.medium_error = state.usual_error = 0.0
-    state.side_errors[UPPER] = state.side_errors[LOWER] = state.usual_label = 0.0
+    state.side_errors[UPPER] = state.side_errors[LOWER] = 0.0
     start(state)

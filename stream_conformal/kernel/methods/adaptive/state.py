@@ -18,6 +18,7 @@ from .gates import EFFECTS
 from .terms import MODEL
 
 FEATURES, ESTIMATES = 9, 8
+PLENTY = 20_000.0  # labels, after which what all lanes share learns from only some
 
 STATE = record(
     feedback=FEEDBACK,
@@ -32,6 +33,7 @@ STATE = record(
     bias=FLOAT,
     last_anchor=FLOAT,
     mean_anchor=FLOAT,
+    unanchored=FLOAT,  # the labels of its age that had no anchor
     last_jump=FLOAT,
     largest=FLOAT,
     repeats=FLOAT,  # the share of residuals that equal the one before
@@ -69,6 +71,7 @@ MEMO = record(
     seen=FLOAT,
     time=FLOAT,  # that the prediction is for
     anchor=FLOAT,
+    is_unanchored=FLOAT,  # the score, or a label that is replayed, does not say where zero lies
     bias=FLOAT,
     centre=FLOAT,  # this and the spreads leave out the effect of context
     features=(FLOAT, FEATURES),
@@ -104,6 +107,12 @@ def has_learnt(lane: Record) -> bool:
 def pace_of(state: Record) -> float:
     """Return how much to slow down for late labels, whose news is old when it is used."""
     return 1 / math.sqrt(1 + state.feedback.lag)
+
+
+@inlined
+def compares_anchor(state: Record, memo: Record) -> bool:
+    """Say whether a prediction has an anchor, and the lane has had others to compare it with."""
+    return not memo.is_unanchored and age_of(state) > state.unanchored
 
 
 @inlined
