@@ -83,7 +83,7 @@ def test_an_alarm_reaches_status_the_callback_and_the_log(caplog):
     )
     assert str(alarm) in caplog.text
     assert status.harmed
-    assert status.verdict.startswith("Alert: Recent coverage is")
+    assert status.verdict.startswith("Alert: Errors are")
 
 
 def test_a_failing_callback_loses_no_label(caplog):

@@ -94,6 +94,7 @@ def test_a_series_is_summed_up_recalibrated_and_expired_as_one():
     engine.process(frame(2), **NAMES)
     engine.flush()
     assert (engine.status("s0").labels, engine.status(("s0", "step 2")).labels) == (240, 60)
+    assert sum(engine.history("s0")["labels"].to_pylist()) == 240
     engine.recalibrate("s0")
     assert (engine.status("s0").n_scores, engine.status("s1").n_scores) == (0, 240)
     engine.step(0.0, 0.0, time=dt.date(2021, 4, 20))

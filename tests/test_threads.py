@@ -11,8 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pyarrow as pa
 import pytest
+from river import dummy, stats
 
 import stream_conformal as sc
+from stream_conformal.engine import intake_of
+from stream_conformal.river import ConformalRegressor
 from tests.traffic import counts
 
 
@@ -156,6 +159,20 @@ def test_eight_threads_mix_every_method(tmp_path):
     assert counts(engine, "expired", "skipped", "waiting_labels", "stray_times") == (0, 0, 0, 0)
     assert counts(classifier, "labels", "pending") == (tally["sets"], 0)
     assert [path.name for path in tmp_path.iterdir()] == ["state"]
+
+
+def test_a_river_label_waits_for_a_thread_that_is_reading():
+    model = ConformalRegressor(dummy.StatisticRegressor(stats.Mean()))
+    state, is_held = intake_of(model.engine).state, threading.Event()
+    reader = threading.Thread(target=state.read, args=[lambda: (is_held.set(), time.sleep(0.1))])
+    for turn in range(3):
+        model.predict_one({})
+        if turn == 2:
+            reader.start()
+            is_held.wait()
+        model.learn_one({}, 1.0)
+    reader.join()
+    assert counts(model.engine, "labels", "pending") == (3, 0)
 
 
 def test_threads_that_load_code_at_once_agree_on_its_types():

@@ -10,15 +10,20 @@ from ..kernel.layout.base import BUFFER
 from ..kernel.layout.core import CORE
 from ..kernel.layout.history import MOST_STRETCHES
 from ..kernel.layout.lane import LANE
+from ..kernel.layout.sets import ADVICE
 from ..kernel.layout.slices import SAMPLED
 from ..kernel.layout.watch import BETS
+from ..kernel.sets import weights
 from ..kernel.store import Store, field, leaves, read_buffers, write_buffers
 from ..kernel.watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
 from ..kernel.watch.betting import HISTORY
 from . import periods, records
 from .schema import Columns, Fields
 
-COMMON_RECORDS = {"lane.watch.bets": records.fields_of(BETS)}
+COMMON_RECORDS = {
+    "lane.watch.bets": records.fields_of(BETS),
+    "lane.advice": records.fields_of(ADVICE),
+}
 
 _SAVED_CORE = ("clock", "pace", "counts", "sample", "shared", "alerts")
 _DERIVED = ("sizing", "tails", "pending")
@@ -91,6 +96,7 @@ def check(store: Store) -> None:
         "fresh scores": (watch["fresh"], LONGEST_EPOCH - 1),
         "bets": (betting * BETS_FLOATS, watch["bets"]["size"]),
         "cells": (watch["previous"], core["cells"]),
+        "calibration maps": (weights.misfits(lanes["advice"]["size"]), 0),
         "alerts": (standing["subjects"], subjects - 1),
         "slices": (store.columns["sampled"], SAMPLED),
         "fresh labels": (core["alerts"]["fresh"]["count"], core["alerts"]["labels"] % BLOCK),

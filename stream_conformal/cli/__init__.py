@@ -4,6 +4,7 @@ import click
 
 from .compare import compare
 from .console import Commands
+from .lifecycle import compile_command, state
 from .run import demo, run
 from .stream import stream
 
@@ -21,3 +22,5 @@ main.add_command(demo)
 main.add_command(run)
 main.add_command(compare)
 main.add_command(stream)
+main.add_command(state)
+main.add_command(compile_command)

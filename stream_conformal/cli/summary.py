@@ -78,7 +78,7 @@ class Summary:
         expected = ""
         if status.expected_coverage and status.method == "split" and status.state != "warming_up":
             expected = "; {:.1%} to {:.1%} is usual without drift".format(*status.expected_coverage)
-        yield f"Coverage  {percent(status.coverage)} (target {100 * status.target:.6g}%{expected})"
+        yield f"Coverage  {percent(status.coverage)} (target {100 * status.period_target:.6g}%{expected})"
         name = "Set size" if self._settings.classifies else "Width"
         yield f"{name:10}{figure(status.width)} on average"
         if status.interval_score is not None:
@@ -173,7 +173,7 @@ def _listed(heading: str, parts: Sequence[object]) -> Iterator[str]:
 
 def _shortfall(status: Status) -> float:
     """Order groups by their whole period, in standard errors."""
-    return (status.target - (status.coverage or 0.0)) * math.sqrt(status.labels)
+    return (status.period_target - (status.coverage or 0.0)) * math.sqrt(status.labels)
 
 
 def _shown(group: object) -> str:

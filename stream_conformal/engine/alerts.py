@@ -98,6 +98,10 @@ class Alerts:
         if number is not None and number not in self.causes.values():
             self._change(number, end=now)
 
+    def end_all(self, now: Moment) -> None:
+        for cause in list(self.causes):
+            self._end(cause, now)
+
     def _forget_oldest(self) -> None:
         if len(self.kept) > HISTORY:
             del self.kept[next(n for n, alert in self.kept.items() if alert.end is not None)]

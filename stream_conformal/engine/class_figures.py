@@ -56,6 +56,8 @@ def narrowed(known: State, status: Status, label: Hashable) -> Status:
         status,
         label=label,
         **dataclasses.asdict(whole),
+        period_target=whole.target,
+        recent_labels=min(recent.labels, status.recent_labels),
         coverage=whole.coverage,
         recent_coverage=recent.coverage,
         expected_coverage=None,

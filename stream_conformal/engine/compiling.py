@@ -9,6 +9,7 @@ from .. import kernel
 from ..jit import compiled, linked
 from ..jit.marks import ENTRIES
 from ..kernel import followers, methods, single, tickets
+from ..kernel.sets import advice
 from .methods import METHODS
 
 
@@ -20,5 +21,6 @@ def compile_jobs() -> list[Callable[[], object]]:
         *(partial(compiled, function) for function in ENTRIES),
         *(partial(methods.link, method.steps) for method in METHODS.values()),
         followers.link,
+        advice.link,
         partial(linked, single.take, tickets.take),
     ]

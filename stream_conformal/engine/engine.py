@@ -45,6 +45,13 @@ class _All:
 ALL: Hashable = _All()
 
 
+def _checked_callbacks(callbacks: dict[str, Any]) -> dict[str, Any]:
+    for name, callback in callbacks.items():
+        if callback is not None and not callable(callback):
+            raise ValueError(f"{name} must be callable, got {callback!r}")
+    return callbacks
+
+
 class Engine:
     """Puts a conformal interval or label set around predictions, and learns from their labels.
 
@@ -146,16 +153,18 @@ class Engine:
         harm_callback: Callback | None = None,
     ) -> None:
         given = locals()
-        self.settings = Settings(**{name: given[name] for name in Settings.__dataclass_fields__})
+        settings = Settings(**{name: given[name] for name in Settings.__dataclass_fields__})
         self.notes: dict[str, Any] = {}
         """Plain values of your own, such as a position in the input, saved with the engine."""
-        self._state = State(self.settings)
+        self._state = State(settings)
         self._intake = Intake(self._state)
         self._saver = saving.Saver(self._intake)
-        for name in CALLBACKS:
-            if given[name] is not None and not callable(given[name]):
-                raise ValueError(f"{name} must be callable, got {given[name]!r}")
-            self._state.notices.callbacks[name] = given[name]
+        self._state.notices.callbacks |= _checked_callbacks({n: given[n] for n in CALLBACKS})
+
+    @property
+    def settings(self) -> Settings:
+        """The engine's options, checked."""
+        return self._state.settings
 
     @overload
     def predict(
@@ -427,7 +436,7 @@ class Engine:
         return sorted(statuses, key=summary.severity)
 
     def history(self, group: Hashable = ALL) -> "pa.Table":
-        """Return a row for each period in which the engine, or one group, had a label.
+        """Return a row for each period in which the engine, or one group or series, had a label.
 
         Periods are hours of event time for 31 days, and days before that. Without times they are
         runs of labels. O(rows kept).
@@ -463,6 +472,28 @@ class Engine:
             self._state.change(upkeep.recalibrate_all, self._state)
         else:
             self._state.change(upkeep.recalibrate_group, self._state, group_key(group))
+
+    def reconfigure(self, **options: Any) -> list[str]:
+        """Change options. The history, outstanding predictions and meaningful scores stay.
+
+        Returns a sentence for each thing that could not be kept, and logs it. O(state).
+
+        >>> engine = Engine()
+        >>> for y in range(20):
+        ...     _ = engine.step(0.0, y)
+        >>> engine.reconfigure(method="adaptive", y_min=0)
+        []
+        >>> engine.status().n_scores
+        20
+        """
+        from .reconfiguring import reconfigure
+
+        callbacks = _checked_callbacks({n: options.pop(n) for n in CALLBACKS if n in options})
+        lost = reconfigure(self._intake, options)
+        self._state.notices.callbacks |= callbacks
+        for sentence in lost:
+            logger.warning("%s", sentence)
+        return lost
 
     def expire_groups(self, idle: clock.Span) -> int:
         """Drop the groups with nothing pending and no label for `idle` of event time.

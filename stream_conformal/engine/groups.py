@@ -74,7 +74,6 @@ class Groups:
         self.retired: dict[str, float] = {}
         """The figures of the groups that have been closed."""
         self.panels = Panels()
-        self._levels = {alpha: place for place, alpha in enumerate(settings.class_levels, 1)}
         self._leads: dict[Hashable, Lead] = {}
 
     def number_of(self, key: Hashable) -> int:
@@ -154,9 +153,7 @@ class Groups:
             [home] = self.open([group])
             numbers = self._add([ClassKey(group, label) for label in new])
             self._store.lanes["home"][numbers] = home
-            if self._levels:
-                levels = [self._levels.get(self._settings.alpha_of(label), 0) for label in new]
-                self._store.lanes["level"][numbers] = levels
+            self._store.lanes["level"][numbers] = [*map(self._settings.level_of_class, new)]
             self.classes[group] = known
             known.update(zip(new, numbers, strict=True))
         return [known[label] for label in labels]

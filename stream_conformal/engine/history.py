@@ -11,12 +11,13 @@ from ..text import clock
 from . import stretches
 from .groups import salts
 from .state import State
+from .targets import alphas_at
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 Periods = dict[str, np.ndarray]
-"""The `start` and `end` of each period that had a label, oldest first, and its `_SUMS`."""
+"""The `start` and `end` of each period that had a label, oldest first, its `alpha` and `_SUMS`."""
 
 _RECENT_LABELS, _ACTIVE_LABELS = 200, 1000
 _RECENT_OF_A_GROUP = 5  # or the last group of a sorted log would speak for all
@@ -30,10 +31,15 @@ def _of_engine(state: State) -> Periods:
 
 
 def _of_group(state: State, group: Hashable) -> Periods:
-    return _read(state, "hours", "days", history.group_code(salts(state.settings.seed, [group])[0]))
+    members = salts(state.settings.seed, _members(state, group)).tolist()
+    return _read(state, "hours", "days", list(map(history.group_code, members)))
 
 
-def _read(state: State, hourly: str, daily: str, code: float | None) -> Periods:
+def _members(state: State, group: Hashable) -> list[Hashable]:
+    return [group, *state.groups.panels.groups_of(group)]
+
+
+def _read(state: State, hourly: str, daily: str, codes: list[float] | None) -> Periods:
     store, kept = state.store, state.store.core["history"]
     timed = kept["timed"]
     short, long = (history.HOUR, history.DAY) if timed else (history.SHORT_RUN, history.LONG_RUN)
@@ -44,12 +50,17 @@ def _read(state: State, hourly: str, daily: str, code: float | None) -> Periods:
     hours = store.periods(hourly)[: kept[hourly]["closed"] - kept[hourly]["dropped"]]
     present = store.periods("hours")[kept["hours"]["closed"] - kept["hours"]["dropped"] :]
     parts = [days[days["start"] < by_the_hour], hours[hours["start"] >= by_the_hour], present]
-    rows = np.concatenate([part if code is None else part[part["group"] == code] for part in parts])
+    rows = np.concatenate(
+        [part[np.isin(part["group"], codes)] if codes else part for part in parts]
+    )
 
     starts = np.where(rows["start"] < by_the_hour, rows["start"] // long * long, rows["start"])
     starts, period_of = np.unique(starts, return_inverse=True)
     ends = starts + np.where(starts < by_the_hour, long, short)
     sums = {name: np.bincount(period_of, rows[name], len(starts)) for name in _SUMS}
+    # A period in which the level changed is held to the looser one.
+    past, alpha = state.past_targets, state.settings.loosest_alpha
+    sums["alpha"] = np.maximum(*(alphas_at(past, alpha, at, timed) for at in (starts, ends - 1)))
     return {"start": starts, "end": ends if timed else np.minimum(ends, kept["labels"]), **sums}
 
 
@@ -84,15 +95,15 @@ def sum_up(state: State) -> dict[str, Any]:
 
 def _scores(state: State, sums: Periods) -> np.ndarray:
     """Return the sum of the bounded intervals' scores (Gneiting and Raftery, 2007)."""
-    ends = 2 if state.settings.side == "both" else 1
-    return sums["total_width"] + ends / state.settings.alpha * sums["total_miss"]
+    return sums["total_width"] + state.settings.bounds / sums["alpha"] * sums["total_miss"]
 
 
 def table(state: State, group: Hashable, whole: bool) -> "pa.Table":
     alerts = list(state.notices.alerts.kept.values())
     if whole:
         return _as_table(state, _of_engine(state), alerts)
-    named = [alert for alert in alerts if group in alert.groups]
+    members = set(_members(state, group))
+    named = [alert for alert in alerts if members.intersection(alert.groups)]
     return _as_table(state, _of_group(state, group), named)
 
 

@@ -76,6 +76,15 @@ class Intake:
         self._places = settings.level_places
         self._first_serial: Any = state.store.view("event", "first_serial")
 
+    def become(self, new: State) -> None:
+        """Take over a state with other settings. Others keep the objects that they have."""
+        self.state.become(new)
+        fresh = Intake(self.state)
+        vars(self.scorer).update(vars(fresh.scorer))
+        fresh.scorer, fresh._take = self.scorer, self._take
+        fresh.pending = Pending(self.state, self.scorer)
+        vars(self).update(vars(fresh))
+
     def ticks(self, time: clock.Time | None) -> float:
         """Convert an event's time. Alarms will spell times as the first one was spelt."""
         if time is None:

@@ -21,6 +21,8 @@ class Method:
 
     steps: ClassVar[ModuleType | None] = None
     """The module that holds its hooks."""
+    standardises: ClassVar[bool] = False
+    """Whether its window holds values in units of its own, and not residuals."""
     places: ClassVar[bool] = False
     """Whether it needs each new score's place in the window."""
 
@@ -67,6 +69,7 @@ class Adaptive(Method):
     """
 
     steps: ClassVar[ModuleType] = adaptive
+    standardises = True
 
     def tails(self, score: Score | LabelScore) -> int:
         return 2 if score.directed else 1

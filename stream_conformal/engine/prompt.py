@@ -20,7 +20,7 @@ class Prompt:
 
     def __init__(self, intake: Intake) -> None:
         self._state, self._is_bare = intake.state, intake.is_bare
-        self._address, self._lanes = intake.state.store.address, intake.state.groups.numbers
+        self._look()
         self._hold: Any = None
         self._settle: Any = None
 
@@ -35,14 +35,27 @@ class Prompt:
         try:
             lane = self._lanes[None]
         except KeyError:
-            return _DECLINED
+            return self._decline()
         if (type(y_pred) is not float and not _is_plain(y_pred)) or not (
             self._hold or self._load()
         ):
             return _DECLINED
         hold = self._hold
         ticket, lower, upper, state = hold(self._address, lane, y_pred)
+        if not ticket:
+            return self._decline()
         return ticket, Interval(lower, upper, STATES[state])
+
+    def _decline(self) -> Any:
+        """The engine may have been reconfigured, and so have moved."""
+        self._look()
+        return _DECLINED
+
+    def _look(self) -> None:
+        state = self._state
+        self._address = state.store.address
+        # Further levels come back through the core, which takes the lock.
+        self._lanes = {} if state.settings.alphas else state.groups.numbers
 
     def settle(self, ticket: int, y: Any) -> bool:
         """Learn a ticket's label, and return whether that has been done."""

@@ -20,6 +20,7 @@ from .groups import ClassKey
 from .intake import Intake
 from .methods import Method
 from .settings import Settings
+from .targets import Target
 from .tickets import IntervalTicket, SetTicket
 
 _RECORDS = {"lane.method": "STATE", "core.shared": "SHARED", "memo": "MEMO"}
@@ -32,10 +33,11 @@ def records_of(method: Method) -> dict[str, Fields]:
 
 def capture(intake: Intake, notes: dict[str, Any]) -> Saved:
     """Return a copy of the state as it is between two events."""
-    return intake.state.read(_capture, intake, notes)
+    return intake.state.read(copy_state, intake, notes)
 
 
-def _capture(intake: Intake, notes: dict[str, Any]) -> Saved:
+def copy_state(intake: Intake, notes: dict[str, Any]) -> Saved:
+    """Do as `capture` does, for a caller that has the lock."""
     state = intake.state
     groups, notices, fields = state.groups, state.notices, records_of(state.settings.method)
     state.check_sound()
@@ -52,6 +54,7 @@ def _capture(intake: Intake, notes: dict[str, Any]) -> Saved:
         "harms": list(notices.harms.values()),
         "alerts": notices.alerts.to_plain(),
         "series": {name: tuple(series) for name, series in groups.panels.series.items()},
+        "past_targets": list(map(tuple, state.past_targets)),
         "context": state.context.to_plain(),
     }
     columns = snapshot.capture(state.store, fields)
@@ -72,6 +75,7 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
     waiting.restore(state.store, fields["memo"], columns)
     state.groups.restore(values["groups"], values["classes"])
     state.groups.panels.series = {name: [*series] for name, series in values["series"].items()}
+    state.past_targets = [Target(*each) for each in values["past_targets"]]
     state.groups.retired.update(values["retired"])
     state.time_style = values["time_style"] or clock.AWARE
 
@@ -160,7 +164,7 @@ class Saver:
 
     def _copy(self, notes: dict[str, Any]) -> tuple[Saved, int]:
         intake = self._intake
-        return intake.state.read(lambda: (_capture(intake, notes), next(self._copies)))
+        return intake.state.read(lambda: (copy_state(intake, notes), next(self._copies)))
 
     def _write(self, saved: Saved, number: int, path: str | os.PathLike[str]) -> None:
         from ..checkpoint import disk

@@ -1,6 +1,7 @@
 """The one description of an engine, for Python, the command line, checkpoints and Spark."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Hashable, Iterable, Mapping, Set
 from typing import Any, Literal
@@ -175,13 +176,18 @@ class Settings:
     def tolerance_at(self, alpha: float) -> float:
         return min(alpha, 1 - alpha) / 5 if self.tolerance is None else self.tolerance
 
-    @property
+    @functools.cached_property
     def class_levels(self) -> list[float]:
         """The alphas that classes have of their own, in the kernel's order."""
         return sorted(set(self.class_alphas.values()))
 
     def alpha_of(self, label: Hashable) -> float:
         return self.class_alphas.get(label_of(label), self.alpha)
+
+    def level_of_class(self, label: Hashable) -> int:
+        """Return the number of a class's level in the kernel."""
+        alpha = self.class_alphas.get(label_of(label))
+        return 0 if alpha is None else 1 + self.class_levels.index(alpha)
 
     @property
     def loosest_alpha(self) -> float:

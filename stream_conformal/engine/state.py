@@ -17,6 +17,7 @@ from .groups import Groups
 from .notices import Notices
 from .settings import Settings
 from .slices import slice_of
+from .targets import Target
 from .whole_windows import WholeWindows
 
 HOLDING, READING, CHANGING, REARRANGING = 1, 2, 3, 4
@@ -42,6 +43,7 @@ class State:
         self.notices = Notices(functools.partial(slice_of, store, self.context))
         self.details: dict[int, Any] = {}
         """By serial number, what an entry of the join needs beyond its numbers."""
+        self.past_targets: list[Target] = []
         self.time_style = clock.AWARE
         self.clock: Any = store.view("clock")
         self.memo: Any = store.view("memo")[: store.core["lesson_at"]].cast("B")
@@ -50,6 +52,7 @@ class State:
         """Whether the case that Python is answering has had its context written."""
         self._is_given: Any = store.view("is_given")
         self._lock: Any = threading.RLock()
+        self._old_cores: list[Any] = []
         self._doing: Any = store.view("doing")
         self._notice_count: Any = store.view("notice_count")
 
@@ -98,6 +101,22 @@ class State:
             except RuntimeError:  # another thread had it
                 pass
         return self.change(self.hear, news)
+
+    def become(self, new: "State") -> None:
+        """Take over all that another state knows, in the middle of a `REARRANGING` turn.
+
+        The old core stays in that turn for good, so a thread that still has its address is sent
+        on to the lock.
+        """
+        old, core = self.store.core, new.store.core
+        new._lock, new._old_cores = self._lock, [*self._old_cores, self.store.cores]
+        new.notices.callbacks = self.notices.callbacks
+        new.notices.unannounced = self.notices.unannounced
+        for name in ("doing", "take", "traced", "trace_start", "trace_offset"):
+            core[name] = old[name]
+        trace, old["trace"] = old["trace"].item(), (0, 0)
+        core["trace"] = trace
+        vars(self).update(vars(new))
 
     def check_sound(self) -> None:
         if self.store.core["unfinished"]:

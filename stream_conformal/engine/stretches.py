@@ -1,5 +1,6 @@
 """The worst stretches of the past: whole periods of the history, or else exact runs of labels."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from ..results.shortfalls import Stretch
 from ..results.spelling import Moment
 from ..text import clock
 from .state import State
+from .targets import alphas_at
 
 _DILUTED = 2  # periods that hold this many times the labels of a run say too little of it
 _MINUTE = 60e6  # a shorter run is placed by its labels, since its times would read alike
@@ -22,6 +24,12 @@ class _Found(NamedTuple):
     last: int
     """The engine's count of labels before it, and at its end."""
     stretch: Stretch
+    alpha: float
+
+    @property
+    def surplus(self) -> float:
+        labels = self.stretch.labels
+        return surplus_of(labels, labels - self.stretch.covered, self.alpha)
 
     def overlaps(self, other: "_Found") -> bool:
         return self.first < other.last and other.first < self.last
@@ -34,20 +42,31 @@ def worst(state: State, periods: Mapping[str, np.ndarray]) -> list[Stretch]:
         rivals = [each for each in found if each.overlaps(run)]
         if all(each.stretch.labels > _DILUTED * run.stretch.labels for each in rivals):
             found = [each for each in found if each not in rivals] + [run]
-    stretches, alpha = [each.stretch for each in found], state.settings.alpha
-    stretches.sort(key=lambda each: -surplus_of(each.labels, each.labels - each.covered, alpha))
-    return stretches[:MOST_STRETCHES]
+    found.sort(key=lambda each: -each.surplus)
+    return [each.stretch for each in found[:MOST_STRETCHES]]
 
 
 def _of_periods(state: State, periods: Mapping[str, np.ndarray]) -> Iterator[_Found]:
     history, labels = state.store.core["history"], periods["labels"]
     bounded, missed = labels - periods["unbounded"], labels - periods["covered"]
-    for run in bad_stretches(bounded, missed, state.settings.alpha, MOST_STRETCHES):
+    for run, alpha in _bad_runs(bounded, missed, periods["alpha"]):
         first, last = (int(history["labels"] - labels[at:].sum()) for at in (run.start, run.stop))
-        times = periods["start"][run.start], periods["end"][run.stop - 1]
+        times = periods["start"].item(run.start), periods["end"].item(run.stop - 1)
         start, end = _moments(state, times if history["timed"] else None, first, last)
         count = int(bounded[run].sum())
-        yield _Found(first, last, Stretch(start, end, count, count - int(missed[run].sum())))
+        yield _Found(first, last, Stretch(start, end, count, count - int(missed[run].sum())), alpha)
+
+
+def _bad_runs(
+    bounded: np.ndarray, missed: np.ndarray, alphas: np.ndarray
+) -> Iterator[tuple[slice, float]]:
+    """Search each run of periods that had one level."""
+    for start, end in itertools.pairwise(
+        [*np.flatnonzero(np.diff(alphas, prepend=0)), len(alphas)]
+    ):
+        alpha = alphas.item(start)
+        for run in bad_stretches(bounded[start:end], missed[start:end], alpha, MOST_STRETCHES):
+            yield slice(int(start + run.start), int(start + run.stop)), alpha
 
 
 def _of_labels(state: State) -> Iterator[_Found]:
@@ -55,10 +74,13 @@ def _of_labels(state: State) -> Iterator[_Found]:
     fields = "labels", "misses", "first", "last", "start", "end"
     for row in zip(*(history["worst"][name].tolist() for name in fields), strict=True):
         labels, misses, first, last, start, end = row
-        if is_bad_run(labels, misses, state.settings.alpha, int(history["labels"]) // BLOCK + 1):
+        alpha = alphas_at(
+            state.past_targets, state.settings.loosest_alpha, np.array([first, last - 1]), False
+        ).max()
+        if is_bad_run(labels, misses, alpha, int(history["labels"]) // BLOCK + 1):
             is_timed = clock.NEVER < start <= end - _MINUTE and end <= state.store.core["clock"]
             start, end = _moments(state, (start, end) if is_timed else None, first, last)
-            yield _Found(first, last, Stretch(start, end, labels, labels - misses))
+            yield _Found(first, last, Stretch(start, end, labels, labels - misses), alpha)
 
 
 def _moments(

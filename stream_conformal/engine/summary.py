@@ -26,10 +26,11 @@ from . import class_figures, history
 from .cases import class_of
 from .groups import ClassKey, split_key
 from .state import State
+from .targets import mean_alpha
 
 Figures = dict[str, Any]
 
-_OF_EACH_LEVEL = ("covered", "bounded", "total_width")
+_OF_EACH_LEVEL = ("labels", "covered", "bounded", "total_width")
 _CUMULATIVE = (
     "labels",
     "covered",
@@ -84,9 +85,9 @@ def measure(known: State, families: list[list[int]]) -> Figures:
     for alpha, followers in zip(
         known.settings.following, store.with_followers(numbers)[1:], strict=True
     ):
-        summed |= {
-            f"{name} {alpha}": store.lanes["figures"][name][followers] for name in _OF_EACH_LEVEL
-        }
+        own = store.lanes["figures"][followers]
+        summed[f"labels {alpha}"] = store.lanes["seen"][followers] + own["outdated"]
+        summed |= {f"{name} {alpha}": own[name] for name in _OF_EACH_LEVEL[1:]}
     totals = {name: np.add.reduceat(values * 1, starts) for name, values in summed.items()}
     for_bound = np.maximum(store.levels["scores_needed"][lanes["level"]] - sizes, 0)
     habits = lanes["habits"]
@@ -129,9 +130,25 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 def _level(row: Figures, alpha: float) -> Level:
-    covered, bounded, total_width = (row[f"{name} {alpha}"] for name in _OF_EACH_LEVEL)
-    coverage, width = _ratio(covered, row["labels"]), _ratio(total_width, bounded)
-    return Level(1 - alpha, covered, coverage, width, row["labels"] - bounded)
+    labels, covered, bounded, total_width = (row[f"{name} {alpha}"] for name in _OF_EACH_LEVEL)
+    coverage, width = _ratio(covered, labels), _ratio(total_width, bounded)
+    return Level(1 - alpha, labels, covered, coverage, width, labels - bounded)
+
+
+def _period_target(known: State, row: Figures) -> float:
+    if not known.past_targets:
+        return _target(known, row)
+    labels = int(known.store.core["history"]["labels"])
+    return 1 - float(f"{mean_alpha(known.past_targets, known.settings.loosest_alpha, labels):.3g}")
+
+
+def _recent_labels(known: State, row: Figures) -> int:
+    """Return the length of a plain mean that is as steady as the fading one."""
+    if not known.past_targets:
+        return min(row["labels"], 2 * RECENT)
+    weight = min(row["recent_weight"], 1.0)
+    since = int(known.store.core["history"]["labels"]) - known.past_targets[-1].labels
+    return min(row["labels"], since, round(2 * RECENT * weight / (2 - weight)))
 
 
 def _target(known: State, row: Figures) -> float:
@@ -150,8 +167,8 @@ def _leave_out_idle_groups(known: State, row: Figures) -> None:
             row[name] = math.fsum(recent[name][active].tolist())
         return
     [own] = _rows(measure(known, [active.tolist()]))
-    if own["labels"]:  # their classes may be mixed otherwise than all the labels so far
-        missed = own["labels"] - own["recent_covered"]
+    if own["recent_weight"]:  # their classes may be mixed otherwise than all the labels so far
+        missed = own["labels"] * (1 - own["recent_covered"] / own["recent_weight"])
         row["recent_weight"] = own["labels"]
         row["recent_covered"] = own["labels"] * max(
             1 - missed / own["allowed"] * row["allowed"] / row["labels"], 0.0
@@ -171,6 +188,8 @@ def _status(
         "harmed": bool(row["harmed"]),
         "method": settings.method.name,
         "target": _target(known, row),
+        "period_target": _period_target(known, row),
+        "recent_labels": _recent_labels(known, row),
         "needed": row["needed"] if state == WARMING_UP else 0,
         "needed_for_bound": row["needed_for_bound"],
         "window_needed": least if least > known.store.core["size"] else 0,
@@ -267,6 +286,8 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
         fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
         if label is not None:
             fields |= {"target": 1 - known.settings.alpha_of(label), "decisions": None}
+            if not known.past_targets:
+                fields["period_target"] = fields["target"]
         statuses.append(Status(group=group, label=label, **fields))
     return statuses
 

@@ -46,6 +46,14 @@ class View:
         """Return the groups, oldest first."""
         return self._state.read(lambda: list(itertools.islice(self._state.groups.numbers, most)))
 
+    def group_spelt(self, text: str | tuple[str, ...]) -> Hashable:
+        """Return the group or series that a user's text names."""
+        groups = self._state.groups
+        group = self._state.read(groups.spelt, text)
+        if not self._state.read(groups.members, group):
+            raise ValueError(f"there is no group {text!r}")
+        return group
+
     def statuses(self, groups: list[Hashable]) -> list[Status]:
         return self._state.read(summary.of_keys, self._state, groups)
 

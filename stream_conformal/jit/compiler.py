@@ -18,6 +18,7 @@ from .marks import LOCATORS, PROTOTYPES, STEPS
 from .pointers import CHECKED
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "boundscheck": CHECKED}
+_COMPILED_FORMULAS = "rank.py", "scores.py", "label_scores.py", "shortfall.py"
 _registered: set[Callable[..., Any]] = set()
 _linked: list[Any] = []  # keeps the code behind each address alive
 _lock = threading.RLock()  # a signal handler may save while its thread is loading code
@@ -84,7 +85,7 @@ def _read_only(item: Any, dimensions: int = 1, order: str = "C") -> Any:
 @functools.cache
 def _source_digest() -> str:
     package = Path(__file__).parent.parent
-    sources = [package / "formulas" / name for name in ("rank.py", "scores.py", "label_scores.py")]
+    sources = [package / "formulas" / name for name in _COMPILED_FORMULAS]
     sources += [*package.glob("jit/*.py"), *package.glob("kernel/**/*.py")]
     content = b"".join(path.read_bytes() for path in sorted(sources))
     return hashlib.sha256(content).hexdigest()[:12] + "_checked" * CHECKED

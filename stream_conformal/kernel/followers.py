@@ -64,6 +64,24 @@ def _issue(
         number, place = lane.follower, place + 2
 
 
+@inlined
+def _judge(
+    core: Record,
+    lane: Record,
+    residual: float,
+    outcome: tuple[float, float, float],
+    is_current: bool,
+) -> None:
+    y, lower, upper = outcome
+    missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
+    figures.count(lane, missed, width, 1 - level_of(core, lane).alpha)
+    if is_current:
+        place = band.place_of(core, lane, residual) if core.places else 0
+        methods.learn(core, lane, residual, ends.miss(core, y, lower, upper), place)
+    lane.seen += is_current
+    lane.figures.outdated += not is_current
+
+
 def _learn(
     core: Record, leader: Record, residual: float, value: float, y: float, is_current: bool
 ) -> None:
@@ -72,13 +90,10 @@ def _learn(
     while number:
         lane, lower, upper = lane_at(core, number), core.memo[at], core.memo[at + 1]
         _keep_in_step(core, leader, lane)
-        missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
-        figures.count(lane, missed, width, 1 - level_of(core, lane).alpha)
+        if lower == lower:  # or else the level is newer than the prediction
+            _judge(core, lane, residual, (y, lower, upper), is_current)
         if is_current:
-            place = band.place_of(core, lane, residual) if core.places else 0
-            methods.learn(core, lane, residual, ends.miss(core, y, lower, upper), place)
             ring.push(core, lane, value, core.clock)
-            lane.seen += 1
         number, at = lane.follower, at + 2
 
 

@@ -47,12 +47,6 @@ def limits(
 
 
 @inlined
-def as_outcome(covered: bool, size: int) -> tuple[float, float, float]:
-    """Spell a label set's result as a label and an interval whose width is the set's size."""
-    return (0.0 if covered else -1.0), 0.0, float(size)
-
-
-@inlined
 def learn(
     core: Record, lane: Record, residual: float, y: float, lower: float, upper: float
 ) -> None:

@@ -1,4 +1,4 @@
-"""Filling windows again from their old scores, when an engine's settings have changed."""
+"""Emptying windows and filling them from their old scores, for a change of settings."""
 
 import math
 
@@ -6,9 +6,12 @@ import numpy as np
 
 from ..jit import entry, step
 from ..jit.pointers import Record
-from . import ends, followers, methods
+from . import ends, followers, methods, scoring
 from . import lane as lanes
-from .memory import core_at, lane_at, release
+from .join import entries
+from .join.entries import EARLY, FREE, LENT, QUEUED
+from .memory import core_at, floats, lane_at, release
+from .watch import betting
 from .window import band, ring
 
 
@@ -36,9 +39,11 @@ def _teach(core: Record, lane: Record, residual: float, time: float) -> None:
     place = band.place_of(core, lane, faced) if core.places else 0
     value = methods.learn(core, lane, faced, ends.miss(core, residual, low, high), place)
     value = value if value == value else math.inf
+    core.clock = time
     if lane.follower:
         followers.learn(core.followers.learn, core, lane, faced, value, residual, True)
     ring.push(core, lane, value, time)
+    core.clock = -math.inf
 
 
 @entry("void(i8, given(i8), given(f8), given(f8), b1)")
@@ -62,3 +67,40 @@ def refill(
             number = lane_at(core, number).follower
         lane_at(core, numbers[row]).seen += 1
     core.clock, core.is_restricted, core.pace.leap = clock, is_restricted, leap
+
+
+@entry("void(i8)")
+def drop_entries(address: int) -> None:
+    release(core_at(address).join.entries)
+
+
+@entry("void(i8)")
+def renew_memos(address: int) -> None:
+    """Give each waiting prediction the memo that the method would write for it now."""
+    core = core_at(address)
+    core.in_batch = core.is_given = 1
+    for slot in range(core.join.slots):
+        kept = entries.at(core, slot)
+        if kept.kind == FREE or kept.kind == EARLY or kept.kind == LENT:
+            continue
+        entries.recall_memo(core, slot)
+        for place in range(core.context_width):
+            core.given[place] = core.context[place]
+        zero, lane = math.nan, lane_at(core, kept.lane)
+        if kept.kind < QUEUED and core.formula != scoring.IN_PYTHON:
+            zero = scoring.zero(core, kept.first, kept.second)
+        elif core.formula == scoring.ABSOLUTE:  # an outcome has its residual and its label
+            zero = kept.first - kept.second
+        lanes.prepare(core, lane)
+        ends.accepted(core, lane, zero)
+        start = slot * entries.width(core) + entries.ENTRY_FLOATS
+        for index in range(core.ends_at):
+            floats(core.join.entries)[start + index] = core.memo[index]
+
+
+@entry("void(i8)")
+def restart_watches(address: int) -> None:
+    core = core_at(address)
+    for number in range(core.lane_count):
+        betting.restart(lane_at(core, number).watch)
+        lane_at(core, number).watch.previous = 0

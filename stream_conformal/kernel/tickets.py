@@ -59,7 +59,7 @@ def settle(address: int, ticket: int, y: float) -> int:
     news, _, _, _, covered = take(
         core.take, address, LABELS | _TICKETED, ticket, 0, 0.0, 0.0, y, none, none
     )
-    if covered == UNLABELLED:
+    if covered == UNLABELLED or news & AGAIN:
         return news
     core.spare_ticket = min(ticket, 0)
     return news + MET

@@ -18,9 +18,10 @@ ALERTS_SHOWN, CLASSES_SHOWN = 3, 10
 
 @dataclasses.dataclass(frozen=True)
 class Level:
-    """The figures of one of the engine's `alphas`, over the same labels as its own."""
+    """The figures of one of the engine's `alphas`."""
 
     target: float
+    labels: int
     covered: int
     coverage: float | None
     width: float | None
@@ -46,6 +47,8 @@ class Status:
     method: str
     target: float
     """1 - alpha. With `class_alphas`, its mean over the labels so far."""
+    period_target: float
+    """Its mean over the labels so far, if `reconfigure` has changed it."""
 
     n_scores: int
     needed: int
@@ -63,6 +66,8 @@ class Status:
     coverage: float | None
     recent_coverage: float | None
     """Weighted towards each group's last 200 labels or so, leaving out idle groups."""
+    recent_labels: int
+    """The labels that `recent_coverage` is worth."""
     expected_coverage: tuple[float, float] | None
     """The range that holds `coverage` 95% of the time, for windows of this size and no drift."""
     width: float | None
@@ -176,7 +181,9 @@ class Status:
             rows.insert(0, ("group", str(self.group)))
         if self.coverage is not None and self.expected_coverage is not None:
             expected = "{:.1%} to {:.1%}".format(*self.expected_coverage)
-            text = f"{self.coverage:.1%} (target {100 * self.target:.6g}%, expect {expected})"
+            text = (
+                f"{self.coverage:.1%} (target {100 * self.period_target:.6g}%, expect {expected})"
+            )
             rows.append(("coverage", text))
         if self.width is not None:
             rows.append(("width", f"{self.width:.4g}"))

@@ -13,7 +13,6 @@ LEVELS = ("ok", "unwatched", "broken", "uneven", "warming_up", "harmed", "alert"
 
 MATERIAL_UNBOUNDED = 0.1
 MATERIAL_MISSES = 1.2  # times alpha, over a whole period
-_RECENT_LABELS = 400  # a mean that fades over 200 labels is as steady as a plain one of these
 
 _ADAPT = "Switch to method='adaptive', which follows drift."
 _FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
@@ -28,8 +27,8 @@ _FOR_ALERT = {
 }
 
 
-def _target(status: "Status") -> str:
-    return f"a target of {100 * status.target:.6g}%"
+def _spelt(target: float) -> str:
+    return f"a target of {100 * target:.6g}%"
 
 
 def _among(status: "Status", groups: int) -> str:
@@ -37,7 +36,7 @@ def _among(status: "Status", groups: int) -> str:
 
 
 def _is_low_lately(status: "Status") -> bool:
-    labels = min(status.labels, _RECENT_LABELS)
+    labels = status.recent_labels
     missed = labels * (1 - (status.recent_coverage or 0.0))
     return falls_short(labels, missed, 1 - status.target, STRETCH)
 
@@ -58,7 +57,11 @@ def level(status: "Status") -> str:
 
 
 def of_now(status: "Status") -> str:
-    recent = f"Recent coverage is {status.recent_coverage or 0:.1%}, against {_target(status)}."
+    recent = (
+        f"Recent coverage is {status.recent_coverage or 0:.1%}, against {_spelt(status.target)}."
+    )
+    if status.recent_coverage is None:
+        recent = f"No label has yet come for {_spelt(status.target)}."
     match level(status):
         case "alert":
             *others, latest = status.open_alerts
@@ -90,7 +93,7 @@ def _headline(alert: Alert) -> str:
 def _warming_up(status: "Status") -> str:
     if status.window_needed:
         needs = f"{status.window_needed:,} scores, which the window cannot hold"
-        return f"No answer can be bounded: {_target(status)} needs {needs}."
+        return f"No answer can be bounded: {_spelt(status.target)} needs {needs}."
     if not status.needed or (status.groups > 1 and status.recent_unbounded >= MATERIAL_UNBOUNDED):
         return f"Warming up: {status.recent_unbounded:.0%} of recent intervals were unbounded."
     bound, needed = status.needed_for_bound, status.needed
@@ -133,16 +136,18 @@ def _was_unbounded(status: "Status") -> bool:
 def fell_short(status: "Status", tries: int = 1) -> bool:
     """Say whether bounded answers did over the whole period, allowing for so many `tries`."""
     missed, bounded = status.labels - status.covered, status.labels - status.unbounded
-    return falls_short(bounded, missed, 1 - status.target, MATERIAL_MISSES, tries)
+    return falls_short(bounded, missed, 1 - status.period_target, MATERIAL_MISSES, tries)
 
 
 def _was_cautious(status: "Status") -> bool:
     """Whether under half the allowed misses were made: a shortfall with the roles swapped."""
     if not status.interval_score:  # sets of one label, or intervals of no width, cannot shrink
         return False
-    bounded, alpha = status.labels - status.unbounded, 1 - status.target
+    bounded, alpha = status.labels - status.unbounded, 1 - status.period_target
     covered = status.covered - status.unbounded
-    return falls_short(bounded, covered, status.target, (1 - alpha / 2) / status.target)
+    return falls_short(
+        bounded, covered, status.period_target, (1 - alpha / 2) / status.period_target
+    )
 
 
 def level_of_period(status: "Status") -> str:
@@ -177,11 +182,11 @@ def _coverage_of_period(status: "Status") -> str:
     if not bounded:
         reason = "since the window is too small" if status.window_needed else "for lack of labels"
         return f"Every interval was unbounded, {reason}."
-    covered = f"{(status.covered - status.unbounded) / bounded:.1%}, against {_target(status)}"
+    covered = f"{(status.covered - status.unbounded) / bounded:.1%}, against {_spelt(status.period_target)}"
     if _was_unbounded(status):
         share = status.unbounded / status.labels
         return f"{share:.1%} of intervals were unbounded. The other {bounded:,} covered {covered}."
-    covered = f"{status.coverage:.1%}, against {_target(status)}"
+    covered = f"{status.coverage:.1%}, against {_spelt(status.period_target)}"
     if fell_short(status):
         return f"Coverage did not hold: it was {covered}."
     if _was_cautious(status) and not status.stretches:

@@ -10,7 +10,7 @@ from . import adaptive, alerts, classifiers
 
 def upgrade(saved: Saved) -> Saved:
     saved = filled(saved, 3)
-    saved.values["series"] = {}
+    saved.values.update(series={}, past_targets=[])
     for topic in (alerts, adaptive, classifiers):
         topic.upgrade(saved)
     return saved

@@ -1,0 +1,59 @@
+"""What a change of settings allows, and what it leaves without a meaning."""
+
+import dataclasses
+from typing import Any
+
+from ...formulas.scores import Absolute, Signed
+from ..settings import Settings
+
+_NEEDS_A_NEW_ENGINE = ("seed", "class_conditional")
+
+
+@dataclasses.dataclass(frozen=True)
+class Change:
+    old: Settings
+    new: Settings
+
+    @classmethod
+    def of(cls, old: Settings, options: dict[str, Any]) -> "Change":
+        if unknown := options.keys() - old.options().keys():
+            raise ValueError(f"{min(unknown)} is not an option")
+        change = cls(old, dataclasses.replace(old, **options))
+        for name in filter(change.touches, _NEEDS_A_NEW_ENGINE):
+            raise ValueError(f"{name} cannot change, since the windows follow from it")
+        if change.rescores and not (old.classifies and change.new.classifies):
+            raise ValueError(
+                f"nothing learnt under the {old.score.name} score has a meaning under "
+                f"{change.new.score.name}; start a new engine"
+            )
+        return change
+
+    def touches(self, *names: str) -> bool:
+        return any(getattr(self.old, name) != getattr(self.new, name) for name in names)
+
+    @property
+    def rescores(self) -> bool:
+        """Whether a label would now have another residual."""
+        kinds = {type(self.old.score), type(self.new.score)}
+        return self.touches("score") and not kinds <= {Absolute, Signed}
+
+    @property
+    def _has_residuals(self) -> bool:
+        return self.old.classifies or not self.old.method.standardises
+
+    @property
+    def restarts(self) -> bool:
+        """Whether the method starts again, and learns from the residuals in the windows."""
+        if self.touches("method", "side") or self.rescores:
+            return True
+        return self._has_residuals and self.touches(
+            "alpha", "alphas", "class_alphas", "score", "window"
+        )
+
+    @property
+    def keeps_scores(self) -> bool:
+        return not self.rescores and (self._has_residuals or not self.restarts)
+
+    @property
+    def retargets(self) -> bool:
+        return self.touches("alpha", "class_alphas")

@@ -1,0 +1,38 @@
+"""What the tests, alerts and verdicts must let go of when their yardstick changes."""
+
+import numpy as np
+
+from ...jit import compiled
+from ...kernel import replay
+from ...text import clock
+from ..state import State
+from ..targets import Target
+from .change import Change
+
+
+def restart(state: State, change: Change) -> list[str]:
+    """Change a copy of the old state, and say what that loses."""
+    store, lost = state.store, []
+    core, lanes, history = store.core, store.lanes, store.core["history"]
+    if change.retargets or change.touches("tolerance"):
+        lanes["harm"]["harmed"], lanes["harm"]["wealth"] = 0, 0.0
+    if change.retargets and history["labels"]:
+        state.past_targets.append(
+            Target(int(history["labels"]), state.clock[0], change.old.loosest_alpha)
+        )
+        lanes["figures"]["recent_covered"] = lanes["figures"]["recent_weight"] = 0
+        core["alerts"]["missing"] = core["alerts"]["miss_rate"] = 0
+        history["run"]["surplus"] = -np.inf  # which ends the run with its block
+        store.slices[...] = 0
+        store.columns[store.columns["sampled"] > 0] = 0  # their ranges are cut from counted labels
+        lost.append("Recent coverage and the slices start again, at the new level.")
+    if change.touches("monitor") and change.old.monitor:
+        compiled(replay.restart_watches)(store.address)
+        lost.append("The test for a change has lost its evidence.")
+    if change.old.monitor and not change.new.monitor:
+        now = clock.spell(state.clock[0], state.time_style)
+        state.notices.alerts.end_all(int(core["alerts"]["labels"]) if now is None else now)
+        store.cores["alerts"] = lanes["habits"] = store.slices["tally"] = 0
+        lanes["harm"]["harmed"], lanes["harm"]["wealth"], lanes["incident"]["broken"] = 0, 0.0, 0
+        lost.append("Open alerts have ended, and what is usual for the stream is forgotten.")
+    return lost
