@@ -153,7 +153,7 @@ def _recent_labels(known: State, row: Figures) -> int:
 
 def _target(known: State, row: Figures) -> float:
     if known.settings.class_alphas and row["labels"]:
-        return 1 - float(f"{row['allowed'] / row['labels']:.3g}")
+        return round(1 - float(f"{row['allowed'] / row['labels']:.3g}"), 15)
     return 1 - known.settings.alpha
 
 
