@@ -49,6 +49,7 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
     if is_stale:
         memo.centre, known = state.bias, known + delay
         memo.spreads[UPPER] = memo.spreads[LOWER] = state.usual_error + TINY
+        spread.settle(state)
         context.note(memo, effects)
     state.last_widening = context.shape(core, state) - 1
     shape, pace = core.shape, pace_of(state)

@@ -14,6 +14,7 @@ _STALE = 30.0  # an estimate that lags is held within this many medium errors
 _FIRST_RATE, _LAST_RATE, _EARLY = 0.1, 0.025, 500.0  # the weights settle after the early labels
 _PINBALL = 0.8  # the part of the gradient that comes from misses; the rest is from sizes
 _SHARE = 3e-6  # keeps every weight within reach of a comeback
+_SETTLING = 0.003
 _CAP = 5.0
 
 
@@ -23,6 +24,15 @@ def start(state: Record) -> None:
     for side in range(2):
         for index in range(ESTIMATES):
             state.weights[side, index] = 0.6 if index == 0 else 0.4 / (ESTIMATES - 1)
+
+
+@inlined
+def settle(state: Record) -> None:
+    """Move weight to the usual error, by which a stale forecast's label has just been scored."""
+    for side in range(2):
+        for index in range(ESTIMATES):
+            target = _SHARE + (index == 0) * (1 - ESTIMATES * _SHARE)
+            state.weights[side, index] = towards(state.weights[side, index], target, _SETTLING)
 
 
 @inlined
