@@ -176,7 +176,7 @@ def test_a_bias_whose_labels_come_late_is_not_counted_again_in_the_spread(rng):
 
 @pytest.mark.parametrize("late", ["0", "5", "50", "500", "batch 20", "batch 200", "batch 500"])
 @pytest.mark.parametrize("bias", [0, 1, 43, -1e6])
-@pytest.mark.parametrize(("shape", "most"), [("normal", 1.02), ("lognormal", 1.06)])
+@pytest.mark.parametrize(("shape", "most"), [("normal", 1.02), ("lognormal", 1.03)])
 def test_it_stays_close_to_signed_split_on_exchangeable_errors(rng, shape, most, bias, late):
     rows, size = np.arange(3000), int(late.split()[-1])
     due = rows // size * size + size - 1 if "batch" in late else rows + size
@@ -190,8 +190,9 @@ def test_it_stays_close_to_signed_split_on_exchangeable_errors(rng, shape, most,
     first = bounded & (np.tile(rows, 4) < 2 * size + 200)
     assert ours.rows(bounded).score < most * split.rows(bounded).score
     assert ours.rows(first).score < 1.15 * split.rows(first).score
-    # Four standard errors of 10,000 labels, and of the 800 or more that come first.
-    assert 0.888 < ours.rows(bounded).coverage < 0.935
+    # Four standard errors: of 10,000 labels and the windows that late ones leave as they are, and
+    # then of the 800 or more labels that come first.
+    assert 0.88 < ours.rows(bounded).coverage < 0.92
     assert ours.rows(first).coverage > 0.857
 
 
