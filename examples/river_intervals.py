@@ -17,17 +17,17 @@ def deliveries(count):
         yield {"sent": sent, "km": km}, rng.gauss(10 + 3 * km, 0.5 + 0.5 * km)
 
 
-for score in ("absolute", "scaled"):
+for method in ("split", "adaptive"):  # under the second, the distance shapes the interval
     pipeline = (
         compose.Select("km") | preprocessing.StandardScaler() | linear_model.LinearRegression()
     )
-    model = ConformalRegressor(pipeline, alpha=0.1, window=300, score=score)
+    model = ConformalRegressor(pipeline, alpha=0.1, method=method, context=["km"])
     metric = Coverage() + Width() + metrics.MAE()
     progressive_val_score(
         deliveries(5000), model, metric, moment="sent", delay=dt.timedelta(hours=1)
     )
 
-    print(f"{score} score", metric, sep="\n")
+    print(method, metric, sep="\n")
     for km in (1, 15):
         print(f"{km} km:", model.predict_one({"km": km}, with_interval=True))
     print()

@@ -272,9 +272,19 @@ def warmed(delay, count=20_000, lost_from=None):
 def test_going_live_with_late_labels_is_no_fault_unless_they_never_come():
     assert warmed(1000) == warmed(np.random.default_rng(0).exponential(700, 20_000)) == []
     [alert] = warmed(0.5, lost_from=2000)
-    assert (alert.kind, 7000 < alert.predictions < 8000) == ("stopped", True)
+    assert (alert.kind, 4000 < alert.predictions < 4500) == ("stopped", True)
     [alert] = warmed(50, lost_from=12_000)
     assert (alert.kind, 12_000 < alert.predictions < 12_400) == ("stopped", True)
+
+
+def test_the_verdict_is_not_green_while_the_first_late_labels_are_awaited():
+    engine, columns = sc.Engine(), log(2400)
+    engine.process(pa.table(columns)[:2000])
+    for id, y_pred in enumerate(columns["y_pred"][2000:]):
+        engine.predict(y_pred, id=id)
+    status = engine.status()
+    assert (status.level, status.alerts) == ("warming_up", [])
+    assert status.verdict.startswith("Waiting for labels: none came during the last 400")
 
 
 def test_labels_that_come_in_batches_have_not_stopped():

@@ -72,7 +72,7 @@ def test_the_reference_lists_every_public_name():
     assert [name for name in names if not re.search(rf"`(\w+\.)?{name}\b", reference)] == []
 
 
-@pytest.mark.parametrize("name", ["frozen_sklearn", "late_labels"])
+@pytest.mark.parametrize("name", ["frozen_sklearn", "late_labels", "model_life"])
 def test_an_example_reaches_its_target(name, capsys):
     runpy.run_path(str(ROOT / f"examples/{name}.py"), run_name="__main__")
     coverage = re.search(r"coverage\s+([\d.]+)%", capsys.readouterr().out)

@@ -180,6 +180,7 @@ def test_a_classifier_changes_its_levels_and_its_score():
         ({"colour": 1}, "not an option"),
         ({"seed": 1}, "cannot change"),
         ({"score": "lac"}, "start a new engine"),
+        ({"score": "relative"}, "start a new engine"),
         ({"max_groups": 1}, "below the 2 groups"),
         ({"alpha": 0.2, "alert_callback": 1}, "callable"),
     ],

@@ -4,7 +4,7 @@ import click
 
 from .compare import compare
 from .console import Commands
-from .lifecycle import compile_command, state
+from .lifecycle import compile_command, state_commands
 from .run import demo, run
 from .stream import stream
 
@@ -22,5 +22,5 @@ main.add_command(demo)
 main.add_command(run)
 main.add_command(compare)
 main.add_command(stream)
-main.add_command(state)
+main.add_command(state_commands)
 main.add_command(compile_command)

@@ -78,7 +78,8 @@ class Summary:
         expected = ""
         if status.expected_coverage and status.method == "split" and status.state != "warming_up":
             expected = "; {:.1%} to {:.1%} is usual without drift".format(*status.expected_coverage)
-        yield f"Coverage  {percent(status.coverage)} (target {100 * status.period_target:.6g}%{expected})"
+        target = f"target {100 * status.period_target:.6g}%{expected}"
+        yield f"Coverage  {percent(status.coverage)} ({target})"
         name = "Set size" if self._settings.classifies else "Width"
         yield f"{name:10}{figure(status.width)} on average"
         if status.interval_score is not None:

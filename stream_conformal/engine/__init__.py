@@ -2,6 +2,7 @@
 
 from ..kernel.ids import check_id
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
+from ..kernel.layout.slices import MAX_CONTEXT
 from .batches import Events, take_events, warm_up_batches
 from .cases import Whole
 from .compiling import compile_jobs
@@ -21,6 +22,7 @@ __all__ = [
     "ALL",
     "ALL_SCORES",
     "LABELS",
+    "MAX_CONTEXT",
     "METHODS",
     "NO_INPUTS",
     "PID",

@@ -230,6 +230,7 @@ def of_engine(known: State) -> Status:
         group=None,
         alerts=list(known.notices.alerts.kept.values()),
         n_alerts=max(known.notices.alerts.kept, default=0),
+        unanswered=int(core["alerts"]["gap"]) if core["alerts"]["trial_from"] else 0,
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),

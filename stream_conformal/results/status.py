@@ -104,6 +104,8 @@ class Status:
     alerts: list[Alert] = dataclasses.field(default_factory=list)
     """The last 1,000, oldest first; for a group, those that name it or are open for all."""
     n_alerts: int = 0
+    unanswered: int = 0
+    """The predictions since the last label, while it is too soon to say that they have stopped."""
 
     pending: int
     skipped: int

@@ -14,6 +14,8 @@ LEVELS = ("ok", "unwatched", "broken", "uneven", "warming_up", "harmed", "alert"
 MATERIAL_UNBOUNDED = 0.1
 MATERIAL_MISSES = 1.2  # times alpha, over a whole period
 
+_LONG_WAIT = 200  # predictions
+
 _ADAPT = "Switch to method='adaptive', which follows drift."
 _FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
 _FEWER_GROUPS = "Use fewer groups, or give them more labels."
@@ -48,6 +50,8 @@ def level(status: "Status") -> str:
     if status.harmed or _is_low_lately(status):
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
+        return "warming_up"
+    if status.unanswered >= _LONG_WAIT:
         return "warming_up"
     if status.recent_weak_slices:
         return "uneven"
@@ -91,6 +95,8 @@ def _headline(alert: Alert) -> str:
 
 
 def _warming_up(status: "Status") -> str:
+    if status.unanswered >= _LONG_WAIT:
+        return f"Waiting for labels: none came during the last {status.unanswered:,} predictions."
     if status.window_needed:
         needs = f"{status.window_needed:,} scores, which the window cannot hold"
         return f"No answer can be bounded: {_spelt(status.target)} needs {needs}."
@@ -182,11 +188,12 @@ def _coverage_of_period(status: "Status") -> str:
     if not bounded:
         reason = "since the window is too small" if status.window_needed else "for lack of labels"
         return f"Every interval was unbounded, {reason}."
-    covered = f"{(status.covered - status.unbounded) / bounded:.1%}, against {_spelt(status.period_target)}"
+    target = _spelt(status.period_target)
+    covered = f"{(status.covered - status.unbounded) / bounded:.1%}, against {target}"
     if _was_unbounded(status):
         share = status.unbounded / status.labels
         return f"{share:.1%} of intervals were unbounded. The other {bounded:,} covered {covered}."
-    covered = f"{status.coverage:.1%}, against {_spelt(status.period_target)}"
+    covered = f"{status.coverage:.1%}, against {target}"
     if fell_short(status):
         return f"Coverage did not hold: it was {covered}."
     if _was_cautious(status) and not status.stretches:

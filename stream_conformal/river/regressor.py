@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 from river import base
 
-from ..engine import PREDICTS, UNSCORED
+from ..engine import PREDICTS, UNSCORED, view_of
 from ..formulas.distribution import Distribution
 from ..formulas.scores import Score
 from ..formulas.windows import Window
@@ -44,9 +44,10 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         True for all the features, some of their names, or a function that gives a dict.
         `engine.slices()` audits coverage by them, and they shape `adaptive` intervals.
     scale_model
-        For `scaled`, a regressor that learns the absolute error. There is a default.
+        For `scaled`, a regressor that learns the absolute error.
     lower_model, upper_model
-        For `cqr`, regressors that learn a low and a high quantile of the label. There are defaults.
+        For `cqr`, regressors that learn a low and a high quantile of the label.
+        With no model and no keyword, either score stands for `method="adaptive", context=True`.
     options
         The engine's other options.
 
@@ -80,14 +81,17 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         self.freeze, self.group, self.context, self.options = freeze, group, context, options
         self.scale_model, self.lower_model, self.upper_model = scale_model, lower_model, upper_model
         self._start(args, alpha=alpha, window=window, score=score, **options)
+        self._read_score()
+
+    def _read_score(self) -> None:
         settings = self.engine.settings
         if not isinstance(settings.score, Score):
             raise ValueError(f"the {settings.score.name} score is for ConformalClassifier")
-        self._inputs = ScoreInputs(settings.score, settings.alpha, self)
+        self._inputs = ScoreInputs(settings.score, self)
         self._needs_positive = "y_pred" in settings.score.positive
         self._reads_y_pred = settings.score.reads_y_pred
         self._has_extras = bool(self._inputs.names) or self._needs_positive
-        self._elaborate = self._has_extras or group is not None or context is not None
+        self._elaborate = self._has_extras or self.group is not None or bool(self.context)
 
     @property
     def _wrapped_model(self) -> Any:
@@ -182,15 +186,27 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
 
     def _ask(self, x: Features, group: Hashable, params: Params, y_pred: Any = None) -> Case:
         given = self._take_inputs(params)
+        if self._inputs.has_no_model and not given:
+            self._shape_by_features()
         if y_pred is None:
             y_pred = self.regressor.predict_one(x, **params)
         if not self._has_extras:
             return Case(y_pred, group)
         point = checks.finite(y_pred, "y_pred")
-        inputs = self._inputs.complete(self, x, point, given)
+        inputs = self._inputs.complete(self, x, given)
         if self._needs_positive and point <= 0:
             return Case(y_pred, group, inputs, PREDICTS | UNSCORED)
         return Case(y_pred, group, inputs, point=None if self._reads_y_pred else point)
+
+    def _shape_by_features(self) -> None:
+        """Have `adaptive` learn what no second model supplies, unless that would undo a choice."""
+        engine = self.engine
+        is_free = "method" not in self.options or engine.settings.method.name == "adaptive"
+        if is_free and not view_of(engine).n_groups:
+            engine.reconfigure(score="absolute", method="adaptive")
+            self._implied_context = True
+            self._read_score()
+            self._elaborate = True
 
     def _observe(self, x: Features, y: Any, id: Hashable, now: float, does: int) -> bool | None:
         """Also teach the models of the score's inputs, from what was issued."""

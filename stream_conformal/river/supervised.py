@@ -4,10 +4,11 @@ import abc
 import functools
 import inspect
 import math
+import numbers
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, Literal, NamedTuple
 
-from ..engine import LABELS, NO_INPUTS, PREDICTS, PRIVATE, REVISES, check_id
+from ..engine import LABELS, MAX_CONTEXT, NO_INPUTS, PREDICTS, PRIVATE, REVISES, check_id
 from . import frames
 from .features import Features, fingerprint, snapshot
 from .matcher import ANSWER
@@ -45,6 +46,8 @@ class SupervisedWrapper(ConformalWrapper):
     """
 
     context: Contexts = None
+    _implied_context = False
+    """Whether all features are context, where `context` names none."""
     _latest: tuple[Hashable, Hashable] = None, None
     """The id and group of the last prediction that had an id."""
     _latest_forms = 0
@@ -69,15 +72,34 @@ class SupervisedWrapper(ConformalWrapper):
         return self._link.intake.predict(*event)
 
     def _in_context(self, case: Case, x: Features) -> Case:
-        context = self.context
+        context = self.context or self._implied_context
         if not context:
             return case
         if context is True:
-            return case._replace(context={str(name): value for name, value in snapshot(x).items()})
+            return case._replace(context=self._all_features(x))
         if callable(context):
             return case._replace(context=context(x))
         names = [context] if isinstance(context, str) else context
         return case._replace(context={name: x.get(name) for name in names})
+
+    @functools.cached_property
+    def _columns(self) -> dict[Hashable, str]:
+        return {}
+
+    def _all_features(self, x: Features) -> dict[str, Any]:
+        """Return the features that are numbers or categories, as far as the engine has room."""
+        columns, features = self._columns, x if type(x) is dict else snapshot(x)
+        if not features.keys() <= columns.keys():
+            for name, value in features.items():
+                if name in columns or name is None or not isinstance(value, str | numbers.Real):
+                    continue
+                if len(columns) == MAX_CONTEXT:
+                    self._link.intake.warn_once(
+                        f"Only the first {MAX_CONTEXT} features are context."
+                    )
+                    break
+                columns[name] = str(name)
+        return {column: features[name] for name, column in columns.items() if name in features}
 
     def _predict(
         self, x: Features, form: int, params: Params, y_pred: Any = None

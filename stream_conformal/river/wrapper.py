@@ -36,6 +36,7 @@ class ConformalWrapper(base.Wrapper[Any], base.Estimator):
         for name in options.keys() & _JACKKNIFE_OPTIONS:
             raise TypeError(f"instead of {name}, pass {_JACKKNIFE_OPTIONS[name]}")
         self._link = Link(Engine(**options))
+        self._first_settings = self.engine.settings
 
     @property
     def engine(self) -> Engine:
@@ -78,7 +79,7 @@ class ConformalWrapper(base.Wrapper[Any], base.Estimator):
         fresh = super().clone(params)
         if not include_attributes:
             return fresh
-        if fresh.engine.settings != self.engine.settings:
+        if fresh.engine.settings != self._first_settings:
             raise ValueError("include_attributes keeps the engine, so its options cannot change")
         return super().clone(params, include_attributes=True)
 

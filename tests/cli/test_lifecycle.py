@@ -50,7 +50,9 @@ def test_mistakes_leave_the_state_alone(command, saved, arguments, cause):
 def test_what_compile_leaves_serves_a_process_that_can_write_nowhere(command, saved):
     assert "The compiled code is under" in command.apart("compile", timeout=600).stdout
     # Root may write anywhere, so this fails numba's own test of a folder.
-    before = "from numba.core.caching import _CacheLocator as L; L.ensure_cache_path = lambda _: open('/')"
+    before = (
+        "import numba; numba.core.caching._CacheLocator.ensure_cache_path = lambda _: open('/')"
+    )
     for arguments in ["state", "set", "s", "--method", "pid", "--alphas", "0.5"], ["demo"]:
         result = command.apart(*arguments, before=before)
         assert (result.returncode, "ompil" in result.stderr) == (0, False)

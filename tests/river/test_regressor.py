@@ -130,7 +130,7 @@ def measured(model, events):
 
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
 @pytest.mark.parametrize("score", ["scaled", "cqr"])
-def test_the_default_models_narrow_uneven_errors_in_any_unit(score, unit):
+def test_with_no_second_model_the_features_narrow_uneven_errors_in_any_unit(score, unit):
     events = line(3000, spread=uneven, unit=unit)
     covered, width = measured(ConformalRegressor(linear(), score=score, window=500), events)
     assert covered == pytest.approx(0.9, abs=0.02)  # three standard errors of 2,000 labels
@@ -139,10 +139,17 @@ def test_the_default_models_narrow_uneven_errors_in_any_unit(score, unit):
 
 @pytest.mark.parametrize("delay", [0, 60])
 @pytest.mark.parametrize("unit", [1e-6, 1e6])
-def test_the_first_scaled_intervals_are_in_the_right_unit(unit, delay):
+@pytest.mark.parametrize(
+    ("model", "needed"), [(None, 19), (dummy.StatisticRegressor(stats.Mean()), 9)]
+)
+def test_the_first_scaled_intervals_are_in_the_right_unit(unit, delay, model, needed):
     events = [({}, y) for y in np.random.default_rng(4).normal(0, unit, 400).tolist()]
-    answers = run(ConformalRegressor(Echo(), score="scaled"), events, delay)
-    widths = [answer.width for answer in answers[delay + 9 :]]
+    answers = run(
+        ConformalRegressor(Echo(), score="scaled", scale_model=model and model.clone()),
+        events,
+        delay,
+    )
+    widths = [answer.width for answer in answers[delay + needed :]]
     assert unit < min(widths) <= max(widths) < 20 * unit
 
 
@@ -192,7 +199,7 @@ def test_a_scale_of_zero_or_less_gets_a_floor(guess, freeze):
 
 
 @pytest.mark.parametrize("score", ["scaled", "cqr"])
-def test_the_default_models_take_any_features_and_no_errors(score):
+def test_with_no_second_model_it_takes_any_features_and_no_errors(score):
     model = ConformalRegressor(dummy.StatisticRegressor(stats.Mean()), score=score)
     x = {"when": dt.date(2020, 1, 1), "city": "Oslo", "gap": math.nan, "no": None, 3: math.inf}
     answers = run(model, [(x, 0.0)] * 50)
@@ -213,6 +220,9 @@ def test_a_scale_may_come_with_the_call():
     assert model.predict_one({}, with_interval=True, y_scale=10.0).upper == pytest.approx(30)
     with pytest.raises(ValueError, match="y_scale must be above zero"):
         model.predict_one({}, y_scale=0.0)
+    for lacking in model, ConformalRegressor(Echo(), score="scaled", method="aci"):
+        with pytest.raises(ValueError, match="needs y_scale= on each call, or a scale_model"):
+            lacking.predict_one({})
 
 
 @pytest.mark.parametrize("params", [{}, {"id": 1}])

@@ -25,8 +25,15 @@ from .change import Change
 def reconfigure(intake: Intake, options: dict[str, Any]) -> list[str]:
     """Apply the options, and return a sentence for each thing that could not be kept."""
     State(Change.of(intake.state.settings, options).new)  # compiles, before others have to wait
-    compiled(replay.refill)
+    if not _is_new(intake.state):
+        compiled(replay.refill)
     return intake.state.turn(REARRANGING, _reconfigure, intake, options)
+
+
+def _is_new(state: State) -> bool:
+    core = state.store.core
+    has_begun = core["history"]["labels"] or core["join"]["serial"] or state.clock[0] > -math.inf
+    return not (has_begun or state.groups.numbers or any(core["counts"].item()))
 
 
 def _restored(settings: Settings, saved: Saved) -> Intake:
@@ -39,8 +46,10 @@ def _reconfigure(intake: Intake, options: dict[str, Any]) -> list[str]:
     change = Change.of(intake.state.settings, options)
     if change.old == change.new:
         return []
-    if (count := len(intake.state.groups.numbers)) > change.new.max_groups:
-        raise ValueError(f"max_groups is below the {count:,} groups that the engine has")
+    if _is_new(intake.state):
+        intake.become(State(change.new))
+        return []
+    change.check(len(intake.state.groups.numbers))
     copy = _restored(change.old, saving.copy_state(intake, {}))
     lost = judgements.restart(copy.state, change)
     scores = windows.read(copy.state)
@@ -70,6 +79,8 @@ def _empty(state: State, change: Change) -> None:
     compiled(replay.empty)(store.address, store.with_followers(numbers).ravel(), change.restarts)
     memos.reshape(store, State(change.new).store, change)
     windows.relink_followers(store, numbers, change.old.following, change.new.following)
+    if change.new.method.standardises:
+        pool.start_followers(store, numbers)
     for lanes in state.groups.classes.values():
         store.lanes["level"][[*lanes.values()]] = [*map(change.new.level_of_class, lanes)]
     state.settings = change.new

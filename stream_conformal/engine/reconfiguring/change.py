@@ -18,15 +18,22 @@ class Change:
     def of(cls, old: Settings, options: dict[str, Any]) -> "Change":
         if unknown := options.keys() - old.options().keys():
             raise ValueError(f"{min(unknown)} is not an option")
-        change = cls(old, dataclasses.replace(old, **options))
-        for name in filter(change.touches, _NEEDS_A_NEW_ENGINE):
+        new = dataclasses.replace(old, **options)
+        if new.classifies != old.classifies:
+            raise ValueError("label sets and intervals have nothing in common; start a new engine")
+        return cls(old, new)
+
+    def check(self, groups: int) -> None:
+        """Refuse what an engine that has learnt something cannot do."""
+        for name in filter(self.touches, _NEEDS_A_NEW_ENGINE):
             raise ValueError(f"{name} cannot change, since the windows follow from it")
-        if change.rescores and not (old.classifies and change.new.classifies):
+        if self.rescores and not self.old.classifies:
             raise ValueError(
-                f"nothing learnt under the {old.score.name} score has a meaning under "
-                f"{change.new.score.name}; start a new engine"
+                f"nothing learnt under the {self.old.score.name} score has a meaning under "
+                f"{self.new.score.name}; start a new engine"
             )
-        return change
+        if groups > self.new.max_groups:
+            raise ValueError(f"max_groups is below the {groups:,} groups that the engine has")
 
     def touches(self, *names: str) -> bool:
         return any(getattr(self.old, name) != getattr(self.new, name) for name in names)

@@ -15,7 +15,7 @@ from .numbers import TINY, greater, lesser
 ENOUGH = 0.75  # labels at this share of their usual rate hold the backlog level
 FEWEST_LOST = 40.0  # labels; sparse ones leave long gaps by chance
 SHARE_MEMORY = 20_000.0  # predictions
-TRIAL, TIMED_TRIAL = 5000, 7 * 86_400 * pacing.SECOND  # predictions, or with times a week
+TRIAL, TIMED_TRIAL = 2000, 86_400 * pacing.SECOND  # predictions, or with times a day
 TRIAL_MARGIN = 1.1
 
 
