@@ -16,19 +16,19 @@ START, CASES = dt.datetime(2025, 1, 6), 1008  # a case every ten minutes
 
 def week_of_cases(week):
     """The world changes in the fourth week."""
-    X = rng.normal(size=(CASES, 2))
-    return X, X @ ([3, 1] if week < 3 else [3, 4]) + rng.normal(size=CASES)
+    cases = rng.normal(size=(CASES, 2))
+    return cases, cases @ ([3, 1] if week < 3 else [3, 4]) + rng.normal(size=CASES)
 
 
 engine = sc.Engine()
-X, y = week_of_cases(-1)
-models = {"champion": LinearRegression().fit(X, y)}
+cases, y = week_of_cases(-1)
+models = {"champion": LinearRegression().fit(cases, y)}
 
 for week in range(8):
-    models["challenger"] = LinearRegression().fit(X, y)
+    models["challenger"] = LinearRegression().fit(cases, y)
     engine.recalibrate("challenger")  # the old model's errors say nothing of the new one's
-    X, y = week_of_cases(week)
-    predictions = {role: model.predict(X) for role, model in models.items()}
+    cases, y = week_of_cases(week)
+    predictions = {role: model.predict(cases) for role, model in models.items()}
     for case in range(CASES):
         time = START + dt.timedelta(weeks=week, minutes=10 * case)
         for role in models:

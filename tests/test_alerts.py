@@ -284,7 +284,8 @@ def test_the_verdict_is_not_green_while_the_first_late_labels_are_awaited():
         engine.predict(y_pred, id=id)
     status = engine.status()
     assert (status.level, status.alerts) == ("warming_up", [])
-    assert status.verdict.startswith("Waiting for labels: none came during the last 400")
+    assert status.verdict.startswith("Waiting for labels")
+    assert 400 - 16 <= status.unanswered <= 400  # they are counted in blocks
 
 
 def test_labels_that_come_in_batches_have_not_stopped():
