@@ -32,22 +32,24 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
     if state.feedback.labels == 1:
         _open(core, lane)
     shared.labels += 1
-    if (residual > -memo.anchor) if core.side < 0 else (residual < -memo.anchor):
+    is_negative = residual > -memo.anchor if core.side < 0 else residual < -memo.anchor
+    if is_negative and not memo.is_unanchored:
         state.signed = shared.signed = True
     if _has_collapsed(state, memo, residual):
         _start_afresh(lane, state)
 
-    has_context, effects = context.applies(core, width), context.NO_EFFECTS
-    if has_context:
-        effects = context.effects(core, state, core.context, width)
     # The labels behind the forecast. If as many have come since, its error is not one that the
     # lane would make now, and a bias that has been mended would be counted again in the spread.
     delay = feedback.delay(core, lane)
     known = age_of(state) - 1 - delay
-    is_stale = delay >= known
+    is_stale, effects = delay >= known, context.NO_EFFECTS
+    takes_context = context.applies(core, width) and (is_stale or context.is_keen(shared))
+    if takes_context:
+        effects = context.effects(core, state, core.context, width)
     if is_stale:
         memo.centre, known = state.bias, known + delay
         memo.spreads[UPPER] = memo.spreads[LOWER] = state.usual_error + TINY
+        spread.settle(state)
         context.note(memo, effects)
     state.last_widening = context.shape(core, state) - 1
     shape, pace = core.shape, pace_of(state)
@@ -58,12 +60,13 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
 
     if known > 1:
         pool.learn(core, shared, score, known)
-    if has_context and known >= _FIRST_FOR_CONTEXT:
+    if takes_context and known >= _FIRST_FOR_CONTEXT:
         context.train(core, state, width, effects, score)
     if known > 1 and not is_stale:
         _train(core, lane, tamed - (shape.centre - memo.centre), error, miss, pace)
-    spread.remember(state, memo, error, pace)
-    centre.remember(state, memo, tamed, pace)
+    spread.remember(state, error, pace)
+    centre.remember(state, tamed, pace)
+    centre.remember_anchor(state, memo)
     if known > 1:
         score /= pool.caution(level_of(core, lane), known)
     else:  # the forecast had no spread to speak of

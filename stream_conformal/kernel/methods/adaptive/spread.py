@@ -7,13 +7,14 @@ from ....jit.pointers import Record
 from .. import feedback
 from ..feedback import LOWER, UPPER
 from ..numbers import TINY, towards
-from .state import ESTIMATES, age_of, pace_of
+from .state import ESTIMATES, age_of, compares_anchor, pace_of
 
 _FAST, _MEDIUM, _SLOW, _SIDE = 0.25, 0.042, 0.0007, 0.3
 _STALE = 30.0  # an estimate that lags is held within this many medium errors
-_RATE = 0.05
+_FIRST_RATE, _LAST_RATE, _EARLY = 0.1, 0.025, 500.0  # the weights settle after the early labels
 _PINBALL = 0.8  # the part of the gradient that comes from misses; the rest is from sizes
 _SHARE = 3e-6  # keeps every weight within reach of a comeback
+_SETTLING = 0.003
 _CAP = 5.0
 
 
@@ -26,6 +27,15 @@ def start(state: Record) -> None:
 
 
 @inlined
+def settle(state: Record) -> None:
+    """Move weight to the usual error, by which a stale forecast's label has just been scored."""
+    for side in range(2):
+        for index in range(ESTIMATES):
+            target = _SHARE + (index == 0) * (1 - ESTIMATES * _SHARE)
+            state.weights[side, index] = towards(state.weights[side, index], target, _SETTLING)
+
+
+@inlined
 def _estimate(memo: Record, side: int, index: int) -> float:
     return memo.estimates[index + side if index == ESTIMATES - 1 else index]
 
@@ -33,7 +43,9 @@ def _estimate(memo: Record, side: int, index: int) -> float:
 @inlined
 def predict(core: Record, state: Record, shared: Record, memo: Record) -> None:
     estimates, usual = memo.estimates, state.usual_error
-    label_size = (abs(memo.anchor + memo.centre) + TINY) / (state.usual_label + TINY)
+    label_size = 1.0
+    if compares_anchor(state, memo):
+        label_size = (abs(memo.anchor + memo.centre) + TINY) / (state.usual_label + TINY)
     jump, pace = abs(state.last - state.before_last) / (1 + state.last_widening), pace_of(state)
     estimates[0], estimates[1], estimates[2] = usual, state.medium_error, state.fast_error
     estimates[3], estimates[4] = state.last_error, usual + (jump - usual) * pace
@@ -52,12 +64,13 @@ def train(
 ) -> None:
     """Favour the larger estimates after a miss or a large error, and otherwise the smaller."""
     allowance = feedback.allowance(core, lane)
+    rate = pace * max(pace * _FIRST_RATE / math.sqrt(1 + age_of(state) / _EARLY), _LAST_RATE)
     for side in range(core.tails):
         inverse = 1 / memo.spreads[side]
         surprise = (feedback.missed(core, miss, side) - allowance) / math.sqrt(allowance)
         excess = min(abs(error) * inverse, _CAP) - 1
         stakes = math.sqrt(min(memo.spreads[side] / (state.usual_error + TINY), 10.0))
-        gain = _RATE * pace * stakes * (_PINBALL * surprise + (1 - _PINBALL) * excess)
+        gain = rate * stakes * (_PINBALL * surprise + (1 - _PINBALL) * excess)
         total = 0.0
         for index in range(ESTIMATES):
             size = min(_estimate(memo, side, index) * inverse, _CAP)
@@ -79,7 +92,7 @@ def exchange(state: Record, shared: Record, lent: float, borrowed: float) -> Non
 
 
 @inlined
-def remember(state: Record, memo: Record, error: float, pace: float) -> None:
+def remember(state: Record, error: float, pace: float) -> None:
     # The first error is measured from no centre, so the second takes its place.
     size, first = abs(error), 1 / max(age_of(state) - 1, 1.0)
     state.last_error = towards(state.last_error, size, max(pace, first))
@@ -93,12 +106,10 @@ def remember(state: Record, memo: Record, error: float, pace: float) -> None:
     side = UPPER if error > 0 else LOWER
     state.side_errors[side] = towards(state.side_errors[side], size, max(_SIDE * pace, first))
     state.side_errors[1 - side] = min(state.side_errors[1 - side], _STALE * state.medium_error)
-    label_size = abs(memo.anchor + memo.centre)
-    state.usual_label = towards(state.usual_label, label_size, max(_SLOW, 1 / age_of(state)))
 
 
 @inlined
 def forget(state: Record) -> None:
     state.last_error = state.fast_error = state.medium_error = state.usual_error = 0.0
-    state.side_errors[UPPER] = state.side_errors[LOWER] = state.usual_label = 0.0
+    state.side_errors[UPPER] = state.side_errors[LOWER] = 0.0
     start(state)
