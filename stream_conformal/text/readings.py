@@ -1,5 +1,6 @@
 """The readings that a column of text can be given: as numbers, times or class labels."""
 
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -17,6 +18,7 @@ from .names import name_of
 UTC = pa.timestamp("us", "UTC")
 _NANOSECONDS = (pa.timestamp("ns", "UTC"), pa.timestamp("ns"))
 _FIRST_CELLS = 100
+_EXPONENT = re.compile(r"-?[0-9](\.[0-9]+)?e[-+][0-9]{2}")  # as numpy's savetxt writes a label
 _NUMBERED = "a whole number, as the classes are unless --classes names them"
 
 
@@ -92,7 +94,8 @@ def label(classes: Sequence[str]) -> Reading:
 
 
 def _whole_number(text: str) -> str | None:
-    value = label_of(text.replace(",", ".").lower())
+    text = text.replace(",", ".").lower()
+    value = float(text) if _EXPONENT.fullmatch(text) else label_of(text)
     is_whole = not isinstance(value, str) and value == int(value) and abs(value) < 2**63
     return str(int(value)) if is_whole else None
 

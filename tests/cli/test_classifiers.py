@@ -75,6 +75,7 @@ def test_run_and_stream_read_every_form_of_line(command, line, labels, options):
         ("prob1,prob1_outcome", "{p},{y}", ["--y-pred", "prob1", "--y", "prob1_outcome"]),
         ("p_0,p_1,y", "{q},{p},{flag}", []),
         ("y_pred,y", "{p},{shout}", []),
+        ("y_pred,y", "{p:.18e},{y:.18e}", []),
         ("y_pred,y", '"[{q}, {p}]",{y}', []),
         ("y_pred,y", "[{q} {p}],{y}", []),
         ("y_pred,y", '"{{0: {q}, 1: {p}}}",{y}', []),
