@@ -69,9 +69,15 @@ def test_split_becomes_adaptive_with_no_unbounded_answer(monitor):
     assert engine.reconfigure(method="adaptive", alphas=[0.5]) == []
     ours, always = (e.process(later, group="g") for e in (engine, fed(method="adaptive")))
     widths = [t["upper"].to_numpy() - t["lower"].to_numpy() for t in (ours, always)]
-    assert np.abs(np.log(widths[0] / widths[1])).max() < 0.5
+    np.testing.assert_allclose(widths[0][:20], widths[1][:20], rtol=0.15)
     assert widths[0].mean() == pytest.approx(widths[1].mean(), rel=0.05)
     assert (engine.status().labels, engine.status().levels[0.5].labels) == (2100, 600)
+
+
+def test_scores_alone_do_not_show_that_labels_are_never_negative():
+    engine = fed()
+    engine.reconfigure(method="adaptive")
+    assert -50.0 in engine.predict(-50.0, group=0)
 
 
 def test_adaptive_keeps_its_model_through_a_new_level_and_says_when_it_cannot():
