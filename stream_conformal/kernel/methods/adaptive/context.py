@@ -162,7 +162,7 @@ def _review(model: Record, memo: Record, effect: int, surprise: float, weight: f
     shortfall = kept * model.shortfalls[effect] + weight * issued * (issued - target)
     energy = kept * model.energies[effect] + weight * issued * issued
     model.shortfalls[effect], model.energies[effect] = shortfall, energy
-    model.doubts[effect] = min(max(shortfall / (energy + 1), 0.0), 1.0)
+    model.doubts[effect] = min(max((shortfall + 1) / (energy + 1), 0.0), 1.0)  # 1 at first
     # The lane's own centre and spread absorb an effect that all cases share, so it would drift.
     rate = 1 / min(model.labels, surprises.MEMORY)
     model.levels[effect] = towards(model.levels[effect], issued, rate)

@@ -15,7 +15,7 @@ MEMORY = 5000.0  # labels
 _REVIEW = 32  # labels between two settings
 _WIDEST = 0.95  # below 1, so that terms which cancel each other fade
 # The standard errors that a term must beat. The tails' is below 0, for the sake of small slices.
-_DOUBTS, _PRIORS = (0.3, 0.3, -0.2, -0.2), (0.5, 0.5, 0.1, 0.1)
+_DOUBTS, _PRIORS = (0.3, 0.3, -0.2, -0.2), (0.5, 0.5, 4.0, 4.0)
 _MOST_HARM = 100.0  # in squared surprises
 
 GATE = record(
