@@ -28,7 +28,7 @@ def carry_on(engine):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(SAVED.glob("*/*.state")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+    "path", sorted(SAVED.glob("version-*/*.state")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
 def test_a_released_checkpoint_opens_and_carries_on(path):
     engine = sc.Engine.load(path)
