@@ -207,7 +207,7 @@ def test_a_dict_of_arrays_is_a_table_and_an_interval_unpacks():
     assert (lower, upper, interval.levels) == (interval.lower, interval.upper, {})
     with pytest.raises(ValueError, match="'y_pred' has 2, 'y' has 1"):
         engine.process({"y_pred": [1, 2], "y": [1]})
-    with pytest.raises(ValueError, match="'y_pred' must hold numbers"):
+    with pytest.raises(ValueError, match="'y_pred' must be one flat array"):
         engine.process({"y_pred": np.zeros((3, 1))})
 
 

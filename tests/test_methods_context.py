@@ -129,8 +129,7 @@ def test_columns_and_categories_that_come_later_give_one_result(rng):
             theirs.append(events.step(0.0, row["y"], context={n: row[n] for n in names}).upper)
     assert ours == theirs
     ours, theirs = (saving.capture(intake_of(each), {}).columns for each in (tables, events))
-    for name in ours:
-        assert not name.startswith("core.shared") or ours[name].tobytes() == theirs[name].tobytes()
+    assert [name for name in ours if ours[name].tobytes() != theirs[name].tobytes()] == []
 
 
 def test_recalibrating_the_only_group_forgets_its_context(rng):

@@ -90,7 +90,8 @@ def test_a_broken_slice_is_named_and_its_alert_ends(method):
     engine.process(pa.table(columns), context=["origin", "distance"])
     [alert] = engine.status().alerts
     assert (alert.kind, alert.slice) == ("slice", ("origin", "SWF"))
-    assert 10_000 < alert.start < 11_000 < 12_000 < alert.end < 14_000
+    mended = 12_000 if method == "split" else 11_000  # adaptive learns to cover the slice
+    assert 10_000 < alert.start < 11_000 <= mended < alert.end < 14_000
     assert str(alert).startswith("The slice where origin is SWF has broken")
 
 

@@ -15,6 +15,7 @@ import click
 
 logger = logging.getLogger("stream_conformal")
 
+_CLASSES = re.compile(r"\bclasses=(?:\[(.*?)\])?")
 _KEYWORD = re.compile(r"\b(method|monitor|on_alarm|score)='(\w+)'")
 
 
@@ -54,6 +55,7 @@ def printable(value: object) -> str:
 def as_options(text: str) -> str:
     """Respell the engine's advice for the command line: method='aci' as --method aci."""
     text = text.replace("class_conditional=True", "--class-conditional")
+    text = _CLASSES.sub(lambda match: "--classes " + re.sub(r"'|(?<=,) ", "", match[1] or ""), text)
     return _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')} {match[2]}", text)
 
 

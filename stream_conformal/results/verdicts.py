@@ -16,6 +16,7 @@ MATERIAL_MISSES = 1.2  # times alpha, over a whole period
 
 _LONG_WAIT = 200  # predictions
 
+_ONLY_OPEN = "had no probability, and were covered only because their set was open"
 _ADAPT = "Switch to method='adaptive', which follows drift."
 _FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
 _FEWER_GROUPS = "Use fewer groups, or give them more labels."
@@ -100,6 +101,8 @@ def _warming_up(status: "Status") -> str:
     if status.window_needed:
         needs = f"{status.window_needed:,} scores, which the window cannot hold"
         return f"No answer can be bounded: {_spelt(status.target)} needs {needs}."
+    if status.classes and not status.needed:
+        return f"{status.recent_unbounded:.0%} of recent labels {_ONLY_OPEN}."
     if not status.needed or (status.groups > 1 and status.recent_unbounded >= MATERIAL_UNBOUNDED):
         return f"Warming up: {status.recent_unbounded:.0%} of recent intervals were unbounded."
     bound, needed = status.needed_for_bound, status.needed
@@ -130,6 +133,8 @@ def advice_for_now(status: "Status") -> str:
 
 def _for_slice(status: "Status") -> str:
     column = (status.weak_slices or status.recent_weak_slices)[0].column
+    if column == "class" and len({each.target for each in status.classes.values()}) > 1:
+        return _for_misses(status)  # classes with their own levels have their own windows
     if column == "class" and status.interval_score is None:
         return "Give each class a window of its own, with class_conditional=True."
     return f"For even coverage, group by {column}, cut into a few bins if it is a number."
@@ -185,6 +190,8 @@ def _coverage_of_period(status: "Status") -> str:
     if not status.labels:
         return "No label has come, so nothing is known of coverage."
     bounded = status.labels - status.unbounded
+    if not bounded and status.classes:
+        return f"All labels {_ONLY_OPEN}."
     if not bounded:
         reason = "since the window is too small" if status.window_needed else "for lack of labels"
         return f"Every interval was unbounded, {reason}."
@@ -192,7 +199,8 @@ def _coverage_of_period(status: "Status") -> str:
     covered = f"{(status.covered - status.unbounded) / bounded:.1%}, against {target}"
     if _was_unbounded(status):
         share = status.unbounded / status.labels
-        return f"{share:.1%} of intervals were unbounded. The other {bounded:,} covered {covered}."
+        what = f"labels {_ONLY_OPEN}" if status.classes else "intervals were unbounded"
+        return f"{share:.1%} of {what}. The other {bounded:,} covered {covered}."
     covered = f"{status.coverage:.1%}, against {target}"
     if fell_short(status):
         return f"Coverage did not hold: it was {covered}."

@@ -173,6 +173,21 @@ def test_other_columns_pass_through_untouched(spark, columns):
     assert spelt(found) == spelt(given)
 
 
+@pytest.mark.parametrize("form", ["number", "array", "struct", "map"])
+def test_decisions_and_calibrated_probabilities(spark, form):
+    rng = np.random.default_rng(0)
+    chances, pair = rng.random(300), pa.map_(pa.string(), pa.float64())
+    mappings = [{"0": 1 - p, "1": p} for p in chances]
+    y_pred = {"number": chances, "array": [[1 - p, p] for p in chances], "struct": mappings}
+    y_pred["map"] = pa.array(mappings, pair)
+    log = pa.table({"n": range(300), "y_pred": y_pred[form], "y": (rng.random(300) < chances) * 1})
+    deliver(log, 0)
+    options = {"score": "aps", "max_error": 0.2, "probabilities": True, "classes": [0, 1]}
+    found, expected = run(spark, sequence="n", **options), sc.Engine(**options).process(log)
+    assert found.sort_by("n").select(expected.column_names).to_pylist() == expected.to_pylist()
+    assert 0 < expected["decision"].null_count < 300
+
+
 def test_label_sets(spark):
     log = oracle.as_table(oracle.random_log(np.random.default_rng(0), "aps", 500, late=True))
     deliver(log, 0)

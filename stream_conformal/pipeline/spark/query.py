@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ...engine import Settings
 from ...support import checks
+from ...text.labels import CALIBRATED_PREFIX
 from .bucket import (
     CARRIED,
     ERROR,
@@ -75,6 +76,8 @@ def calibrate(
     nothing = schema.append(pa.field(CARRIED, pa.binary())).empty_table()
     added = bucket.answer(bucket.engine(), nothing)
     added = added.select(range(len(schema), added.num_columns))
+    if options.get("probabilities") and not any(CALIBRATED_PREFIX in n for n in added.schema.names):
+        raise ValueError("probabilities from an array or a map need classes, to name their columns")
 
     atoms = (f for f in events.schema if isinstance(f.dataType, types.AtomicType))
     flat = ", ".join(quoted(f.name) for f in atoms if f.dataType != types.VariantType())

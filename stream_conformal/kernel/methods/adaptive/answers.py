@@ -12,6 +12,7 @@ from . import centre, context, level, pool, season, spread
 from .state import MEMO_FLOATS, age_of, has_learnt, memo_of, shared_of, state_of
 
 _FEW_REPEATS = 0.25
+_PROOF = 200  # labels, to show that none is negative in a lane that was taught from scores alone
 _LATEST = 1e18  # microseconds, so that hours can be counted in integers
 
 
@@ -89,7 +90,8 @@ def _possible(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     """
     state = state_of(lane)
     is_young = state.feedback.labels < 2 * level_of(core, lane).scores_needed
-    if state.signed or zero != zero or (is_young and shared_of(core).signed):
+    is_unproven = state.unanchored > 0 and age_of(state) - state.unanchored < _PROOF
+    if state.signed or zero != zero or is_unproven or (is_young and shared_of(core).signed):
         return -math.inf, math.inf
     return (-math.inf, zero) if core.side < 0 else (zero, math.inf)
 
