@@ -120,7 +120,7 @@ def test_columns_and_categories_that_come_later_give_one_result(rng):
     kinds = [f"k{rng.integers(1 + t // 99)}" for t in range(count)]
     kinds[:300], x[:100] = [None] * 300, [None] * 100
     y = rng.normal(size=count) * [1 + 3 * (kind == "k0") for kind in kinds]
-    log = pa.table({"y_pred": 0 * y, "y": y, "x": x, "kind": kinds})
+    log = pa.table({"y_pred": np.zeros(count), "y": y, "x": x, "kind": kinds})
     tables, events = (sc.Engine(method="adaptive", alphas=[0.5]) for _ in range(2))
     ours, theirs = [], []
     for part, names in (log[:50], []), (log[50:700], ["kind", "x"]), (log[700:], ["x"]):
