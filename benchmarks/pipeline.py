@@ -5,6 +5,8 @@ python -m benchmarks.pipeline [--lines 500000] [--memory-events 20000000]
 
 import argparse
 import contextlib
+import datetime as dt
+import functools
 import json
 import random
 import statistics
@@ -54,6 +56,8 @@ class Service:
     """A process that has started up, with a pipe at each end."""
 
     def __init__(self, stack: contextlib.ExitStack, command: list[str]) -> None:
+        end = b'{"id": "end", "y_pred": 0}'
+        self._end = (b'{"case": %s}' % end if "case.id" in command else end) + b"\n"
         pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
         self.process = subprocess.Popen(command, stderr=subprocess.DEVNULL, **pipes)
         stack.enter_context(self.process)
@@ -61,7 +65,7 @@ class Service:
 
     def pass_through(self, data: bytes) -> None:
         """Send lines, and return once all have been dealt with."""
-        writer = threading.Thread(target=self.send, args=[data + b'{"id": "end", "y_pred": 0}\n'])
+        writer = threading.Thread(target=self.send, args=[data + self._end])
         writer.start()
         received = b""
         while b'"end"' not in received:
@@ -76,10 +80,11 @@ class Service:
         self.process.stdin.write(data)
         self.process.stdin.flush()
 
-    def megabytes(self) -> float:
-        """Resident memory, on Linux."""
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.partition("VmRSS:")[2].split()[0]) / 1024
+
+def megabytes(process: subprocess.Popen) -> float:
+    """Resident memory, on Linux."""
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmRSS:")[2].split()[0]) / 1024
 
 
 def rates(count: int) -> Iterator[list[str]]:
@@ -107,6 +112,36 @@ def rates(count: int) -> Iterator[list[str]]:
             yield [name, *speeds, f"{best['bare'] / best['stream']:.2f}x"]
 
 
+def dated_lines() -> Iterator[str]:
+    """Each label is held back for `DELAY` predictions, by ISO times."""
+    start = dt.datetime(2025, 1, 1)
+    for index, line in enumerate(event_lines(10**9, together=True)):
+        time, due = (start + dt.timedelta(seconds=index + wait) for wait in (0, DELAY))
+        yield f'{line[:-2]}, "time": "{time.isoformat()}Z", "label_time": "{due.isoformat()}Z"}}\n'
+
+
+def costs(count: int) -> Iterator[list[str]]:
+    def nested() -> Iterator[str]:
+        return (f'{{"trace": 7, "case": {line[:-1]}}}\n' for line in event_lines(10**9, True))
+
+    dotted = ["--id", "case.id", "--y-pred", "case.y_pred", "--y", "case.y"]
+    kinds = {
+        "plain": (event_lines(10**9, together=True), []),
+        "with ISO times and a label_time": (dated_lines(), []),
+        "with a field passed through": (event_lines(10**9, True), ["--pass-through", "y_pred"]),
+        "with three nested fields": (nested(), dotted),
+    }
+    with contextlib.ExitStack() as stack:
+
+        def job(lines: Iterator[str], options: list[str]) -> timing.Job:
+            stream = Service(stack, [*STREAM, *options])
+            return lambda: functools.partial(stream.pass_through, take(lines, count))
+
+        best = timing.race({name: job(*kind) for name, kind in kinds.items()})
+        for name, seconds in best.items():
+            yield [name, f"{count / seconds:,.0f}", f"{seconds / best['plain']:.2f}x"]
+
+
 def waits(state: Path) -> Iterator[list[str]]:
     with contextlib.ExitStack() as stack:
         stream, times = Service(stack, [*STREAM, "--state", str(state)]), []
@@ -127,7 +162,7 @@ def memory(count: int, state: Path) -> Iterator[list[str]]:
         lines = event_lines(10**9, together=False, lost=0.1)
         for tenth in range(1, 11):
             stream.pass_through(take(lines, count // 10))
-            yield [f"{tenth * count // 10:,}", f"{stream.megabytes():.0f}"]
+            yield [f"{tenth * count // 10:,}", f"{megabytes(stream.process):.0f}"]
 
 
 def main() -> None:
@@ -139,6 +174,7 @@ def main() -> None:
     timing.table(
         ["Lines a second", "stream", "json.loads + json.dumps", "ratio"], rates(arguments.lines)
     )
+    timing.table(["Lines", "a second", "Cost beside plain"], costs(arguments.lines))
     with tempfile.TemporaryDirectory() as folder:
         header = ["First lone answer, ms", "median", "99th percentile", "worst"]
         timing.table(header, waits(Path(folder, "quiet")))

@@ -1,5 +1,7 @@
 """What the dashboard, the metrics and their options share. It is quick to import."""
 
+import json
+import math
 from collections.abc import Hashable
 from typing import Any
 
@@ -7,6 +9,9 @@ from .engine import Engine, salts
 
 HOST, PORT = "127.0.0.1", 8642
 """Where the dashboard listens unless it is told otherwise."""
+
+CLIENT_SECONDS = 30.0
+"""How long a client may take over its headers, its body or its response."""
 
 LONGEST_NAME = 200
 
@@ -30,3 +35,24 @@ def name_of(group: Hashable) -> str:
 def ids_of(groups: list[Hashable]) -> list[str]:
     """Return a short name for each group that is its own, and the same in every process."""
     return [f"{salt >> 16:012x}" for salt in salts(0, groups).view("<u8").tolist()]
+
+
+def to_json(value: Any) -> str:
+    """Return strict JSON on one line, with null for what is not finite and text for other types.
+
+    >>> print(to_json({"group": ("a", b"b"), "width": math.inf}))
+    {"group": ["a", "b'b'"], "width": null}
+    """
+    return json.dumps(_plain(value))
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {_plain(str(key)): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if value is None or isinstance(value, int):
+        return value
+    return str(value).encode(errors="backslashreplace").decode()

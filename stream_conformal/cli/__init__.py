@@ -3,8 +3,10 @@
 import click
 
 from .compare import compare
+from .config import make_configurable
 from .console import Commands
 from .run import demo, run
+from .serve import serve
 from .stream import stream
 
 
@@ -21,3 +23,5 @@ main.add_command(demo)
 main.add_command(run)
 main.add_command(compare)
 main.add_command(stream)
+main.add_command(serve)
+make_configurable(main, timed=[stream, serve])

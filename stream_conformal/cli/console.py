@@ -1,5 +1,6 @@
 """What every command says on standard error: failures, notices and progress."""
 
+import datetime as dt
 import io
 import logging
 import os
@@ -8,12 +9,18 @@ import signal
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
 
+from ..display import to_json
+
 logger = logging.getLogger("stream_conformal")
+
+LOG_FORMATS = ("plain", "timed", "json")
+LOG_FORMAT = "stream_conformal.log_format"
+"""The key of the chosen one in click's `Context.meta`."""
 
 _KEYWORD = re.compile(r"\b(method|monitor|on_alarm|score)='(\w+)'")
 
@@ -24,6 +31,15 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return self._invoke(ctx)
+        except click.ClickException as error:
+            if ctx.meta.get(LOG_FORMAT) != "json":
+                raise
+            say(error.format_message(), logging.ERROR)
+            ctx.exit(error.exit_code)
+
+    def _invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except click.UsageError as error:
@@ -57,15 +73,46 @@ def as_options(text: str) -> str:
     return _KEYWORD.sub(lambda match: f"--{match[1].replace('_', '-')} {match[2]}", text)
 
 
+def _log_format() -> str:
+    context = click.get_current_context(silent=True)
+    return context.meta.get(LOG_FORMAT, "plain") if context else "plain"
+
+
+def _line(record: logging.LogRecord, log_format: str) -> str:
+    message = as_options(record.getMessage())
+    if record.exc_info:
+        message += f": {record.exc_info[1]!r}"
+    time = dt.datetime.fromtimestamp(record.created, dt.UTC).isoformat(timespec="milliseconds")
+    time = time.replace("+00:00", "Z")
+    if log_format != "json":
+        return printable(f"{time} {message}" if log_format == "timed" else message)
+    fields: dict[str, Any] = {"time": time, "level": record.levelname.lower(), "message": message}
+    if alert := getattr(record, "alert", None):
+        fields["alert"] = alert.to_dict()
+    return to_json(fields)
+
+
+def say(message: str, level: int = logging.INFO) -> None:
+    """Tell whoever ran the command where it listens or how it ended. Only JSON adds the time."""
+    record = logging.makeLogRecord({"msg": message, "levelname": logging.getLevelName(level)})
+    click.echo(_line(record, "json" if _log_format() == "json" else "plain"), err=True)
+
+
 class _Notices(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._format = _log_format()  # now, since other threads have no click context
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(as_options(record.getMessage())), file=sys.stderr, flush=True)
+        # A log on a full disk must not stop the answers.
+        with suppress(OSError):
+            print(_line(record, self._format), file=sys.stderr, flush=True)
 
 
 @contextmanager
 def notices(*, alerts: bool) -> Iterator[None]:
     """Show the engine's warnings, such as that it is compiling, and its alerts if asked to."""
-    handler = _Notices(logging.WARNING)
+    handler = _Notices()
     handler.addFilter(lambda record: alerts or not hasattr(record, "alert"))
     logger.addHandler(handler)
     try:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +12,7 @@ import click
 
 from ..display import HOST, PORT
 from ..engine import Engine
-from .console import as_options, notices, printable, tidy_termination
+from .console import notices, printable, say, tidy_termination
 from .options import FILE, Command
 
 if TYPE_CHECKING:
@@ -35,6 +35,13 @@ report_option = click.option(
     help="Write the dashboard to this .html file, which opens anywhere.",
 )
 
+allow_host_option = click.option(
+    "--allow-host",
+    metavar="NAME",
+    multiple=True,
+    help="A host name by which the server is reached. Repeatable.",
+)
+
 _DASHBOARD = (
     click.option("--dashboard", is_flag=True, help="Serve a live page, and /metrics."),
     click.option("--dashboard-host", metavar="ADDRESS", help=f"Listen here.  [default: {HOST}]"),
@@ -44,12 +51,7 @@ _DASHBOARD = (
         metavar="PORT",
         help=f"0 takes any free port.  [default: {PORT}]",
     ),
-    click.option(
-        "--allow-host",
-        metavar="NAME",
-        multiple=True,
-        help="A host name by which the dashboard is reached. Repeatable.",
-    ),
+    allow_host_option,
 )
 
 
@@ -75,14 +77,17 @@ def take_address(arguments: dict[str, Any]) -> dict[str, Any] | None:
 
 
 @contextmanager
-def serving(engine: Engine, address: dict[str, Any] | None, **details: Any) -> Iterator[None]:
+def serving(
+    engine: Engine, address: dict[str, Any] | None, collectors: Iterable[Any] = (), **details: Any
+) -> Iterator[None]:
     if address is None:
         yield
         return
-    from ..dashboard import serve
+    from ..dashboard import Dashboard
 
-    with serve(engine, **address, **details) as dashboard:
-        click.echo(f"Dashboard: {dashboard.url}", err=True)
+    with Dashboard(engine, **details) as dashboard:
+        dashboard.collectors += collectors
+        say(f"Dashboard: {dashboard.serve(**address)}")
         yield
 
 
@@ -103,13 +108,11 @@ def replay(options: dict[str, Any], address: dict[str, Any]) -> None:
         notices(alerts=False),
         serving(engine, address, title="Flight delays from New York"),
     ):
-        click.echo("Replaying two months of flight delays. Ctrl-C stops.", err=True)
+        say("Replaying two months of flight delays. Ctrl-C stops.")
         for batch in log.to_batches(_REPLAY_ROWS):
             engine.process(batch, group="origin")
             time.sleep(_REPLAY_PAUSE)
         engine.flush()
-        click.echo(
-            as_options(f"That was the last flight. {engine.status().period_verdict}"), err=True
-        )
+        say(f"That was the last flight. {engine.status().period_verdict}")
         while True:
             time.sleep(60)

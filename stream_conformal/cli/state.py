@@ -7,6 +7,7 @@ from typing import Any
 
 from ..engine import Engine, view_of
 from ..support.atomic import remove_leftovers
+from ..support.journals import segments_of
 
 _NOTE, _CONTEXT = "group_columns", "context_columns"
 
@@ -15,6 +16,7 @@ _NOTE, _CONTEXT = "group_columns", "context_columns"
 def open_engine(state: Path | None, options: Mapping[str, Any]) -> Iterator[Engine]:
     """The engine saved in ``state``, or a new one. No other process can open it meanwhile.
 
+    Any journal that a killed ``serve`` left is first replayed and saved into it.
     Options that contradict the saved ones are refused. Saving is left to the caller.
     """
     if state is None:
@@ -32,6 +34,10 @@ def open_engine(state: Path | None, options: Mapping[str, Any]) -> Iterator[Engi
         raise ValueError(f"{state} is in use by another process") from None
     with held:
         remove_leftovers(state)
+        if segments_of(state):
+            from ..service.recovery import recover
+
+            recover(state, alert_callback=options.get("alert_callback"))
         yield Engine.load(state, **options) if state.exists() else Engine(**options)
 
 
@@ -43,6 +49,18 @@ def with_saved_columns(
     if "context" in names:
         engine.notes[_CONTEXT] = list(names["context"])
     return names | ({"context": tuple(engine.notes[_CONTEXT])} if _CONTEXT in engine.notes else {})
+
+
+def columns_on_trial(
+    engine: Engine, names: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """``with_saved_columns``, and the notes that it would make, for when the names prove right."""
+    before, engine.notes = engine.notes, dict(engine.notes)
+    try:
+        names = with_saved_columns(engine, names)
+        return names, {key: engine.notes[key] for key in (_NOTE, _CONTEXT) if key in engine.notes}
+    finally:
+        engine.notes = before
 
 
 def _with_saved_group(

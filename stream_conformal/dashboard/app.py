@@ -1,91 +1,75 @@
-"""The web application. Every route only reads."""
+"""The routes of the page and of the metrics. They only read, and never on the server's thread."""
 
+import asyncio
 import functools
-import ipaddress
-from collections.abc import Collection, Hashable
-from urllib.parse import urlsplit
+from collections.abc import Hashable, Iterable
 
-import flask
-from prometheus_client import CollectorRegistry
+import xxhash
+from aiohttp import web
+from prometheus_client import CollectorRegistry, registry
 from prometheus_client.exposition import choose_encoder
 
 from ..engine import ALL, Engine
 from ..prometheus import Collector
 from . import page, views
 from .history import History
-from .pacing import Paced
-
-_HEADERS = {
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-    "Cross-Origin-Resource-Policy": "same-origin",
-}
+from .pacing import Fresh, Paced
 
 
-def create(engine: Engine, history: History, title: str, names: Collection[str]) -> flask.Flask:
-    """Return an application that answers to any IP address, and to these host names."""
-    app = flask.Flask(__name__, static_folder=None)
-    document = page.render(title)
+def routes(
+    engine: Engine, history: History, title: str, collectors: Iterable[registry.Collector] = ()
+) -> web.RouteTableDef:
+    """Return the routes. `/metrics` has the engine's figures and those of `collectors`."""
+    table, document = web.RouteTableDef(), page.render(title).encode(errors="backslashreplace")
     metrics = CollectorRegistry()
-    metrics.register(Collector(engine))
+    for collector in (Collector(engine), *collectors):
+        metrics.register(collector)
+    # The first view loads compiled code, which pacing would take for the cost of every view.
+    views.view(engine, history)
 
     @Paced
-    def listing() -> tuple[dict[str, Hashable], str]:
+    def listing() -> tuple[dict[str, Hashable], str, str]:
         worst = views.worst_groups(engine)
         groups = {id: status.group for id, status in worst.items()}
-        return groups, page.to_json(views.table(engine, worst))
+        text = page.to_json(views.table(engine, worst))
+        return groups, text, xxhash.xxh3_128_hexdigest(text.encode())
 
     @functools.lru_cache(maxsize=32)
     def view_of(group: Hashable) -> Paced[str]:
         return Paced(lambda: page.to_json(views.view(engine, history, group)))
 
-    @app.before_request
-    def check_host() -> None:
-        # A web page can point a name of its own at this machine, but never an address.
-        name = urlsplit(f"//{flask.request.host}").hostname or ""
-        if name not in names and not _is_address(name):
-            flask.abort(400, "Unknown host name. Add it with allowed_hosts or --allow-host.")
+    @functools.lru_cache(maxsize=8)
+    def metrics_as(kind: str) -> Fresh[bytes]:
+        return Fresh(functools.partial(choose_encoder(kind)[0], metrics))
 
-    @app.after_request
-    def add_headers(response: flask.Response) -> flask.Response:
-        response.headers.update(_HEADERS)
+    @table.get("/")
+    async def home(request: web.Request) -> web.Response:
+        return web.Response(body=document, content_type="text/html", charset="utf-8")
+
+    @table.get("/view")
+    async def whole(request: web.Request) -> web.Response:
+        return web.json_response(text=await asyncio.to_thread(view_of(ALL)))
+
+    @table.get("/view/{id}")
+    async def one_group(request: web.Request) -> web.Response:
+        groups, id = (await asyncio.to_thread(listing))[0], request.match_info["id"]
+        text = await asyncio.to_thread(view_of(groups[id])) if id in groups else "null"
+        return web.json_response(text=text)
+
+    @table.get("/groups")
+    async def groups(request: web.Request) -> web.Response:
+        _, text, tag = await asyncio.to_thread(listing)
+        is_known = any(each.value == tag for each in request.if_none_match or ())
+        response = web.Response(status=304) if is_known else web.json_response(text=text)
+        response.etag = tag
         return response
 
-    @app.get("/")
-    def home() -> str:
-        return document
+    @table.get("/metrics")
+    async def scrape(request: web.Request) -> web.Response:
+        try:
+            kind = choose_encoder(request.headers.get("Accept", ""))[1]
+        except (ValueError, TypeError):  # a version that is no number
+            kind = choose_encoder("")[1]
+        return web.Response(body=await metrics_as(kind)(), headers={"Content-Type": kind})
 
-    @app.get("/view")
-    def whole() -> flask.Response:
-        return _json(view_of(ALL)())
-
-    @app.get("/view/<id>")
-    def one_group(id: str) -> flask.Response:
-        groups, _ = listing()
-        return _json(view_of(groups[id])() if id in groups else "null")
-
-    @app.get("/groups")
-    def table() -> flask.Response:
-        response = _json(listing()[1])
-        response.add_etag()
-        response.make_conditional(flask.request)
-        return response
-
-    @app.get("/metrics")
-    def scrape() -> flask.Response:
-        encode, content_type = choose_encoder(flask.request.headers.get("Accept", ""))
-        return flask.Response(encode(metrics), content_type=content_type)
-
-    return app
-
-
-def _json(text: str) -> flask.Response:
-    return flask.Response(text, mimetype="application/json")
-
-
-def _is_address(name: str) -> bool:
-    try:
-        ipaddress.ip_address(name)
-    except ValueError:
-        return False
-    return True
+    return table

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ..display import HOST, PORT, engine_of
 from ..support.atomic import replacing
-from . import report, views
+from . import report
 from .history import History
 
 _SECONDS_BETWEEN_COLLECTIONS = 0.25
@@ -33,6 +33,8 @@ class Dashboard:
         self.history = History(self.engine, capacity)
         self.url: str | None = None
         """Where the live page is, while it is being served."""
+        self.collectors: list[Any] = []
+        """Further Prometheus collectors for `/metrics`. Add them before `serve`."""
         self._server: Any = None
         self._closed = threading.Event()
         self._collector = threading.Thread(target=self._collect, name="history", daemon=True)
@@ -46,18 +48,16 @@ class Dashboard:
         Port 0 takes any free one. Requests may name an IP address, `localhost`, `host` or one of
         `allowed_hosts`. There is no login.
         """
-        from . import app
+        from .app import routes
+        from .guard import Guard
         from .server import Server
 
         if self._server or self._closed.is_set():
             raise ValueError("a dashboard can be served only once")
-        if not host:
-            raise ValueError("host is empty; to listen on every interface, say 0.0.0.0")
         extra = [allowed_hosts] if isinstance(allowed_hosts, str) else allowed_hosts
-        names = {name.lower() for name in ("localhost", host, *extra)}
-        # The first view loads compiled code, which pacing would take for the cost of every view.
-        views.view(self.engine, self.history)
-        self._server = Server(app.create(self.engine, self.history, self.title, names), host, port)
+        app = Guard([host, *extra]).application()
+        app.add_routes(routes(self.engine, self.history, self.title, self.collectors))
+        self._server = Server(app, host, port)
         self.url = self._server.url
         return self._server.url
 

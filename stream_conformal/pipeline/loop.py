@@ -1,28 +1,32 @@
-"""The loop of a stream: read, answer, write, and from time to time save."""
+"""The loop of `stream` and `serve`: read, answer, write, and from time to time save."""
 
 import contextlib
 import logging
 import signal
 import threading
-import time
 from collections.abc import Iterator
-from pathlib import Path
 
+from .checkpoints import Checkpoints
 from .ports import Batch, Sink, Source
+from .rejects import Rejects
 from .responder import Responder
 
-CHECKPOINT_SECONDS = 5.0
-_REST_PER_SAVE = 20  # so that by default a large state spends about 5% of its time being saved
+PATIENCE = 1000
+"""The predictions after which a named field that no line has had is taken for a mistake."""
+
 _WAKE_SECONDS = 0.1
 
 logger = logging.getLogger("stream_conformal")
 
 
 class Loop:
-    """Runs a stream. With `state`, it saves at the start, `every` so many seconds, and at the end.
+    """Runs a stream. With `checkpoints`, it saves at the start, when they are due, and at the end.
 
     A checkpoint is written only once the answers before it are delivered, and it holds the
     source's position. So each event changes the state once, and no answer is missing.
+
+    If the lines do not fit the options, a `strict` loop stops without saving them, so that the
+    mended command can read them again. Any other warns, since its clients have been answered.
     """
 
     def __init__(
@@ -30,34 +34,59 @@ class Loop:
         responder: Responder,
         source: Source,
         sink: Sink,
-        state: Path | None = None,
-        every: float | None = None,
+        rejects: Rejects,
+        checkpoints: Checkpoints | None = None,
+        *,
+        strict: bool = True,
     ) -> None:
         self._responder, self._source, self._sink = responder, source, sink
-        self._state, self._every = state, every
-        self._unsaved, self._due = False, 0.0
+        self._rejects, self._checkpoints, self._strict = rejects, checkpoints, strict
+        self._has_warned = False
 
     def run(self, stop: threading.Event) -> None:
         """Return at the end of the input, or soon after `stop` is set."""
-        source = self._source
+        source, responder, checkpoints = self._source, self._responder, self._checkpoints
         self._save()
         while not (source.ended or stop.is_set()):
             self._serve(source.read(_WAKE_SECONDS))
-            if self._unsaved and time.monotonic() >= self._due and not self._responder.is_in_doubt:
-                self._checkpoint(last=False)
+            if checkpoints and checkpoints.is_due and not self._doubt():
+                self._flush()
+                checkpoints.save_in_passing()
+                if not checkpoints.n_unsaved:
+                    source.saved()
         self._serve(source.stop())
-        self._responder.check_fields()
-        self._checkpoint(last=True)
+        self._flush()
+        if doubt := self._doubt():
+            raise ValueError(doubt)
+        if not responder.n_events:
+            responder.remember_names()
+        if checkpoints and (checkpoints.n_unsaved or not responder.n_events):
+            self._save()
+
+    def _doubt(self) -> str | None:
+        """Say why what has been read should not be saved."""
+        if not self._strict:
+            return None
+        responder = self._responder
+        return responder.unmet_field or (responder.misreading if self._source.replays else None)
 
     def _serve(self, batch: Batch) -> None:
-        self._unsaved |= bool(batch.lines)
-        answers = self._responder.answer(batch) if batch.lines else []
+        answers = self._responder.answer(batch)
+        if self._checkpoints:
+            self._checkpoints.n_lines += len(batch.lines)
+        if self._responder.n_answers >= PATIENCE and (unmet := self._responder.unmet_field):
+            if self._strict:
+                raise ValueError(unmet)
+            if not self._has_warned:
+                logger.warning("So far %s.", unmet)
+            self._has_warned = True
         with self._delivering():
+            self._rejects.report(batch, answers.refused)
             self._sink.write(answers)
 
     @contextlib.contextmanager
     def _delivering(self) -> Iterator[None]:
-        """If the output fails, keep what was learnt from lines that will not come again."""
+        """If an output fails, keep what was learnt from lines that will not come again."""
         try:
             yield
         except OSError:
@@ -65,34 +94,15 @@ class Loop:
                 self._save()
             raise
 
-    def _checkpoint(self, last: bool) -> None:
-        if self._state is None and not last:
-            return
+    def _flush(self) -> None:
         with self._delivering():
             self._sink.flush()
-        try:
-            if self._unsaved:
-                self._save()
-        except (OSError, ValueError) as error:
-            if last:
-                raise
-            # Stopping would lose what is in memory, and the disk may soon have room again.
-            logger.warning("Carrying on, though %s", error)
+            self._rejects.flush()
 
     def _save(self) -> None:
-        if self._state is None:
-            return
-        start = time.monotonic()
-        try:
-            self._responder.engine.save(self._state)
-        except OSError as error:
-            raise OSError(f"{self._state} could not be saved: {error.strerror or error}") from error
-        finally:
-            end = time.monotonic()
-            usual = max(CHECKPOINT_SECONDS, _REST_PER_SAVE * (end - start))
-            self._due = end + (usual if self._every is None else self._every)
-        self._unsaved = False
-        self._source.saved()
+        if self._checkpoints:
+            self._checkpoints.save()
+            self._source.saved()
 
 
 @contextlib.contextmanager

@@ -1,7 +1,7 @@
 """What the loop asks of the places that lines come from and answers go to."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol
 
 from .answers import Answer
@@ -20,6 +20,16 @@ class Batch:
     """Whether a position names the same line after a restart, and so can serve as an id."""
 
 
+class Answers(list[Answer]):
+    """The answers to a batch's predictions, in order."""
+
+    def __init__(self) -> None:
+        self.indices: list[int] = []
+        """The line that each answers."""
+        self.refused: dict[int, str] = {}
+        """Why each bad line was, by its index and in order."""
+
+
 class Source(Protocol):
     replays: bool
     """Whether a restart reads again whatever came after the last checkpoint."""
@@ -36,8 +46,22 @@ class Source(Protocol):
 
 
 class Sink(Protocol):
-    def write(self, answers: Sequence[Answer]) -> None:
+    def write(self, answers: Answers) -> None:
         """Send answers on their way."""
 
     def flush(self) -> None:
         """Return once every answer has been delivered, or raise."""
+
+
+Message = tuple[bytes, str | None]
+"""A line of JSON, and its key in a topic."""
+
+
+class Outlet(Protocol):
+    """Where bad events or alerts go."""
+
+    def send(self, messages: Iterable[Message]) -> None:
+        """Send messages on their way."""
+
+    def flush(self) -> None:
+        """Return once every message has been delivered, or raise."""

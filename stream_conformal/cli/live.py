@@ -1,0 +1,170 @@
+"""What ``stream`` and ``serve`` share: their options, their outlets and their last words."""
+
+from __future__ import annotations
+
+import functools
+import gc
+import html
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from ..display import to_json
+from ..engine import Engine
+from ..results.alert import Alert
+from ..results.spelling import counted
+from .console import say
+from .kafka import Kafka, kafka_options
+from .options import FILE, column_options, dates_option, duration, engine_options, gathered
+from .state import columns_on_trial
+
+if TYPE_CHECKING:
+    from ..pipeline.outlets import Courier
+    from ..pipeline.ports import Outlet
+    from ..pipeline.responder import Responder
+
+
+def _fields(context: click.Context, option: click.Option, lists: tuple[str, ...]) -> list[str]:
+    fields = (field.strip() for each in lists for field in each.split(","))
+    return list(dict.fromkeys(filter(None, fields)))
+
+
+_reading_options = gathered(
+    "reading",
+    [
+        click.Option(
+            ["--expire-idle", "idle"],
+            type=duration,
+            help="Drop groups with no label for this much event time.",
+        ),
+        click.Option(
+            ["--stamp"], is_flag=True, help="Give an event with no time that of its arrival."
+        ),
+        click.Option(
+            ["--pass-through", "passed"],
+            metavar="FIELD,...",
+            multiple=True,
+            callback=_fields,
+            help="Copy these fields of a prediction to its answer.",
+        ),
+    ],
+)
+
+_outlet_options = gathered(
+    "outlets",
+    [
+        click.Option(["--bad-file"], type=FILE, help="Add bad events and their reasons to this."),
+        click.Option(["--bad-topic"], metavar="TOPIC", help="Send them to this Kafka topic."),
+        click.Option(["--alert-topic"], metavar="TOPIC", help="Send alerts to this Kafka topic."),
+        click.Option(["--alert-webhook"], metavar="URL", help="Post alerts to this address."),
+    ],
+)
+
+_every_option = click.option(
+    "--checkpoint-every",
+    type=duration,
+    help="The time between saves.  [default: 5s, or more for a large state]",
+)
+
+
+def live_options(command: click.Command) -> click.Command:
+    """Gives ``checkpoint_every``, ``date_order``, ``reading``, ``outlets``, ``options``, ``names``
+    and ``kafka``. It goes above @click.command.
+    """
+    command = _outlet_options(_reading_options(dates_option(_every_option(command))))
+    return kafka_options(column_options(engine_options(command)))
+
+
+def reading_for(engine: Engine, names: dict[str, Any], **reading: Any) -> dict[str, Any]:
+    """Return the keywords of a ``Responder``."""
+    names, notes = columns_on_trial(engine, names)
+    return {"names": names, "notes": notes, **reading}
+
+
+class Outlets:
+    """Where alerts and bad events go. Only with ``may_wait`` can the latter hold answers up."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        kafka: Kafka,
+        state: Path | None,
+        *,
+        may_wait: bool,
+        bad_file: Path | None = None,
+        bad_topic: str | None = None,
+        alert_topic: str | None = None,
+        alert_webhook: str | None = None,
+    ) -> None:
+        from ..pipeline.outlets import FileOutlet, Webhook
+
+        if bad_file and state and bad_file.resolve() == state.resolve():
+            raise click.UsageError("--bad-file must not be the state")
+        self.couriers: list[Courier] = []
+        self._stack = stack
+        bad: dict[str, Callable[[], Outlet]] = {}
+        if bad_file:
+            bad["bad-file"] = functools.partial(FileOutlet, bad_file)
+        if bad_topic:
+            bad["bad-topic"] = functools.partial(kafka.sink, bad_topic)
+        self.for_bad_events: list[Outlet] = [
+            connect() if may_wait else self._courier(name, connect) for name, connect in bad.items()
+        ]
+        self._for_alerts: list[Outlet] = []
+        if alert_topic:
+            self._for_alerts += [self._courier("alert-topic", lambda: kafka.sink(alert_topic))]
+        if alert_webhook:
+            webhook = functools.partial(Webhook, alert_webhook)
+            self._for_alerts += [self._courier("alert-webhook", webhook, at_once=1)]
+
+    def alert(self, alert: Alert) -> None:
+        # Chat services show the field `text`.
+        message = to_json(alert.to_dict() | {"text": _escaped(str(alert))}).encode(), alert.kind
+        for outlet in self._for_alerts:
+            outlet.send([message])
+
+    def _courier(self, name: str, connect: Callable[[], Outlet], **details: int) -> Courier:
+        from ..pipeline.outlets import Courier
+
+        self.couriers.append(self._stack.enter_context(closing(Courier(name, connect, **details))))
+        return self.couriers[-1]
+
+
+def _escaped(text: str) -> str:
+    """So that a group's name cannot be a link or a mention in the chat."""
+    return html.escape(text, quote=False)
+
+
+def check_topics(kafka: Kafka, read: tuple[str, ...] = (), **options: Any) -> None:
+    """Refuse Kafka's settings with no topic, and writing to a topic that is read."""
+    written = {name: topic for name, topic in options.items() if name.endswith("_topic") and topic}
+    if kafka.is_named and not (read or written):
+        raise click.UsageError("Kafka's settings need a topic to read or write")
+    for name, topic in written.items():
+        if topic in read:
+            option = name.replace("_", "-")
+            raise click.UsageError(f"--{option} must not be one of the topics that are read")
+
+
+@contextmanager
+def brief_collections() -> Iterator[None]:
+    """Otherwise each full collection would pause the answers to visit numba's objects."""
+    gc.freeze()
+    try:
+        yield
+    finally:
+        gc.unfreeze()
+
+
+def sum_up(responder: Responder) -> None:
+    status = responder.engine.status()
+    counts = [f"Read {counted(responder.n_events, 'event')}", f"answered {responder.n_answers:,}"]
+    if responder.n_bad:
+        counts.append(f"skipped {responder.n_bad:,}")
+    if strays := status.waiting_labels + status.unknown_ids:
+        counts.append(f"found no prediction for {counted(strays, 'label')}")
+    verdicts = f"So far: {status.period_verdict} Now: {status.verdict} {status.advice}"
+    say(f"{', '.join(counts)}. {verdicts}".strip())

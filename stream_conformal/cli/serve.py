@@ -1,0 +1,147 @@
+"""The command ``serve``."""
+
+import ipaddress
+import os
+import re
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..display import CLIENT_SECONDS, HOST, PORT
+from . import displays, live
+from .console import notices, say
+from .kafka import Kafka
+from .options import FILE, duration
+from .state import open_engine
+
+TOKEN_VARIABLE = "STREAM_CONFORMAL_TOKEN"
+SHORTEST_TOKEN = 16
+
+_QUIET_SECONDS = 1.0  # between two bad events in the log, since each client is told of its own
+
+
+@live.live_options
+@click.command()
+@click.option(
+    "--state",
+    type=FILE,
+    required=True,
+    help="Carry on from this file if it exists, and save to it. The journal goes beside it.",
+)
+@click.option(
+    "--host",
+    metavar="ADDRESS",
+    default=HOST,
+    show_default=True,
+    help=f"Listen here. Beyond loopback it needs ${TOKEN_VARIABLE} or --token-file.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    metavar="PORT",
+    default=PORT,
+    help=f"0 takes any free port.  [default: {PORT}]",
+)
+@click.option(
+    "--token-file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Answer only requests that bear the token in this file.",
+)
+@displays.allow_host_option
+@click.option(
+    "--client-timeout",
+    type=duration,
+    default=f"{CLIENT_SECONDS:g}s",
+    show_default=True,
+    help="How long a client may idle, or take over a request or a response.",
+)
+def serve(
+    state: Path,
+    host: str,
+    port: int,
+    token_file: Path | None,
+    allow_host: tuple[str, ...],
+    client_timeout: float,
+    checkpoint_every: float | None,
+    date_order: str | None,
+    reading: dict[str, Any],
+    outlets: dict[str, Any],
+    options: dict[str, Any],
+    names: dict[str, Any],
+    kafka: dict[str, Any],
+) -> None:
+    """Answer events over HTTP. What it acknowledges is on disk.
+
+    \b
+    POST /v1/events   takes one event, an array or JSON lines, as `stream` does
+    GET  /v1/status   and /healthz, /metrics, /openapi.json, and the page at /
+    """
+    token, topics = _token(token_file, host), Kafka(**kafka)
+    if not client_timeout:
+        raise click.UsageError("--client-timeout must be above 0")
+    live.check_topics(topics, **outlets)
+
+    from ..dashboard import Dashboard
+    from ..dashboard.app import routes
+    from ..dashboard.guard import Guard
+    from ..dashboard.server import Server
+    from ..pipeline.loop import Loop, stop_on_signals
+    from ..pipeline.metrics import LoopMetrics
+    from ..pipeline.rejects import Rejects
+    from ..pipeline.responder import Responder
+    from ..service import openapi
+    from ..service.app import Service
+    from ..service.inbox import Inbox
+    from ..service.saving import JournalledCheckpoints
+
+    with ExitStack() as stack:
+        stack.enter_context(notices(alerts=True))
+        sent = live.Outlets(stack, topics, state, may_wait=False, **outlets)
+        engine = stack.enter_context(open_engine(state, options | {"alert_callback": sent.alert}))
+        reading = live.reading_for(engine, names, date_order=date_order, **reading)
+        responder = Responder(engine, **reading)
+        checkpoints = JournalledCheckpoints(engine, state, checkpoint_every, reading)
+        stack.enter_context(closing(checkpoints))
+        inbox = Inbox(checkpoints.journal, checkpoints.receipts)
+
+        guard = Guard([host, *allow_host], token, client_timeout)
+        description = openapi.describe(responder, has_token=token is not None)
+        service = Service(engine, state, inbox, guard, description)
+        metrics = [LoopMetrics(responder, checkpoints, sent.couriers), service]
+        page = stack.enter_context(Dashboard(engine))
+        app = guard.application()
+        app.add_routes([*service.routes(), *routes(engine, page.history, page.title, metrics)])
+
+        stack.enter_context(live.brief_collections())
+        stop = stack.enter_context(stop_on_signals())
+        server = stack.enter_context(closing(Server(app, host, port, client_timeout)))
+        stack.callback(inbox.stop)
+        say(f"Listening: {server.url}")
+        rejects = Rejects(sent.for_bad_events, _QUIET_SECONDS)
+        Loop(responder, inbox, inbox, rejects, checkpoints, strict=False).run(stop)
+    live.sum_up(responder)
+
+
+def _token(file: Path | None, host: str) -> str | None:
+    token = file.read_text("utf-8-sig", "replace") if file else os.environ.get(TOKEN_VARIABLE)
+    if token is None:
+        if not _is_loopback(host):
+            raise ValueError(
+                f"to listen on {host!r} it needs a token: set {TOKEN_VARIABLE} or pass --token-file"
+            )
+        return None
+    if not re.fullmatch(rf"[!-~]{{{SHORTEST_TOKEN},}}", token.strip()):
+        raise ValueError(
+            f"the token in {file or TOKEN_VARIABLE} must be {SHORTEST_TOKEN} or more "
+            "ASCII characters, with no spaces"
+        )
+    return token.strip()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
