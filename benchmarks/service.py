@@ -51,6 +51,13 @@ print(f"Listening: http://127.0.0.1:{listener.getsockname()[1]}/", file=sys.stde
 config = uvicorn.Config(app, http=sys.argv[1], loop=sys.argv[2], log_level="error")
 uvicorn.Server(config).run([listener])
 """
+READER = """
+import sys, time, urllib.request
+opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+while True:
+    opener.open(sys.argv[1]).read()
+    time.sleep(0.1)
+"""
 ROUNDS = 3
 BAD_BODIES = (b"{", b"[1, {}]", b'{"y_pred": "x"}', b"[" * 5000, b"\xff" * 999, b"")
 
@@ -82,9 +89,8 @@ class Server:
         self._address = "127.0.0.1", int(self.url.rstrip("/").rpartition(":")[2])
 
     def cpu_seconds(self) -> float:
-        return (
-            sum(map(int, Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15])) / 100
-        )
+        ticks = Path(f"/proc/{self.process.pid}/stat").read_text().split()[13:15]
+        return sum(map(int, ticks)) / 100
 
     def load(self, requests: Iterator[bytes], clients: int, seconds: float, ok=b"200") -> Run:
         """Each client sends its next request once it has the whole of the last response."""
@@ -195,9 +201,6 @@ def pauses(arguments: argparse.Namespace) -> Iterator[list[str]]:
         "1,000,000 pending": lambda n: [{"id": 5000 * n + i, "y_pred": 50} for i in range(5000)],
         "10,000 groups": lambda n: [{"y_pred": 0, "y": n % 7, "group": i} for i in range(10_000)],
     }
-    reader = (
-        "import sys, time, urllib.request as u\nwhile 1: time.sleep(.1); u.urlopen(sys.argv[1])"
-    )
     for name, events in states.items():
         for beside, every in {"nothing": "1h", "checkpoints": "1s", "readers": "1h"}.items():
             with contextlib.ExitStack() as stack:
@@ -205,7 +208,7 @@ def pauses(arguments: argparse.Namespace) -> Iterator[list[str]]:
                 filling = (post(json.dumps(events(n)).encode()) for n in range(200))
                 server.load(filling, 2, float("inf"))
                 for path in ("v1/status", "metrics", "view", "groups") * (beside == "readers"):
-                    command = [sys.executable, "-c", reader, server.url + path]
+                    command = [sys.executable, "-c", READER, server.url + path]
                     stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
                 run = server.load(single_events(), 16, 2 * arguments.seconds)
                 yield [name, beside, *run.figures()]

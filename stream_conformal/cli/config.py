@@ -1,5 +1,6 @@
 """Options from a TOML file and from the environment, for every command."""
 
+import copy
 import difflib
 import os
 from collections.abc import Collection, Iterator
@@ -16,9 +17,10 @@ PREFIX = "STREAM_CONFORMAL"
 def make_configurable(root: click.Group, timed: Collection[click.Command]) -> None:
     """Give each command --config and --log-format. Those in `timed` log with times by default."""
     for path, command in _leaves(root):
+        # click's automatic variables go by a parameter's name, which may not be its flag's.
+        command.params = list(map(copy.copy, command.params))  # commands share some
         for key, option in _options(command).items():
-            # click's own prefix goes by the parameter's name, which may not be the flag's.
-            option.envvar = option.envvar or _variable(*path, key)
+            option.envvar = _variable(*path, key)
         command.params += [
             click.Option(
                 ["--config", "config_file"],

@@ -108,9 +108,7 @@ class Courier:
                     self._count, self._size = self._count + 1, self._size + len(message[0])
                     continue
                 if not self._is_full:
-                    logger.warning(
-                        "Dropping messages for --%s, which is too far behind.", self.name
-                    )
+                    logger.warning("Dropping messages for --%s, which is far behind.", self.name)
                 self._is_full, self.n_lost = True, self.n_lost + 1
             self._change.notify_all()
 

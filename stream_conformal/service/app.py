@@ -121,9 +121,8 @@ def _key(request: web.Request) -> bytes | None:
 
 
 def _refuse(error: RefusedError) -> web.Response:
-    response = refusal(
-        error.status, str(error), {"Retry-After": "1"} if error.status == 503 else {}
-    )
+    headers = {"Retry-After": "1"} if error.status == 503 else None
+    response = refusal(error.status, str(error), headers)
     if error.status == 408:
         response.force_close()
     return response

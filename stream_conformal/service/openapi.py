@@ -35,9 +35,9 @@ def describe(responder: Responder, has_token: bool) -> dict[str, Any]:
         {400: refusals[400], 503: "The journal cannot be written."},
     )
     status = _object(
-        **dict.fromkeys(("state", "level", "verdict", "advice"), {"type": "string"}),
-        **dict.fromkeys(("labels", "covered", "pending"), {"type": "integer"}),
-        **dict.fromkeys(("coverage", "width"), {"type": ["number", "null"]}),
+        **{name: {"type": "string"} for name in ("state", "level", "verdict", "advice")},
+        **{name: {"type": "integer"} for name in ("labels", "covered", "pending")},
+        **{name: {"type": ["number", "null"]} for name in ("coverage", "width")},
         alerts={"type": "array", "items": {"type": "object"}},
     )
     description = {

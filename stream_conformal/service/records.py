@@ -7,7 +7,7 @@ import msgspec
 from .posts import Post
 
 NOTE = "journal"
-"""In an engine's notes: the journal's `id`, and the number of the `first` file that is not saved."""
+"""In an engine's notes: the journal's `id`, and the number of the `first` file not yet saved."""
 
 
 class Heading(msgspec.Struct):

@@ -1,10 +1,12 @@
 import json
+import re
 
 import pytest
 from click.testing import CliRunner
 
 from stream_conformal.cli import main
 from tests.pipeline.cluster import Cluster
+from tests.pipeline.serving import Launcher
 from tests.pipeline.support import as_text
 
 
@@ -31,7 +33,8 @@ class Stream:
     def _invoke(self, events, arguments):
         data = events if isinstance(events, bytes) else as_text(events)
         result = CliRunner().invoke(main, ["stream", *map(str, arguments)], input=data)
-        self.said = result.stderr.splitlines()
+        self.stamped = result.stderr.splitlines()
+        self.said = [re.sub(r"^\d{4}-\S+Z ", "", line) for line in self.stamped]
         return result
 
 
@@ -44,6 +47,18 @@ def _in_an_empty_folder(tmp_path, monkeypatch, request):
 @pytest.fixture
 def stream():
     return Stream()
+
+
+@pytest.fixture(scope="session")
+def launcher(request):
+    with Launcher(request.config.rootpath) as launcher:
+        yield launcher
+
+
+@pytest.fixture
+def serve(launcher):
+    """Runs `serve` on the file `state` while a block lasts, and then kills it."""
+    return launcher.serve
 
 
 @pytest.fixture

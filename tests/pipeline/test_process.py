@@ -76,7 +76,9 @@ def test_a_closed_output_saves_and_fails_without_a_traceback():
 def test_each_limit_holds_under_a_cap_on_memory_and_time():
     import resource
 
-    with Process("--score", "lac", stderr=Path("said").open("wb")) as process:
+    with Process(
+        "--score", "lac", "--log-format", "plain", stderr=Path("said").open("wb")
+    ) as process:
         process.ask({"y_pred": {"a": 1}})
         pages = int(Path(f"/proc/{process.pid}/statm").read_text().split()[0])
         most = pages * resource.getpagesize() + 150 * 2**20
