@@ -11,6 +11,7 @@ import msgspec
 from ..engine import Settings
 from ..formulas.scores import Score
 from ..text.labels import PREFIX
+from .fields import FieldFinder, copy_of, read_loosely
 from .labels import fields_of
 
 MAX_LINE_BYTES = 4 * 2**20
@@ -43,10 +44,13 @@ class EventReader:
     """Decodes lines. `names` gives the user's field for a part, or '' to ignore that part.
 
     For `group` it gives any number of fields. By default that is `group`, where a line has one.
-    It may give any number for `context` too.
+    It may give any number for `context` too. A name may reach a nested field by dots.
+    With `passed`, each event's `passed` has the values of those fields.
     """
 
-    def __init__(self, settings: Settings, names: Mapping[str, Any]) -> None:
+    def __init__(
+        self, settings: Settings, names: Mapping[str, Any], passed: Sequence[str] = ()
+    ) -> None:
         names = dict(names)
         context = {f"context_{n}": name for n, name in enumerate(names.pop("context", ()))}
         self.context_parts = context
@@ -87,15 +91,24 @@ class EventReader:
         defaults = dict.fromkeys(kinds) | dict.fromkeys(
             ["y", *context, *(groups if self.needs_groups else ())], ABSENT
         )
+        self.passed, self._kinds = passed, {read[part]: kinds[part] | None for part in read}
+        self._is_nested = any("." in name for name in read.values())
+        self._finder = FieldFinder([*read.values(), *passed]) if self._is_nested or passed else None
+        fields = [(part, kinds[part] | None, defaults[part]) for part in read]
         self._kind = msgspec.defstruct(
             "Event",
-            [(part, kinds[part] | None, defaults[part]) for part in read],
+            fields + [("passed", Any, None)] * bool(passed),
             namespace={part: defaults[part] for part in kinds.keys() - read.keys()},
-            rename=read,
+            rename=read | {"passed": ""},  # the one name that no part can have
             gc=False,
         )
         self._decode = msgspec.json.Decoder(self._kind, strict=False).decode
         self._has_fields = settings.classifies and "y_pred" not in names
+
+    def schema(self) -> dict[str, Any]:
+        """Return the JSON Schema of a line, with each dotted name as one key."""
+        properties = {name: msgspec.json.schema(kind) for name, kind in self._kinds.items()}
+        return {"type": "object", "properties": {name: {} for name in self.passed} | properties}
 
     def describe_gap(self, mentions_label: bool) -> str:
         """Say what a line with no prediction lacks."""
@@ -122,11 +135,15 @@ class EventReader:
     def _read_all(
         self, lines: Sequence[bytes], on_bad_line: Callable[[int, str], None]
     ) -> tuple[Sequence[int], list[Event]]:
-        if max(map(len, lines), default=0) <= 2 * MAX_NESTING:  # too short to pass any limit
-            try:
-                return range(len(lines)), list(map(self._decode, lines))
-            except (ValueError, msgspec.DecodeError):
-                pass
+        try:
+            if max(map(len, lines), default=0) > 2 * MAX_NESTING:  # enough to pass a limit
+                for line in lines:
+                    _check_limits(line)
+            return range(len(lines)), list(
+                map(self._read_one if self._finder else self._decode, lines)
+            )
+        except (ValueError, msgspec.DecodeError):
+            pass
         indices, events = [], []
         for index, line in enumerate(lines):
             try:
@@ -139,18 +156,21 @@ class EventReader:
         return indices, events
 
     def _read_one(self, line: bytes) -> Event:
+        if self._finder is None:
+            return self._read_flat(line)
+        found = self._finder.find(line)
+        event = self._read_flat(msgspec.json.encode(found) if self._is_nested else line)
+        if self.passed:
+            event.passed = [copy_of(found.get(name)) for name in self.passed]
+        return event
+
+    def _read_flat(self, line: bytes) -> Event:
         try:
             return self._decode(line)
         except msgspec.ValidationError:
             raise
         except msgspec.DecodeError:
-            # Python's json writes NaN, which is not JSON, and only Python's json reads it.
-            try:
-                fields = json.loads(line.decode("utf-8-sig"))
-            except json.JSONDecodeError as error:
-                raise ValueError(f"not JSON at character {error.pos + 1}: {error.msg}") from None
-            msgspec.json.encode(fields)  # refuses text that could not be answered or saved
-            return msgspec.convert(fields, self._kind, strict=False)
+            return msgspec.convert(read_loosely(line), self._kind, strict=False)
 
 
 def _check_limits(line: bytes) -> None:

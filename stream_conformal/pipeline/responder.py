@@ -1,35 +1,34 @@
 """From a batch of lines to their answers. How lines fall into batches changes nothing."""
 
 import functools
-import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from ..engine import Engine, Settings, intake_of, take_events, view_of, warm_up_batches
+from ..results.spelling import counted
 from ..text import clock
 from . import labels
-from .answers import Answer, interval_answer
+from .answers import Answer, SetAnswer, interval_answer
 from .columns import ColumnMaker
 from .events import Event, EventReader, prediction_parts
-from .ports import Batch
+from .fields import Passer
+from .ports import Answers, Batch
 
 SWEEP_EVENTS = 1000
 """The least number of events between two searches for idle groups."""
 
-PATIENCE = 1000
-"""The predictions after which a named field that no line has had is taken for a mistake."""
-
 _REASON_LENGTH = 200
 _LISTS = ("group", "context")
 
-logger = logging.getLogger("stream_conformal")
-
 
 class Responder:
-    """Feeds event lines to an engine, and logs each bad one with its position.
+    """Feeds event lines to an engine.
 
     `names` maps parts to the user's fields. Groups expire after `idle` seconds of event time.
-    With `stamp`, an event that has no time takes that of its arrival.
+    With `stamp`, an event that has no time takes that of its arrival. The fields in `passed` are
+    copied to the answers.
+
+    The engine's notes get the names, and any further `notes`, only once lines have borne them out.
     """
 
     def __init__(
@@ -40,64 +39,102 @@ class Responder:
         idle: float | None = None,
         stamp: bool = False,
         date_order: str | None = None,
+        passed: Sequence[str] = (),
+        notes: Mapping[str, Any] | None = None,
     ) -> None:
         self.engine = engine
-        self.n_events = self.n_answers = self.n_bad = 0
-        self._notes = engine.notes.setdefault("stream", {"names": {}, "sweep_in": SWEEP_EVENTS})
+        self.n_answers = self.n_labels = self.n_bad = 0
+        self._notes = dict(engine.notes.get("stream", {"names": {}, "sweep_in": SWEEP_EVENTS}))
+        self._on_trial = {**(notes or {}), "stream": self._notes}
+        usual = {part: part for part in prediction_parts(engine.settings)}
+        self._proven_names = usual | self._notes["names"] if "stream" in engine.notes else {}
         saved = self._notes["names"] | dict(names or {})
         self._notes["names"] = {part: name for part, name in saved.items() if part not in _LISTS}
         lists = {part: name for part, name in (names or {}).items() if part in _LISTS}
-        self._reader = EventReader(engine.settings, self._notes["names"] | lists)
+        self.reader = EventReader(engine.settings, self._notes["names"] | lists, passed)
         if idle is not None:
             clock.span_ticks(idle, "the idle span")
-        if stamp and not self._reader.names["time"]:
+        if stamp and not self.reader.names["time"]:
             raise ValueError("a stream that ignores time cannot be stamped")
         self._idle, self._stamp = idle, stamp
-        self._interval_answer = interval_answer(engine.settings.level_columns)
+        self.answer_kind: Any = (
+            SetAnswer
+            if engine.settings.classifies
+            else interval_answer(engine.settings.level_columns)
+        )
+        self._passer = Passer(self.answer_kind, passed) if passed else None
         _warm_up(engine.settings)
         self._intake, self._view = intake_of(engine), view_of(engine)
-        self._columns = ColumnMaker(self._reader, engine.settings, date_order)
+        self._columns = ColumnMaker(self.reader, engine.settings, date_order)
 
     @property
-    def is_in_doubt(self) -> bool:
-        """Whether there have been predictions, and none has had a field that an option names."""
-        return self.n_answers > 0 and bool(self._columns.unmet)
+    def n_events(self) -> int:
+        return self.n_answers + self.n_labels + self.n_bad
 
-    def check_fields(self) -> None:
-        if self.is_in_doubt:
-            part = next(iter(self._columns.unmet))
-            option = "group" if part in self._reader.group_parts else "context"
-            raise ValueError(
-                f"no line has the field {self._reader.names[part]!r}, which --{option} names"
+    @property
+    def unmet_field(self) -> str | None:
+        """Say so if there have been predictions, and none has had a field that an option names."""
+        if not (self.n_answers and self._columns.unmet):
+            return None
+        part = next(iter(self._columns.unmet))
+        option = "group" if part in self.reader.group_parts else "context"
+        return f"no line has the field {self.reader.names[part]!r}, which --{option} names"
+
+    @property
+    def misreading(self) -> str | None:
+        """Say so if nothing has been answered, and the names or the format may be to blame.
+
+        Under a wrong name for the prediction, lines can still pass for labels.
+        """
+        if self.n_answers or not self.n_events:
+            return None
+        if not self.n_labels:
+            return f"no event could be used, of {counted(self.n_bad, 'line')}"
+        part = self.reader.prediction_parts[0]
+        name = self.reader.names[part]
+        if name != self._proven_names.get(part) and (self.n_bad or name != part):
+            return (
+                f"no line has a prediction in {name!r}; --{part.replace('_', '-')} names the field"
             )
+        return None
 
-    def answer(self, batch: Batch) -> list[Answer]:
+    def remember_names(self) -> None:
+        """Put the names in the engine's notes, for later runs to start from."""
+        self.engine.notes.update(self._on_trial)
+        self._on_trial = {}
+
+    def answer(self, batch: Batch) -> Answers:
         """Learn a batch, and return the answers to its predictions, in order."""
         bad: dict[int, str] = {}
-        indices, events = self._reader.read(batch.lines, bad.__setitem__)
-        self.n_events += len(events) + len(bad)
-        answers: list[Answer] = []
+        indices, events = self.reader.read(batch.lines, bad.__setitem__)
+        count, answers = len(events) + len(bad), Answers()
         start = 0
         while start < len(events):
             end = len(events) if self._idle is None else start + self._notes["sweep_in"]
             piece = events[start:end]
-            answers += self._apply(piece, indices[start:end], batch, bad)
+            lines, more = self._apply(piece, indices[start:end], batch, bad)
+            answers.extend(more)
+            answers.indices += lines
             start = end
             if self._idle is not None:
                 # Counted in events and saved, so that a restart sweeps at the same points.
                 self._notes["sweep_in"] -= len(piece)
                 if not self._notes["sweep_in"]:
                     self._sweep(self._idle)
-        self._report(bad, batch)
+        if bad:
+            self._intake.count("bad_rows", len(bad))
+            answers.refused = {index: _shortened(bad[index]) for index in sorted(bad)}
         self.n_answers += len(answers)
-        if self.n_answers >= PATIENCE:
-            self.check_fields()
+        self.n_labels += count - len(answers) - len(bad)
+        self.n_bad += len(bad)
+        if self._on_trial and self.n_events and not self.misreading:
+            self.remember_names()
         return answers
 
     def _apply(
         self, events: Sequence[Event], indices: Sequence[int], batch: Batch, bad: dict[int, str]
-    ) -> list[Answer]:
-        """`indices` says which line of the batch each event came from."""
+    ) -> tuple[Sequence[int], Iterable[Answer]]:
+        """Return the lines answered, and their answers. `indices` has the line of each event."""
         arrivals = list(map(batch.arrival, indices)) if self._stamp else None
         good, columns = self._columns.make(
             events, arrivals, lambda place, reason: bad.__setitem__(indices[place], reason)
@@ -107,19 +144,24 @@ class Responder:
             columns,
             lambda place, reason: bad.__setitem__(indices[good[place]], reason),
         )
-        ids = columns.ids if len(places) == len(good) else [*map(columns.ids.__getitem__, places)]
+        answered, ids = _picked(good, places), _picked(columns.ids, places)
+        lines = _picked(indices, answered)
         if batch.durable and None in ids:
-            positions = (indices[good[place]] for place in places)
             ids = [
-                batch.position(at) if id is None else id
-                for id, at in zip(ids, positions, strict=True)
+                batch.position(at) if id is None else id for id, at in zip(ids, lines, strict=True)
             ]
+        answers: Iterable[Answer]
         if self.engine.settings.classifies:
-            y_preds = (events[good[place]].y_pred for place in places)
+            y_preds = (event.y_pred for event in _picked(events, answered))
             read = map(columns.predictions["y_pred"].__getitem__, places)
             spell = functools.partial(labels.set_answer, self.engine.settings)
-            return list(map(spell, ids, *fields, y_preds, read))
-        return list(map(self._interval_answer, ids, *fields))
+            answers = map(spell, ids, *fields, y_preds, read)
+        else:
+            answers = map(self.answer_kind, ids, *fields)
+        if self._passer:
+            passed = (event.passed for event in _picked(events, answered))
+            answers = map(self._passer.extend, answers, passed)
+        return lines, answers
 
     def _sweep(self, idle: float) -> None:
         if self._view.clock == clock.NEVER:
@@ -129,13 +171,17 @@ class Responder:
         self.engine.expire_groups(idle)
         self._notes["sweep_in"] = max(SWEEP_EVENTS, self._view.n_groups)
 
-    def _report(self, bad: dict[int, str], batch: Batch) -> None:
-        self.n_bad += len(bad)
-        if bad:
-            self._intake.count("bad_rows", len(bad))
-        for index, reason in sorted(bad.items()):
-            short = reason[:_REASON_LENGTH] + "..." * (len(reason) > _REASON_LENGTH)
-            logger.warning("Skipped %s: %s", batch.position(index), short)
+
+def _picked(items: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:
+    """Return the items at some rising places."""
+    if len(places) == len(items):
+        return items
+    return places if items == range(len(items)) else [items[place] for place in places]
+
+
+def _shortened(reason: str) -> str:
+    text = reason[:_REASON_LENGTH] + "..." * (len(reason) > _REASON_LENGTH)
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _warm_up(settings: Settings) -> None:
