@@ -21,6 +21,12 @@ def _field(events: Sequence[Event], name: str) -> list[Any]:
     return list(map(operator.attrgetter(name), events))
 
 
+def _are_none(values: list[Any]) -> np.ndarray:
+    if all(map(operator.is_not, values, itertools.repeat(None))):
+        return np.zeros(len(values), bool)
+    return np.array([value is None for value in values])
+
+
 class ColumnMaker:
     def __init__(self, reader: EventReader, settings: Settings, date_order: str | None) -> None:
         self._reader, self._settings, self._date_order = reader, settings, date_order
@@ -89,9 +95,13 @@ class ColumnMaker:
         bad: dict[int, str],
     ) -> None:
         """A `label_time` delays the label beside a prediction, and is the time of one alone."""
-        alone = np.array([first is None for first in firsts])
+        alone = _are_none(firsts)
         times[alone & np.isnan(times)] = dues[alone & np.isnan(times)]
-        dues[alone | np.array([y is None or y != y for y in ys])] = math.nan
+        if self._settings.classifies:
+            is_missing = np.array([y is None or y != y for y in ys])
+        else:
+            is_missing = np.isnan(np.array(ys, float))
+        dues[alone | is_missing] = math.nan
         for position in np.flatnonzero(np.isnan(times) & ~np.isnan(dues)).tolist():
             bad.setdefault(position, f"{self._reader.names['label_time']} needs a time beside it")
 
@@ -99,6 +109,11 @@ class ColumnMaker:
         if not times or (times[0] is None and times.count(None) == len(times)):
             return np.full(len(times), math.nan)
         kinds = set(map(type, times))
+        if kinds == {str}:
+            from ..text.times import read_tidy
+
+            if (tidy := read_tidy(times)) is not None:
+                return tidy
         texts = (
             [place for place, time in enumerate(times) if type(time) is str] if str in kinds else []
         )

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from ..support import arrays
 from . import readings, spellings, timestamps
@@ -27,8 +28,8 @@ def read_times(texts: Sequence[str], date_order: str | None) -> list[float | str
     """
     if not texts:
         return []
-    if (tidy := _read_tidy(texts)) is not None:
-        return tidy
+    if (tidy := read_tidy(texts)) is not None:
+        return tidy.tolist()
     # Arrow casts only texts that are all written one way, so try each way apart.
     results: dict[str, float | str] = {}
     by_shape, untidy = defaultdict(list), []
@@ -40,25 +41,28 @@ def read_times(texts: Sequence[str], date_order: str | None) -> list[float | str
         else:
             untidy.append(text)
     for alike in by_shape.values():
-        if (tidy := _read_tidy(alike)) is None:
+        if (tidy := read_tidy(alike)) is None:
             untidy += alike
         else:
-            results.update(zip(alike, tidy, strict=True))
+            results.update(zip(alike, tidy.tolist(), strict=True))
     results |= _read_untidy(untidy, date_order)
     return [results[text] for text in texts]
 
 
-def _read_tidy(texts: Sequence[str]) -> list[float | str] | None:
-    reading = readings.time(None) if texts[0][4:5] == "-" else readings.number(".")
-    try:
-        values = reading.tidy(arrays.from_strings(texts))
-    except UnicodeEncodeError:
+def read_tidy(texts: Sequence[str]) -> np.ndarray | None:
+    """Return the times that `read_times` would, if all are ISO 8601 of one kind or all numbers."""
+    joined = "".join(texts)
+    if not joined.isascii():
         return None
-    if values is None:
+    # In ASCII a letter is a byte, which spares encoding each text apart.
+    ends = np.zeros(len(texts) + 1, np.int32)
+    np.fromiter(map(len, texts), np.int32, len(texts)).cumsum(out=ends[1:])
+    cells = pa.StringArray.from_buffers(len(texts), *map(pa.py_buffer, (ends, joined.encode())))
+    reading = readings.time(None) if texts[0][4:5] == "-" else readings.number(".")
+    if (values := reading.tidy(cells)) is None:
         return None
     ticks = timestamps.ticks(values, "time")[0]
-    is_finite = values.type == readings.UTC or np.isfinite(ticks).all()
-    return ticks.tolist() if is_finite else None
+    return ticks if values.type == readings.UTC or np.isfinite(ticks).all() else None
 
 
 def _read_untidy(texts: list[str], date_order: str | None) -> dict[str, float | str]:
