@@ -2,6 +2,7 @@
 
 import copy
 import difflib
+import logging
 import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import click
 
-from .console import LOG_FORMAT, LOG_FORMATS, printable
+from .console import LOG_FORMAT, LOG_FORMATS, printable, say
 
 PREFIX = "STREAM_CONFORMAL"
 
@@ -25,7 +26,7 @@ def make_configurable(root: click.Group, timed: Collection[click.Command]) -> No
             click.Option(
                 ["--config", "config_file"],
                 type=click.Path(exists=True, dir_okay=False, path_type=Path),
-                envvar=_variable("config"),
+                envvar=[_variable(*path, "config"), _variable("config")],
                 is_eager=True,
                 expose_value=False,
                 callback=_configure,
@@ -38,7 +39,7 @@ def make_configurable(root: click.Group, timed: Collection[click.Command]) -> No
                 show_default=True,
                 envvar=[_variable(*path, "log-format"), _variable("log-format")],
                 expose_value=False,
-                callback=lambda context, _, name: context.meta.update({LOG_FORMAT: name}),
+                callback=_start_log,
                 help="Of what goes to standard error.",
             ),
         ]
@@ -62,22 +63,29 @@ def _variable(*words: str) -> str:
     return "_".join([PREFIX, *words]).upper().replace("-", "_")
 
 
-def _configure(context: click.Context, _: click.Parameter, file: Path | None) -> None:
-    root, options = context.find_root().command, _options(context.command)
-    path = next(path for path, command in _leaves(root) if command is context.command)
-    known = {_variable(*path, key) for key in options}
-    for name in os.environ.keys() - known:
+def _path_of(context: click.Context) -> tuple[str, ...]:
+    leaves = _leaves(context.find_root().command)
+    return next(path for path, command in leaves if command is context.command)
+
+
+def _start_log(context: click.Context, _: click.Parameter, log_format: str) -> None:
+    context.meta[LOG_FORMAT], path = log_format, _path_of(context)
+    known = {_variable(*path, key) for key in _options(context.command)}
+    for name in sorted(os.environ.keys() - known):
         # Only a remark, since Kubernetes sets variables that are named after its services.
         if name.startswith(_variable(*path, "")):
-            click.echo(printable(f"Ignored {_unknown(name, known)}"), err=True)
+            say(f"Ignored {_unknown(name, known)}", logging.WARNING)
+
+
+def _configure(context: click.Context, _: click.Parameter, file: Path | None) -> None:
     if file is None:
         return
     import tomllib
 
     try:
         table = tomllib.loads(file.read_text("utf-8-sig"))
-        _check(table, root)
-        values = _values_for(path, table)
+        _check(table, context.find_root().command)
+        values, options = _values_for(_path_of(context), table), _options(context.command)
         context.default_map = {
             str(options[key].name): _as_typed(value, options[key])
             for key, value in values.items()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import gc
 import html
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from ..pipeline.outlets import Courier
     from ..pipeline.ports import Outlet
     from ..pipeline.responder import Responder
+
+_SWITCH_SECONDS = 0.0005
 
 
 def _fields(context: click.Context, option: click.Option, lists: tuple[str, ...]) -> list[str]:
@@ -142,7 +145,8 @@ def check_topics(kafka: Kafka, read: tuple[str, ...] = (), **options: Any) -> No
     """Refuse Kafka's settings with no topic, and writing to a topic that is read."""
     written = {name: topic for name, topic in options.items() if name.endswith("_topic") and topic}
     if kafka.is_named and not (read or written):
-        raise click.UsageError("Kafka's settings need a topic to read or write")
+        streams = "--from-topic or --to-topic, or " * ("to_topic" in options)
+        raise click.UsageError(f"Kafka's settings need {streams}--bad-topic or --alert-topic")
     for name, topic in written.items():
         if topic in read:
             option = name.replace("_", "-")
@@ -150,12 +154,15 @@ def check_topics(kafka: Kafka, read: tuple[str, ...] = (), **options: Any) -> No
 
 
 @contextmanager
-def brief_collections() -> Iterator[None]:
-    """Otherwise each full collection would pause the answers to visit numba's objects."""
-    gc.freeze()
+def short_pauses() -> Iterator[None]:
+    """Keep the interpreter from holding answers up."""
+    usual = sys.getswitchinterval()
+    gc.freeze()  # or each full collection would visit numba's objects
+    sys.setswitchinterval(_SWITCH_SECONDS)  # an answer waits this long for a busy thread, often
     try:
         yield
     finally:
+        sys.setswitchinterval(usual)
         gc.unfreeze()
 
 

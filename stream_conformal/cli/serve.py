@@ -111,10 +111,10 @@ def serve(
         service = Service(engine, state, inbox, guard, description)
         metrics = [LoopMetrics(responder, checkpoints, sent.couriers), service]
         page = stack.enter_context(Dashboard(engine))
-        app = guard.application()
-        app.add_routes([*service.routes(), *routes(engine, page.history, page.title, metrics)])
+        page_routes = routes(engine, page.history, page.title, metrics)
+        app = guard.application([*service.routes(), *page_routes])
 
-        stack.enter_context(live.brief_collections())
+        stack.enter_context(live.short_pauses())
         stop = stack.enter_context(stop_on_signals())
         server = stack.enter_context(closing(Server(app, host, port, client_timeout)))
         stack.callback(inbox.stop)

@@ -72,7 +72,7 @@ def stream(
         lag = consumer.lag if consumer else dict
         metrics = LoopMetrics(responder, checkpoints, sent.couriers, lag)
         stack.enter_context(displays.serving(engine, address, [metrics]))
-        stack.enter_context(live.brief_collections())
+        stack.enter_context(live.short_pauses())
         stop = stack.enter_context(stop_on_signals())
         Loop(responder, source, sink, Rejects(sent.for_bad_events), checkpoints).run(stop)
     if responder.n_bad and responder.n_bad == responder.n_events:

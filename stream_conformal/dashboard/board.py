@@ -55,9 +55,8 @@ class Dashboard:
         if self._server or self._closed.is_set():
             raise ValueError("a dashboard can be served only once")
         extra = [allowed_hosts] if isinstance(allowed_hosts, str) else allowed_hosts
-        app = Guard([host, *extra]).application()
-        app.add_routes(routes(self.engine, self.history, self.title, self.collectors))
-        self._server = Server(app, host, port)
+        table = routes(self.engine, self.history, self.title, self.collectors)
+        self._server = Server(Guard([host, *extra]).application(table), host, port)
         self.url = self._server.url
         return self._server.url
 

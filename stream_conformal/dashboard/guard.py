@@ -7,12 +7,12 @@ import functools
 import hashlib
 import hmac
 import ipaddress
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
+from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 from aiohttp import hdrs, web
-from aiohttp.typedefs import Handler
 
 from ..display import CLIENT_SECONDS
 
@@ -28,10 +28,19 @@ _HEADERS = {
 _CHALLENGE = {"WWW-Authenticate": 'Basic realm="stream-conformal", charset="UTF-8"'}
 _NEVER_WAITS = 2**14  # bytes: well under the amount at which a transport asks writers to wait
 
+_Handler = Callable[[web.Request], Awaitable[web.Response]]
+
 
 def refusal(status: int, reason: str, headers: dict[str, str] | None = None) -> web.Response:
     body = msgspec.json.encode({"error": reason})
     return web.Response(status=status, body=body, content_type="application/json", headers=headers)
+
+
+def _refusing(status: int, reason: str, headers: dict[str, str] | None = None) -> _Handler:
+    async def refuse(request: web.Request) -> web.Response:
+        return refusal(status, reason, headers)
+
+    return refuse
 
 
 class Guard:
@@ -49,24 +58,33 @@ class Guard:
         self._token = None if token is None else _digest(token.encode())
         self._knows = functools.lru_cache(maxsize=64)(self._is_known)
 
-    def application(self) -> web.Application:
-        return web.Application(middlewares=[self._handle])
+    def application(self, routes: Iterable[Any]) -> web.Application:
+        """Return an application with one method at each route's path, and all of it guarded."""
+        # No middleware, since aiohttp's cache of those would keep a closed page's engine alive.
+        app = web.Application()
+        for route in routes:
+            resource = app.router.add_resource(route.path)
+            methods = [route.method, *[hdrs.METH_HEAD] * (route.method == hdrs.METH_GET)]
+            for method in methods:
+                resource.add_route(method, self._guarded(route.handler))
+            other = _refusing(405, f"use {route.method}", {"Allow": ",".join(methods)})
+            resource.add_route(hdrs.METH_ANY, self._guarded(other))
+        app.router.add_route(hdrs.METH_ANY, "/{any:.*}", self._guarded(_refusing(404, "not found")))
+        return app
 
-    @web.middleware
-    async def _handle(self, request: web.Request, handler: Handler) -> web.StreamResponse:
-        response: web.StreamResponse | None = self._objection(request)
-        try:
-            if response is None:
+    def _guarded(self, handler: _Handler) -> _Handler:
+        async def guarded(request: web.Request) -> web.Response:
+            if (response := self._objection(request)) is None:
                 response = await handler(request)
-        except (web.HTTPNotFound, web.HTTPMethodNotAllowed) as error:
-            allowed = {name: text for name, text in error.headers.items() if name == hdrs.ALLOW}
-            response = refusal(error.status, error.reason.lower(), allowed)
-        response.headers.update(_HEADERS)
-        self.statuses[response.status] += 1
-        transport, size = request.transport, response.content_length or 0
-        if transport is not None and size + transport.get_write_buffer_size() > _NEVER_WAITS:
-            await self._send(request, response, transport)
-        return response
+            response.headers.update(_HEADERS)
+            self.statuses[response.status] += 1
+            body: Any = response.body or b""
+            transport = request.transport
+            if transport and len(body) + transport.get_write_buffer_size() > _NEVER_WAITS:
+                await self._send(request, response, transport)
+            return response
+
+        return guarded
 
     async def _send(
         self, request: web.Request, response: web.StreamResponse, transport: asyncio.Transport

@@ -21,7 +21,7 @@ MOST_ROWS = 20_000
 MOST_ALARMS = 50
 LATEST_LABELS = 300
 
-_STATUSES_AT_ONCE = 20_000
+_STATUSES_AT_ONCE = 200  # events wait while these are read
 _FIGURES = ("labels", "coverage", "recent_coverage", "width", "n_alarms", "pending", "skipped")
 COLUMNS = ("id", "name", "level", "since", *_FIGURES)
 

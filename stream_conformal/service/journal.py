@@ -2,9 +2,10 @@
 
 import contextlib
 import logging
+import mmap
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import xxhash
@@ -83,13 +84,19 @@ def size_of(state: Path) -> int:
     return total
 
 
-def read(path: Path, is_last: bool) -> Iterator[bytes]:
+def read(path: Path, is_last: bool) -> Generator[bytes, None, None]:
     """Yield a file's heading and then its records.
 
     Each write is synced before the next begins, so a crash can tear only the very last, which
     was never acknowledged. That is left out. Any other fault raises a `ValueError`.
     """
-    data, offset = path.read_bytes(), 0
+    if path.stat().st_size:
+        with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+            yield from _records(data, path, is_last)
+
+
+def _records(data: mmap.mmap, path: Path, is_last: bool) -> Iterator[bytes]:
+    offset = 0
     if len(data) >= START.size and any(data[: START.size]):
         magic, version = START.unpack_from(data)
         if magic != MAGIC:
@@ -112,7 +119,7 @@ def _framed(record: bytes, offset: int) -> bytes:
     return FRAME.pack(MARK, len(record), xxhash.xxh3_64_intdigest(record, offset)) + record
 
 
-def _record_at(data: bytes, offset: int) -> bytes | None:
+def _record_at(data: mmap.mmap, offset: int) -> bytes | None:
     if offset + FRAME.size > len(data):
         return None
     mark, length, checksum = FRAME.unpack_from(data, offset)
@@ -122,7 +129,7 @@ def _record_at(data: bytes, offset: int) -> bytes | None:
     return record if xxhash.xxh3_64_intdigest(record, offset) == checksum else None
 
 
-def _has_record(data: bytes, offset: int) -> bool:
+def _has_record(data: mmap.mmap, offset: int) -> bool:
     while (offset := data.find(MARK, offset)) >= 0 and _record_at(data, offset) is None:
         offset += 1
     return offset >= 0

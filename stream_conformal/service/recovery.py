@@ -57,6 +57,7 @@ def _replay(engine: Engine, state: Path) -> int:
         if number >= note["first"]:
             responder = responder or Responder(engine, **heading.reading)
             _answer(responder, receipts, records)
+        records.close()
     receipts.put_in_notes()
     note["first"] = max(note["first"], last + 1)
     return responder.n_events if responder else 0

@@ -1,10 +1,13 @@
+import gc
 import json
 import threading
 import time
+import weakref
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 import pytest
+import xxhash
 from river import linear_model
 
 import stream_conformal as sc
@@ -62,6 +65,22 @@ def test_a_taken_port_is_named_and_closing_frees_it(fetch):
     while threading.active_count() > threads:
         assert time.monotonic() < deadline
         time.sleep(0.01)
+
+
+def test_a_closed_dashboard_lets_its_engine_go(fetch):
+    with serve(sc.Engine(), port=0) as dashboard:
+        engine = weakref.ref(dashboard.engine)
+        for route in ROUTES:
+            fetch(dashboard.url + route)
+    del dashboard
+    gc.collect()
+    assert engine() is None
+
+
+def test_an_unchanged_table_is_not_sent_again(dashboard, fetch):
+    with pytest.raises(HTTPError, match="304"):  # noqa: PT012
+        tag = xxhash.xxh3_128_hexdigest(fetch(dashboard.url + "groups").encode())
+        fetch(dashboard.url + "groups", **{"If-None-Match": f'"{tag}"'})
 
 
 def test_something_that_has_no_engine_is_refused():

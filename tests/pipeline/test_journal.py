@@ -147,6 +147,17 @@ def test_a_retry_with_a_key_gets_the_first_response(serve):
         assert server.status()["labels"] == 60
 
 
+def test_a_retry_with_ids_needs_no_key_even_when_stamped(serve):
+    events = [{"id": "a", "y_pred": 1}, {"id": "b", "y": 2}, {"id": "c", "y_pred": 1, "y": 2}]
+    events += [{"id": "a", "y": 2}, {"id": "b", "y_pred": 1}]
+    with serve("--stamp") as server:
+        for sent in (*([event, event] for event in events), events):
+            for event in sent:
+                server.post(event)
+        status = server.status()
+    assert (status["labels"], status["pending"], status["waiting_labels"]) == (3, 0, 0)
+
+
 def test_receipts_lose_their_responses_before_their_keys(monkeypatch):
     monkeypatch.setattr(receipts, "MOST_KEYS", 4)
     monkeypatch.setattr(receipts, "MOST_BYTES", 20)

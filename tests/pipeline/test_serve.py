@@ -179,11 +179,10 @@ def test_status_is_json_whatever_the_groups_and_figures(serve):
         for group in groups:
             engine.step(0.0, turn % 7 + 1.7e308 * (turn > 200), group=group)
     engine.save("state")
-    with pytest.raises((TypeError, ValueError)):
-        json.dumps(engine.status().to_dict(), allow_nan=False)
+    assert not math.isfinite(engine.status().interval_score)
     with serve() as server:
         status = server.status()
-    assert (status["labels"], status["width"]) == (1500, None)
+    assert (status["labels"], status["interval_score"]) == (1500, None)
     assert {"b'\\xff'", "2025-01-01"} <= {str(alarm["group"]) for alarm in status["alarms"]}
 
 
