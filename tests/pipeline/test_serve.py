@@ -11,6 +11,7 @@ import socket
 import subprocess
 from pathlib import Path
 
+import jsonschema
 import pytest
 from click.testing import CliRunner
 
@@ -220,6 +221,20 @@ def test_a_field_that_no_event_has_does_not_stop_the_service(serve):
     with serve("--context", "shop") as server:
         assert [server.post(steps(1000, seed))[0] for seed in range(2)] == [200, 200]
         assert server.said.count("no line has the field 'shop'") == 1
+
+
+@pytest.mark.parametrize(
+    ("y_pred", "options"), [(1, ["--alphas", "0.5"]), ({"0": 0.3, "1": 0.7}, ["--score", "lac"])]
+)
+def test_the_description_fits_real_events_and_answers(serve, y_pred, options):
+    events = [{"id": n, "f": y_pred, "y": n % 2, "trace": [n]} for n in range(20)]
+    with serve("--y-pred", "f", "--pass-through", "trace", *options) as server:
+        schemas = server.get("/openapi.json")[1]["components"]["schemas"]
+        answers = server.post(events)[1]
+    for name, values in {"Event": events, "Answer": answers}.items():
+        strict = jsonschema.Draft202012Validator(schemas[name] | {"additionalProperties": False})
+        for value in values:
+            strict.validate(value)
 
 
 def test_the_manuals_curl_example(serve, request):
