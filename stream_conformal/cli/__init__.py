@@ -5,7 +5,7 @@ import click
 from .compare import compare
 from .config import make_configurable
 from .console import Commands
-from .lifecycle import compile_command, state
+from .lifecycle import compile_command, state_commands
 from .run import demo, run
 from .serve import serve
 from .stream import stream
@@ -25,6 +25,6 @@ main.add_command(run)
 main.add_command(compare)
 main.add_command(stream)
 main.add_command(serve)
-main.add_command(state)
+main.add_command(state_commands)
 main.add_command(compile_command)
 make_configurable(main, timed=[stream, serve])

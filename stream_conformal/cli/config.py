@@ -116,6 +116,8 @@ def _unknown(name: str, known: Collection[str]) -> str:
 def _values_for(path: tuple[str, ...], table: dict[str, Any]) -> dict[str, Any]:
     """The keys at the top, and over them those of the command's own table."""
     values = {key.replace("_", "-"): v for key, v in table.items() if not isinstance(v, dict)}
+    if len(path) > 1:  # `state` takes the same flags for changes, and --group for a value
+        values = {key: value for key, value in values.items() if key == "log-format"}
     inner = table.get(path[0]) if path else None
     return values | _values_for(path[1:], inner) if isinstance(inner, dict) else values
 

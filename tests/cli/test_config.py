@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+import stream_conformal as sc
+
 
 @pytest.fixture
 def run(command):
@@ -52,6 +54,13 @@ def test_values_mean_what_they_do_as_flags(run):
 def test_a_mistake_in_the_file_is_named(command, text, reason):
     Path("sc.toml").write_text(text)
     assert reason in command.refuses("demo", "--config", "sc.toml")
+
+
+def test_keys_at_the_top_do_not_change_a_state(command, run):
+    run("--state", "saved")
+    Path("sc.toml").write_text("alpha = 0.2\n[state.set]\nwindow = 50")
+    command("state", "set", "saved", "--config", "sc.toml")
+    assert sc.Engine.load("saved").settings == sc.Engine(window=50).settings
 
 
 def test_variables_are_named_after_flags(command, monkeypatch):
