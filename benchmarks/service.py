@@ -10,6 +10,7 @@ import argparse
 import contextlib
 import itertools
 import json
+import math
 import selectors
 import socket
 import subprocess
@@ -23,6 +24,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import pipeline, timing
+from stream_conformal.service.receipts import MOST_KEYS
 
 SERVE = [sys.executable, "-m", "stream_conformal.cli", "serve", "--port", "0"]
 FASTAPI = """
@@ -180,7 +182,7 @@ def batches(arguments: argparse.Namespace) -> Iterator[list[str]]:
                 post(b"[%s]" % b",".join(body.splitlines())) if as_array else post(body, b"jsonl")
                 for body in bodies
             ]
-            return lambda: server.load(iter(requests), clients, float("inf"))
+            return lambda: server.load(iter(requests), clients, math.inf)
 
         best = timing.race(
             {
@@ -206,7 +208,7 @@ def pauses(arguments: argparse.Namespace) -> Iterator[list[str]]:
             with contextlib.ExitStack() as stack:
                 server = serve(stack, "--checkpoint-every", every)
                 filling = (post(json.dumps(events(n)).encode()) for n in range(200))
-                server.load(filling, 2, float("inf"))
+                server.load(filling, 2, math.inf)
                 for path in ("v1/status", "metrics", "view", "groups") * (beside == "readers"):
                     command = [sys.executable, "-c", READER, server.url + path]
                     stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
@@ -228,6 +230,10 @@ def untidy_requests() -> Iterator[bytes]:
 def soak(arguments: argparse.Namespace) -> Iterator[list[str]]:
     with contextlib.ExitStack() as stack:
         server, requests, count = serve(stack, "--max-pending", "10000"), untidy_requests(), 0
+        # First fill what is bounded: the page's record of labels, and the keys.
+        server.load(iter([post(b'{"y_pred": 1, "y": 2}\n' * 10_000, b"jsonl")] * 120), 1, math.inf)
+        keys = (b"Idempotency-Key: a%d\r\n" % n for n in range(MOST_KEYS))
+        server.load((post(b'{"y_pred": 1}', headers=key) for key in keys), 64, math.inf)
         for _ in range(10):
             count += len(server.load(requests, 32, arguments.soak / 10, ok=(b"2", b"4")).waits)
             yield [f"{count:,}", f"{pipeline.megabytes(server.process):.0f}"]

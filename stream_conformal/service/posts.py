@@ -51,14 +51,15 @@ class Post(msgspec.Struct, array_like=True, gc=False):
         """Return the text of each event, or refuse the request."""
         if self.form == ONE:
             return [self.body]
-        lines: Sequence[Any] = (
-            _elements(self.body)
-            if self.form == ARRAY
-            else list(filter(bytes.strip, self.body.split(b"\n")))
-        )
-        if len(lines) > MAX_EVENTS:
-            raise RefusedError(413, f"more events than the limit of {MAX_EVENTS:,}")
-        return list(map(bytes, lines))
+        if self.form == ARRAY:
+            return list(map(bytes, _few(_elements(self.body))))
+        return _few(list(filter(bytes.strip, self.body.split(b"\n"))))
+
+
+def _few(events: list[Any]) -> list[Any]:
+    if len(events) > MAX_EVENTS:
+        raise RefusedError(413, f"more events than the limit of {MAX_EVENTS:,}")
+    return events
 
 
 def form_of(document: bytes) -> int:
@@ -69,7 +70,7 @@ def form_of(document: bytes) -> int:
     return ARRAY if first == b"[" else ONE
 
 
-def _elements(array: bytes) -> Sequence[msgspec.Raw | bytes]:
+def _elements(array: bytes) -> list[msgspec.Raw] | list[bytes]:
     try:
         try:
             return _split_array(array)
