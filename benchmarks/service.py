@@ -229,7 +229,8 @@ def untidy_requests() -> Iterator[bytes]:
 
 def soak(arguments: argparse.Namespace) -> Iterator[list[str]]:
     with contextlib.ExitStack() as stack:
-        server, requests, count = serve(stack, "--max-pending", "10000"), untidy_requests(), 0
+        server = serve(stack, "--max-pending", "10000", "--checkpoint-every", "0.3s")
+        requests, count = untidy_requests(), 0
         # First fill what is bounded: the page's record of labels, and the keys.
         server.load(iter([post(b'{"y_pred": 1, "y": 2}\n' * 10_000, b"jsonl")] * 120), 1, math.inf)
         keys = (b"Idempotency-Key: a%d\r\n" % n for n in range(MOST_KEYS))
