@@ -47,6 +47,15 @@ def test_version_2_keeps_its_history_and_slices(path):
     assert sum(engine.history()["labels"].to_pylist()) == sum(row["labels"] for row in shops) == 800
 
 
+def test_version_3_keeps_its_levels_series_and_decisions():
+    panel = sc.Engine.load(SAVED / "version-3" / "panel.state")
+    status = panel.status()
+    assert (status.levels[0.5].labels, status.target, status.period_target) == (777, 0.8, 0.851)
+    assert panel.status("series").labels == panel.status(("series", "step 2")).labels * 2 > 0
+    decider = sc.Engine.load(SAVED / "version-3" / "decisions.state")
+    assert decider.status().decisions.decided > 0
+
+
 def test_the_current_format_has_files():
     from stream_conformal.checkpoint.schema import VERSION
 

@@ -3,9 +3,11 @@
 import click
 
 from .compare import compare
+from .config import make_configurable
 from .console import Commands
 from .lifecycle import compile_command, state_commands
 from .run import demo, run
+from .serve import serve
 from .stream import stream
 
 
@@ -22,5 +24,7 @@ main.add_command(demo)
 main.add_command(run)
 main.add_command(compare)
 main.add_command(stream)
+main.add_command(serve)
 main.add_command(state_commands)
 main.add_command(compile_command)
+make_configurable(main, timed=[stream, serve])

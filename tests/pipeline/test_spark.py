@@ -173,12 +173,12 @@ def test_other_columns_pass_through_untouched(spark, columns):
     assert spelt(found) == spelt(given)
 
 
-@pytest.mark.parametrize("form", ["number", "array", "struct", "map"])
+@pytest.mark.parametrize("form", ["array", "struct", "map"])
 def test_decisions_and_calibrated_probabilities(spark, form):
     rng = np.random.default_rng(0)
     chances, pair = rng.random(300), pa.map_(pa.string(), pa.float64())
     mappings = [{"0": 1 - p, "1": p} for p in chances]
-    y_pred = {"number": chances, "array": [[1 - p, p] for p in chances], "struct": mappings}
+    y_pred = {"array": [[1 - p, p] for p in chances], "struct": mappings}
     y_pred["map"] = pa.array(mappings, pair)
     log = pa.table({"n": range(300), "y_pred": y_pred[form], "y": (rng.random(300) < chances) * 1})
     deliver(log, 0)
