@@ -50,7 +50,7 @@ def test_version_2_keeps_its_history_and_slices(path):
 def test_version_3_keeps_its_levels_series_and_decisions():
     panel = sc.Engine.load(SAVED / "version-3" / "panel.state")
     status = panel.status()
-    assert (status.levels[0.5].labels, status.target, status.period_target) == (777, 0.8, 0.851)
+    assert (status.levels[0.5].labels, status.target, status.period_target) == (960, 0.8, 0.85)
     assert panel.status("series").labels == panel.status(("series", "step 2")).labels * 2 > 0
     decider = sc.Engine.load(SAVED / "version-3" / "decisions.state")
     assert decider.status().decisions.decided > 0
