@@ -120,7 +120,7 @@ def test_columns_and_categories_that_come_later_give_one_result(rng):
     kinds = [f"k{rng.integers(1 + t // 99)}" for t in range(count)]
     kinds[:300], x[:100] = [None] * 300, [None] * 100
     y = rng.normal(size=count) * [1 + 3 * (kind == "k0") for kind in kinds]
-    log = pa.table({"y_pred": 0 * y, "y": y, "x": x, "kind": kinds})
+    log = pa.table({"y_pred": np.zeros(count), "y": y, "x": x, "kind": kinds})
     tables, events = (sc.Engine(method="adaptive", alphas=[0.5]) for _ in range(2))
     ours, theirs = [], []
     for part, names in (log[:50], []), (log[50:700], ["kind", "x"]), (log[700:], ["x"]):
@@ -129,8 +129,7 @@ def test_columns_and_categories_that_come_later_give_one_result(rng):
             theirs.append(events.step(0.0, row["y"], context={n: row[n] for n in names}).upper)
     assert ours == theirs
     ours, theirs = (saving.capture(intake_of(each), {}).columns for each in (tables, events))
-    for name in ours:
-        assert not name.startswith("core.shared") or ours[name].tobytes() == theirs[name].tobytes()
+    assert [name for name in ours if ours[name].tobytes() != theirs[name].tobytes()] == []
 
 
 def test_recalibrating_the_only_group_forgets_its_context(rng):

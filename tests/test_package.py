@@ -26,7 +26,7 @@ def python(code, **environment):
 
 def test_importing_loads_no_adapter_and_no_compiler():
     loaded = python("import stream_conformal, sys; print(*sys.modules)").stdout.split()
-    assert not {"numba", "pyarrow", "river", "scipy", "click", "flask", "duckdb"} & set(loaded)
+    assert not {"numba", "pyarrow", "river", "scipy", "click", "aiohttp", "duckdb"} & set(loaded)
 
 
 def test_it_works_where_compiled_code_cannot_be_cached():

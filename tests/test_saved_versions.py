@@ -28,7 +28,7 @@ def carry_on(engine):
 
 
 @pytest.mark.parametrize(
-    "path", sorted(SAVED.glob("*/*.state")), ids=lambda p: f"{p.parent.name}/{p.stem}"
+    "path", sorted(SAVED.glob("version-*/*.state")), ids=lambda p: f"{p.parent.name}/{p.stem}"
 )
 def test_a_released_checkpoint_opens_and_carries_on(path):
     engine = sc.Engine.load(path)
@@ -45,6 +45,15 @@ def test_version_2_keeps_its_history_and_slices(path):
     engine = sc.Engine.load(path)
     shops = [row for row in engine.slices().to_pylist() if row["column"] == "shop"]
     assert sum(engine.history()["labels"].to_pylist()) == sum(row["labels"] for row in shops) == 800
+
+
+def test_version_3_keeps_its_levels_series_and_decisions():
+    panel = sc.Engine.load(SAVED / "version-3" / "panel.state")
+    status = panel.status()
+    assert (status.levels[0.5].labels, status.target, status.period_target) == (960, 0.8, 0.85)
+    assert panel.status("series").labels == panel.status(("series", "step 2")).labels * 2 > 0
+    decider = sc.Engine.load(SAVED / "version-3" / "decisions.state")
+    assert decider.status().decisions.decided > 0
 
 
 def test_the_current_format_has_files():

@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
+from ..display import to_json
 from .console import printable
 
 
 def as_json(result: object) -> str:
-    """Strict JSON, in which an infinite figure is null."""
-    import msgspec
-
-    return msgspec.json.format(msgspec.json.encode(result, enc_hook=str), indent=2).decode()
+    return to_json(result, indent=2)
 
 
 def as_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

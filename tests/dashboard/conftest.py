@@ -61,7 +61,7 @@ def start():
             )
             stack.enter_context(process)
             stack.callback(process.kill)
-            said = next(line for line in process.stderr if not line.startswith("Compiling"))
+            said = next(line for line in process.stderr if "Compiling" not in line)
             assert said.startswith("Dashboard: "), said
             return process, said.split()[1]
 
