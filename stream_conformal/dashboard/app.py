@@ -15,6 +15,8 @@ from . import page, views
 from .history import History
 from .pacing import Fresh, Paced
 
+_PAUSE_SECONDS = 0.004
+
 
 def routes(
     engine: Engine, history: History, title: str, collectors: Iterable[registry.Collector] = ()
@@ -29,7 +31,7 @@ def routes(
 
     @Paced
     def listing() -> tuple[dict[str, Hashable], str, str]:
-        worst = views.worst_groups(engine)
+        worst = views.worst_groups(engine, _PAUSE_SECONDS)
         groups = {id: status.group for id, status in worst.items()}
         text = page.to_json(views.table(engine, worst))
         return groups, text, xxhash.xxh3_128_hexdigest(text.encode())

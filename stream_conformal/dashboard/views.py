@@ -1,9 +1,8 @@
 """What the page is told about an engine or a group, as plain values."""
 
 import heapq
-import itertools
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from ..display import ids_of, name_of
@@ -74,16 +73,21 @@ def view(
     }
 
 
-def worst_groups(engine: Engine) -> dict[str, Status]:
-    """Return the worst groups by id, worst first, or none if the engine has no named group."""
+def worst_groups(engine: Engine, pause: float = 0.0) -> dict[str, Status]:
+    """Return the worst groups by id, worst first, or none if the engine has no named group.
+
+    It leaves the engine alone for `pause` seconds after each few, for events to get through.
+    """
     groups = view_of(engine).groups()
     if groups == [None]:
         return {}
-    statuses = itertools.chain.from_iterable(
-        view_of(engine).statuses(groups[start : start + _STATUSES_AT_ONCE])
-        for start in range(0, len(groups), _STATUSES_AT_ONCE)
-    )
-    worst = heapq.nsmallest(min(MOST_ROWS, len(groups)), statuses, key=severity)
+
+    def statuses() -> Iterator[Status]:
+        for start in range(0, len(groups), _STATUSES_AT_ONCE):
+            yield from view_of(engine).statuses(groups[start : start + _STATUSES_AT_ONCE])
+            time.sleep(pause)
+
+    worst = heapq.nsmallest(min(MOST_ROWS, len(groups)), statuses(), key=severity)
     return dict(zip(ids_of([status.group for status in worst]), worst, strict=True))
 
 
