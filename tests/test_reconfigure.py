@@ -110,6 +110,27 @@ def test_every_outstanding_prediction_is_still_answered(method, score):
     assert 0.6 < engine.status().coverage < 0.97
 
 
+@pytest.mark.parametrize("before", [{}, {"probabilities": True}, {"max_error": 0.3}], ids=str)
+def test_decisions_are_counted_under_their_own_limit(before):
+    rng = np.random.default_rng(0)
+    p = rng.beta(0.5, 0.5, 9000)
+    y = (rng.random(9000) < p) * 1
+    engine = sc.Engine(score="lac", **before)
+    engine.process({"y_pred": p[:4000], "y": y[:4000]})
+    for id in range(4000, 5000):
+        engine.predict(p[id], id=id)
+    assert len(engine.reconfigure(max_error=0.05)) == ("max_error" in before)
+    for id in range(4000, 5000):
+        engine.label(id, y[id])
+    decisions = engine.status().decisions
+    assert (decisions.labels, decisions.decided) == (1000, 0)
+    engine.process({"y_pred": p[5000:], "y": y[5000:]})
+    decisions = engine.status().decisions
+    assert decisions.labels == 5000
+    assert decisions.decided > 1500
+    assert decisions.error < 0.05 + 3 * math.sqrt(0.05 * 0.95 / 1500)
+
+
 def test_late_labels_do_not_upset_the_new_method():
     engine, later = fed(), log(400, 1)
     for id, y_pred in enumerate(later["y_pred"]):

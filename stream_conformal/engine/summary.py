@@ -31,6 +31,7 @@ from .targets import mean_alpha
 Figures = dict[str, Any]
 
 _OF_EACH_LEVEL = ("labels", "covered", "bounded", "total_width")
+DECISION_COUNTS = "decidable", "decisions", "wrong_decisions"
 _CUMULATIVE = (
     "labels",
     "covered",
@@ -47,7 +48,7 @@ _CUMULATIVE = (
 def cumulative(known: State) -> list[str]:
     """Name the figures that stay in the engine's totals when an idle group is dropped."""
     alphas = known.settings.alphas
-    own = ["decisions", "wrong_decisions"] * bool(known.settings.max_error)
+    own = [*DECISION_COUNTS] * bool(known.settings.max_error)
     own += ["allowed"] * bool(known.settings.class_alphas)
     return [*_CUMULATIVE, *own, *(f"{name} {alpha}" for alpha in alphas for name in _OF_EACH_LEVEL)]
 
@@ -199,9 +200,7 @@ def _status(
         "expected_coverage": (row["low"], row["high"]) if row["expected"] else None,
         "width": _ratio(row["total_width"], row["bounded"]),
         "levels": {alpha: _level(row, alpha) for alpha in settings.alphas},
-        "decisions": Decisions(
-            settings.max_error, row["labels"], row["decisions"], row["wrong_decisions"]
-        )
+        "decisions": Decisions(settings.max_error, *(row[name] for name in DECISION_COUNTS))
         if settings.max_error
         else None,
         "last_used": clock.spell(row["used_at"], known.time_style),

@@ -10,9 +10,13 @@ from . import ends, followers, methods, scoring
 from . import lane as lanes
 from .join import entries
 from .join.entries import EARLY, FREE, LENT, QUEUED
+from .layout.sets import MAP
 from .memory import core_at, floats, lane_at, release
+from .sets.case import ADVICE_FLOATS
 from .watch import betting
 from .window import band, ring
+
+_LEDGER_AT = MAP.itemsize // 8
 
 
 @entry("void(i8, given(i8), b1)")
@@ -96,6 +100,15 @@ def renew_memos(address: int) -> None:
         start = slot * entries.width(core) + entries.ENTRY_FLOATS
         for index in range(core.ends_at):
             floats(core.join.entries)[start + index] = core.memo[index]
+
+
+@entry("void(i8)")
+def restart_ledgers(address: int) -> None:
+    core = core_at(address)
+    for number in range(core.lane_count):
+        advice = lane_at(core, number).advice
+        for index in range(_LEDGER_AT, ADVICE_FLOATS if advice.size else 0):
+            floats(advice)[index] = 0.0
 
 
 @entry("void(i8)")

@@ -4,8 +4,10 @@ import numpy as np
 
 from ...jit import compiled
 from ...kernel import replay
+from ...kernel.layout.sets import LESSON
 from ...text import clock
 from ..state import State
+from ..summary import DECISION_COUNTS
 from ..targets import Target
 from .change import Change
 
@@ -26,6 +28,9 @@ def restart(state: State, change: Change) -> list[str]:
         store.slices[...] = 0
         store.columns[store.columns["sampled"] > 0] = 0  # their ranges are cut from counted labels
         lost.append("Recent coverage and the slices start again, at the new level.")
+    if change.touches("max_error"):
+        _restart_decisions(state)
+        lost += ["Decisions and their counts start again."] * bool(change.old.max_error)
     if change.touches("monitor") and change.old.monitor:
         compiled(replay.restart_watches)(store.address)
         lost.append("The test for a change has lost its evidence.")
@@ -36,3 +41,15 @@ def restart(state: State, change: Change) -> list[str]:
         lanes["harm"]["harmed"], lanes["harm"]["wealth"], lanes["incident"]["broken"] = 0, 0.0, 0
         lost.append("Open alerts have ended, and what is usual for the stream is forgotten.")
     return lost
+
+
+def _restart_decisions(state: State) -> None:
+    """Forget what was decided under the old limit, also for predictions that await a label."""
+    store = state.store
+    compiled(replay.restart_ledgers)(store.address)
+    for name in DECISION_COUNTS:
+        store.lanes["figures"][name] = 0
+        state.groups.retired.pop(name, None)
+    lessons = store.entries()[1][:, store.core["lesson_at"] :]
+    if lessons.size:
+        lessons.view(LESSON)["decided"] = 0

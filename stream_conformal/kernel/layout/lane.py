@@ -31,7 +31,8 @@ FIGURES = record(
     skipped=INT,
     outdated=INT,  # labels for predictions from before a recalibration, which are not learnt
     expired=INT,
-    decisions=INT,  # a group's that have had their label
+    decidable=INT,  # a group's labels under the present `max_error`
+    decisions=INT,  # those of them that had been decided
     wrong_decisions=INT,
 )
 

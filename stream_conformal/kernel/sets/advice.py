@@ -25,6 +25,7 @@ def _advise(core: Record, home: Record) -> None:
 
 def _learn(core: Record, home: Record, is_current: bool) -> None:
     lesson = lesson_of(core)
+    home.figures.decidable += 1
     home.figures.decisions += int(lesson.decided)
     home.figures.wrong_decisions += int(lesson.decided) * (lesson.choice != lesson.label)
     if is_current:
