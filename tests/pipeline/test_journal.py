@@ -227,6 +227,10 @@ print(turn, retries)
 """
 
 
+def is_saving():
+    return any(Path().glob(".state.*.partial"))
+
+
 @pytest.mark.system
 def test_fifty_kills_lose_nothing_and_double_nothing(serve):
     draw, replays, during_a_save = random.Random(0), 0, 0
@@ -242,9 +246,12 @@ def test_fifty_kills_lose_nothing_and_double_nothing(serve):
                 is_early = turn % 5 == 4  # as it starts and recovers
                 with serve(*options, waits=not is_early) as server:
                     time.sleep(draw.uniform(0, 0.15))
+                    deadline = time.monotonic() + 2
+                    while turn % 5 == 2 and not is_saving() and time.monotonic() < deadline:
+                        time.sleep(0.0002)
                     assert server.end(signal.SIGKILL) == -signal.SIGKILL
                 replays += "Recovered" in server.said
-                during_a_save += bool(list(Path().glob(".state.*.partial")))
+                during_a_save += is_saving()
             with serve(*options):
                 Path("enough").touch()
                 counts = [map(int, client.communicate(timeout=60)[0].split()) for client in clients]
@@ -261,5 +268,5 @@ def test_fifty_kills_lose_nothing_and_double_nothing(serve):
 
     # The kills fell where they could do harm.
     assert min(replays, sum(retries)) >= 15
-    assert during_a_save >= 1
+    assert during_a_save >= 3
     assert engine.status().duplicates + engine.status().repeated_labels > 0
