@@ -31,6 +31,8 @@ def troubled(rng, classifies, timed, delay, by_id=True):
         else:
             y_pred = 1.0 if 3000 < case < 3400 else rng.normal()
             y = y_pred + rng.normal() * (30 if is_wrong else 1)
+            # A slice whose errors stayed of one size would be learnt by `adaptive`.
+            y += 30 * 1.25 ** ((case - 700) / 12) if is_new else 0
         event = {"id": case if delay or case % 3 else None, "group": group, "y_pred": y_pred}
         event["context"] = traffic.draw_context(rng) | {"is_new": is_new}
         if case > 3800:

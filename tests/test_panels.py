@@ -15,6 +15,11 @@ CALENDARS = {
     "days": {"freq": "D"},
     "local days": {"freq": "D", "tz": "America/New_York"},
     "weekdays": {"freq": "B"},
+    "weekdays in Berlin": {"freq": "B", "tz": "Europe/Berlin", "start": "2021-03-19"},
+    "weekdays in London": {"freq": "B", "tz": "Europe/London", "start": "2021-03-17"},
+    "weekdays in Tokyo": {"freq": "B", "tz": "Asia/Tokyo"},
+    "six days": {"freq": pd.offsets.CustomBusinessDay(weekmask="1111110")},
+    "Sunday to Thursday": {"freq": pd.offsets.CustomBusinessDay(weekmask="1111001")},
     "weeks": {"freq": "W"},
     "four weeks": {"freq": "4W"},
     "month starts": {"freq": "MS"},
@@ -66,6 +71,47 @@ def test_shuffled_rows_missing_rows_and_mixed_calendars():
     log = log.drop(log.index[(log.index % 240 > 8) & (log.index % 7 == 0)])
     log = log.sample(frac=1, random_state=0)
     np.testing.assert_allclose(widths(log), by_hand(log))
+
+
+@pytest.mark.parametrize("horizons", [[1, 7], [7], [3, 4, 5]], ids=str)
+def test_a_few_horizons_keep_their_own_numbers(horizons):
+    log = frame(1, 100, 7)
+    engine = sc.Engine()
+    engine.process(log[log.h.isin(horizons)], **NAMES)
+    for steps in horizons:  # the first cutoffs cannot show the spacing
+        assert engine.status(("s0", f"step {steps}")).labels >= 100 - 7 - steps
+
+
+def test_a_series_is_not_answered_without_its_target():
+    log, engine = frame(), sc.Engine(alpha=0.2)
+    engine.process(log, **NAMES)
+    before = engine.to_bytes()
+    for call in [
+        lambda: engine.process(log[["unique_id", "y_pred"]], group="unique_id"),
+        lambda: engine.predict(0.0, group="s0"),
+        lambda: engine.step(0.0, 1.0, group="s0"),
+        lambda: engine.p_value(0.0, 1e6, group="s0"),
+        lambda: engine.distribution(0.0, group="s0"),
+    ]:
+        with pytest.raises(ValueError, match=r"series 's\d' .* need a target_time"):
+            call()
+    assert engine.to_bytes() == before
+    now = log.cutoff.max()
+    case = {"group": "s0", "time": now, "target_time": now + dt.timedelta(2)}
+    assert engine.p_value(0.0, 1e6, **case) < 0.05
+    assert engine.predict_levels(0.0, alphas=[0.2], **case)[0.2] == engine.predict(0.0, **case)
+
+
+def test_other_levels_are_asked_for_at_a_time_without_moving_the_clock():
+    hours = np.arange(5000)
+    y = np.random.default_rng(0).normal(size=5000) * np.where(hours % 24 < 6, 8, 1)
+    engine = sc.Engine(method="adaptive")
+    engine.process({"y_pred": y * 0, "y": y, "time": 1_735_689_600 + 3600 * hours})
+    night, before = 1_735_689_600 + 3600 * (24 * 209 + 3), engine.to_bytes()
+    asked = engine.predict_levels(0.0, alphas=[0.1], time=night)[0.1]
+    assert engine.to_bytes() == before
+    assert asked.width > 4 * engine.predict(0.0).width
+    assert asked.width == pytest.approx(engine.predict(0.0, time=night).width)
 
 
 def test_whole_numbers_as_times():

@@ -121,7 +121,7 @@ def test_decisions_are_counted_under_their_own_limit(before):
         engine.predict(p[id], id=id)
     assert len(engine.reconfigure(max_error=0.05)) == ("max_error" in before)
     for id in range(4000, 5000):
-        engine.label(id, y[id])
+        engine.observe(id, y[id])
     decisions = engine.status().decisions
     assert (decisions.labels, decisions.decided) == (1000, 0)
     engine.process({"y_pred": p[5000:], "y": y[5000:]})
@@ -129,6 +129,25 @@ def test_decisions_are_counted_under_their_own_limit(before):
     assert decisions.labels == 5000
     assert decisions.decided > 1500
     assert decisions.error < 0.05 + 3 * math.sqrt(0.05 * 0.95 / 1500)
+
+
+@pytest.mark.parametrize("method", ["split", "adaptive"])
+@pytest.mark.parametrize("alpha", [0.1, 0.01])
+def test_labels_in_flight_are_held_to_the_level_of_their_predictions(method, alpha):
+    rng, engine = np.random.default_rng(0), sc.Engine(method=method)
+    engine.process({"y_pred": np.zeros(2000), "y": rng.normal(size=2000)})
+    for id in range(900):
+        engine.predict(0.0, id=id)
+    engine.reconfigure(alpha=alpha)
+    for id in range(900):
+        engine.observe(id, rng.normal())
+        engine.step(0.0, rng.normal()) if id > 800 else None
+    status = engine.status()
+    assert (status.level, status.alerts, status.stretches) == ("ok", [], [])
+    assert status.labels == 2999
+    assert status.period_verdict.startswith("Coverage held")
+    engine.process({"y_pred": np.zeros(200), "y": 5 * rng.normal(size=200)})
+    assert engine.status().alerts
 
 
 def test_late_labels_do_not_upset_the_new_method():

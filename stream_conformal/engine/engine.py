@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, overload
 
 from ..checkpoint.schema import VERSION
@@ -305,9 +306,10 @@ class Engine:
         """Answer and learn a whole log, and return its rows with the answers beside them.
 
         `table` is a dict of arrays, or anything with the Arrow stream interface. `group` and
-        `context` each name one column or several. `columns` rename what is read, as in
-        `y_pred="forecast"` or `target_time="ds"`; `time=None` ignores a column. `p_values` adds
-        each label's `p_value`, as it was when the row was answered.
+        `context` each name one column or several; by default, the context is the columns that the
+        engine has had as such. `columns` rename what is read, as in `y_pred="forecast"` or
+        `target_time="ds"`; `time=None` ignores a column. `p_values` adds each label's `p_value`,
+        as it was when the row was answered.
 
         A bad row gets null answers and goes to `on_bad_row(position, reason)`, or to the log;
         with `strict` it raises and nothing changes. Ctrl-C stops it between two rows, and the
@@ -319,7 +321,8 @@ class Engine:
         """
         from .tables import process
 
-        named = {name: name for name in ([context] if isinstance(context, str) else context or ())}
+        names = [context] if isinstance(context, str) else context
+        named = None if names is None else {name: name for name in names}
         return process(
             self._intake, table, group, columns, strict, on_bad_row, False, named, p_values
         )
@@ -335,6 +338,8 @@ class Engine:
         *,
         alphas: Iterable[float],
         group: Hashable = None,
+        time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> dict[float, Interval]: ...
@@ -346,6 +351,8 @@ class Engine:
         *,
         alphas: Iterable[float],
         group: Hashable = None,
+        time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
     ) -> dict[float, LabelSet]: ...
 
@@ -355,6 +362,8 @@ class Engine:
         *,
         alphas: Iterable[float],
         group: Hashable = None,
+        time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> dict[float, Interval] | dict[float, LabelSet]:
@@ -363,10 +372,8 @@ class Engine:
         At `alpha` and `alphas` an interval is the one that `predict` gives. Others nest with those.
         """
         scorer, alphas = self._intake.scorer, list(alphas)
-        prediction = scorer.check(y_pred, inputs)
-        answers = self._intake.in_context(
-            context, scorer.levels, prediction, alphas, group_key(group)
-        )
+        work = partial(scorer.levels, scorer.check(y_pred, inputs), alphas)
+        answers = self._intake.ask(work, group, context, time, target_time)
         return dict(zip(alphas, answers, strict=True))
 
     def p_value(
@@ -375,6 +382,8 @@ class Engine:
         y: Any = None,
         *,
         group: Hashable = None,
+        time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> float:
@@ -383,8 +392,8 @@ class Engine:
         It is above alpha just when the interval at that level holds the label.
         """
         scorer = self._intake.scorer
-        case = scorer.check(y_pred, inputs), y, group_key(group)
-        return self._intake.in_context(context, scorer.p_value, *case)
+        work = partial(scorer.p_value, scorer.check(y_pred, inputs), y)
+        return self._intake.ask(work, group, context, time, target_time)
 
     def p_values(
         self, y_pred: "Probabilities | float", *, group: Hashable = None
@@ -400,6 +409,8 @@ class Engine:
         y_pred: float,
         *,
         group: Hashable = None,
+        time: clock.Time | None = None,
+        target_time: clock.Time | None = None,
         context: Context | None = None,
         **inputs: float,
     ) -> Distribution:
@@ -409,9 +420,8 @@ class Engine:
             raise ValueError("a distribution is for numbers; for labels, use p_values")
         if not score.directed:
             raise ValueError(f"a distribution needs a sign, which {score.name} scores lack")
-        return self._intake.in_context(
-            context, scorer.distribution, scorer.check(y_pred, inputs), group_key(group)
-        )
+        work = partial(scorer.distribution, scorer.check(y_pred, inputs))
+        return self._intake.ask(work, group, context, time, target_time)
 
     def status(self, group: Hashable = ALL, *, label: Hashable = None) -> Status:
         """Sum up the whole engine, one group or series, or one class."""

@@ -82,6 +82,14 @@ class Groups:
             return self.classes.get(key.group, {}).get(key.label, BLANK)
         return self.numbers.get(key, BLANK)
 
+    def check_not_series(self, name: Hashable) -> None:
+        if name in self.panels.series and name not in self.numbers:
+            series = "this engine" if name is None else f"series {name!r}"
+            raise ValueError(
+                f"{series} has a window for each step ahead, so its forecasts need a target_time "
+                "and a time, to say which"
+            )
+
     def members(self, name: Hashable) -> list[Hashable]:
         """Return the group of this name, and those of each step ahead if it names a series."""
         return [group for group in (name, *self.panels.groups_of(name)) if group in self.numbers]
@@ -137,6 +145,8 @@ class Groups:
     def open(self, groups: list[Hashable]) -> list[int]:
         """Return the lane of each group, opening those that are new, or none if one has no room."""
         if new := [group for group in dict.fromkeys(groups) if group not in self.numbers]:
+            for group in self.panels.series.keys() & new:
+                self.check_not_series(group)
             if len(new) > self.room:
                 raise ValueError(self.no_room_for(new[self.room]))
             self.numbers.update(zip(new, self._add(new), strict=True))

@@ -59,7 +59,7 @@ def _read(state: State, hourly: str, daily: str, codes: list[float] | None) -> P
     ends = starts + np.where(starts < by_the_hour, long, short)
     sums = {name: np.bincount(period_of, rows[name], len(starts)) for name in _SUMS}
     # A period in which the level changed is held to the looser one.
-    past, alpha = state.past_targets, state.settings.loosest_alpha
+    past, alpha = state.targets, state.settings.loosest_alpha
     sums["alpha"] = np.maximum(*(alphas_at(past, alpha, at, timed) for at in (starts, ends - 1)))
     return {"start": starts, "end": ends if timed else np.minimum(ends, kept["labels"]), **sums}
 

@@ -190,6 +190,23 @@ class Intake:
 
         return self.state.turn(HOLDING, work)
 
+    def ask(self, work: Callable[[Hashable], Any], group: Any, context: Any, *times: Any) -> Any:
+        """Call `work` with the group of a case that is not learnt, given its time and target."""
+        state, (time, target) = self.state, (NAN if t is None else clock.ticks(t) for t in times)
+
+        def at_its_time() -> Any:
+            key = group_key(group)
+            if target == target:
+                [key] = state.groups.panels.place_one(key, time, target).leads
+            state.groups.check_not_series(key)
+            state.ahead[0] = time - state.clock[0] if time > state.clock[0] > clock.NEVER else 0.0
+            try:
+                return work(key)
+            finally:
+                state.ahead[0] = 0.0
+
+        return self.in_context(context, at_its_time)
+
     def in_context(self, context: Any, work: Callable[..., Any], *arguments: Any) -> Any:
         """Make a change for a case of which `context` is known, unless that is None."""
         if context is None:
@@ -285,6 +302,7 @@ class Intake:
         if not does & PREDICTS:
             return BLANK
         group = group_key(group)
+        self.state.groups.check_not_series(group)
         if group in self._lanes or not (key != NO_ID or does & (LABELS | NUMBERED)):
             return self.state.groups.number_of(group)
         self.check_timed(time)

@@ -76,8 +76,8 @@ class Panels:
         """Place sound rows in order. Return each one's place in `leads`, or -1 if it is too far."""
         distinct = {name: code for code, name in enumerate(dict.fromkeys(names))}
         codes, names = np.array([distinct[name] for name in names], np.int64)[codes], [*distinct]
-        table = np.array([self.series.get(name, NEW_SERIES) for name in names], float)
-        table, steps = table.reshape(-1, len(NEW_SERIES)), np.empty(len(codes), np.int64)
+        table = np.array([*(self.series.get(name, NEW_SERIES) for name in names), NEW_SERIES])
+        steps = np.empty(len(codes), np.int64)
         compiled(horizon.count_steps)(table, codes, times, targets, steps)
         kept = np.flatnonzero(steps)
         pairs = codes[kept] * (MOST_STEPS + 1) + steps[kept]

@@ -46,6 +46,7 @@ class State:
         self.past_targets: list[Target] = []
         self.time_style = clock.AWARE
         self.clock: Any = store.view("clock")
+        self.ahead: Any = store.view("ahead")
         self.memo: Any = store.view("memo")[: store.core["lesson_at"]].cast("B")
         self.further_ends: Any = store.view("further_ends")[: 2 * store.further]
         self.has_context = False
@@ -101,6 +102,17 @@ class State:
             except RuntimeError:  # another thread had it
                 pass
         return self.change(self.hear, news)
+
+    @property
+    def targets(self) -> list[Target]:
+        """The past levels. A looser one lasts until the last label of its predictions."""
+        past, handover = self.past_targets, self.store.core["history"]["handover"]
+        if not past or handover["labels"] <= past[-1].labels:
+            return past
+        recent = [each.alpha for each in past if each.labels >= past[-1].labels]
+        if max(recent) <= self.settings.loosest_alpha:
+            return past
+        return [*past, Target(int(handover["labels"]), float(handover["time"]), max(recent))]
 
     def become(self, new: "State") -> None:
         """Take over all that another state knows, in the middle of a `REARRANGING` turn.

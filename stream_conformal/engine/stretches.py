@@ -75,7 +75,7 @@ def _of_labels(state: State) -> Iterator[_Found]:
     for row in zip(*(history["worst"][name].tolist() for name in fields), strict=True):
         labels, misses, first, last, start, end = row
         alpha = alphas_at(
-            state.past_targets, state.settings.loosest_alpha, np.array([first, last - 1]), False
+            state.targets, state.settings.loosest_alpha, np.array([first, last - 1]), False
         ).max()
         if is_bad_run(labels, misses, alpha, int(history["labels"]) // BLOCK + 1):
             is_timed = clock.NEVER < start <= end - _MINUTE and end <= state.store.core["clock"]

@@ -140,7 +140,7 @@ def _period_target(known: State, row: Figures) -> float:
     if not known.past_targets:
         return _target(known, row)
     labels = int(known.store.core["history"]["labels"])
-    return 1 - float(f"{mean_alpha(known.past_targets, known.settings.loosest_alpha, labels):.3g}")
+    return 1 - float(f"{mean_alpha(known.targets, known.settings.loosest_alpha, labels):.3g}")
 
 
 def _recent_labels(known: State, row: Figures) -> int:
@@ -150,6 +150,12 @@ def _recent_labels(known: State, row: Figures) -> int:
     weight = min(row["recent_weight"], 1.0)
     since = int(known.store.core["history"]["labels"]) - known.past_targets[-1].labels
     return min(row["labels"], since, round(2 * RECENT * weight / (2 - weight)))
+
+
+def _unanswered(alerts: np.void) -> int:
+    """Count the predictions since the last label, until live labels have shown their delay."""
+    has_news = alerts["labels"] + alerts["outdated"] > alerts["counted_labels"]
+    return int(alerts["gap"]) if alerts["trial_from"] and not has_news else 0
 
 
 def _target(known: State, row: Figures) -> float:
@@ -229,7 +235,7 @@ def of_engine(known: State) -> Status:
         group=None,
         alerts=list(known.notices.alerts.kept.values()),
         n_alerts=max(known.notices.alerts.kept, default=0),
-        unanswered=int(core["alerts"]["gap"]) if core["alerts"]["trial_from"] else 0,
+        unanswered=_unanswered(core["alerts"]),
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),

@@ -19,5 +19,10 @@ def count(lane: Record, missed: int, width: float, expected: float) -> None:
         figures.total_width += width
     else:
         figures.expected += 1
+
+
+@inlined
+def fade(lane: Record, missed: int) -> None:
+    figures = lane.figures
     figures.recent_covered += (1 - missed - figures.recent_covered) * (1 / RECENT)
     figures.recent_weight += (1 - figures.recent_weight) * (1 / RECENT)

@@ -75,6 +75,7 @@ def _judge(
     y, lower, upper = outcome
     missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
     figures.count(lane, missed, width, 1 - level_of(core, lane).alpha)
+    figures.fade(lane, missed)
     if is_current:
         place = band.place_of(core, lane, residual) if core.places else 0
         methods.learn(core, lane, residual, ends.miss(core, y, lower, upper), place)

@@ -1,7 +1,7 @@
 """How many steps ahead a forecast looks, in the steps of its own series.
 
 A step is the mean distance between neighbouring target times, so months of any length, days that
-lose an hour and weekdays around a weekend each count as one.
+lose an hour and working days around a weekend each count as one.
 """
 
 import math
@@ -13,16 +13,22 @@ from ..jit import entry, inlined
 
 MOST_STEPS = 10_000
 
-_LAST, _SPACING, _COUNT, _SHORTER, _WEEKENDS, FURTHEST = range(6)
-NEW_SERIES = [math.nan, 0.0, 0.0, 0.0, 0.0, 0.0]
-"""The last target; the mean spacing and the distances in it; a shorter one that has come once;
-whether a target has fallen on a weekend; and the most steps so far."""
+_LAST, _CUTOFF, _FIRST, _ANCHOR = range(4)
+"""The last target, its forecast's time and the first target of that time; the first of all."""
+_SPACING, _COUNT, _SHORTER = range(4, 7)
+"""The mean spacing and the distances in it, and a shorter one that has come once."""
+_WEEKENDS, _OPEN, _PASSED, FURTHEST = range(7, 11)
+"""Whether a target has fallen on a weekend; the days of the week, as bits, on which one has fallen
+and that have been passed over; and the most steps so far."""
+NEW_SERIES = [math.nan] * 4 + [0.0] * 7
 
 _DAY, _WEEK = 86_400e6, 7 * 86_400e6
 _FIRST_MONDAY = 4 * _DAY
 _ALIKE = 0.15  # the most by which two distances of one step differ
 _SLACK = 0.3  # of a step; any more counts as a further one
 _SETTLED = 3
+_EARLY = _DAY / 8  # more than the clocks are put forward
+_EVERY_DAY = 2**7 - 1
 
 
 @inlined
@@ -32,11 +38,48 @@ def _without_weekends(time: float) -> float:
 
 
 @inlined
-def _learn(series: Any, target: float) -> None:
-    distance, spacing = abs(target - series[_LAST]), series[_SPACING]
-    series[_LAST] = target
+def _day(series: Any, time: float) -> int:
+    """Number the days from the first target, which suits any time zone."""
+    return math.floor(min(max((time - series[_ANCHOR] + _EARLY) / _DAY, -1e15), 1e15))
+
+
+@inlined
+def _learn_week(series: Any, start: float, target: float) -> None:
     if (target - _FIRST_MONDAY) % _WEEK >= 5 * _DAY:
         series[_WEEKENDS] = 1.0
+    if series[_OPEN] < _EVERY_DAY:
+        first, last = _day(series, start), _day(series, target)
+        series[_OPEN] = float(int(series[_OPEN]) | 1 << last % 7)
+        for day in range(first + 1, last if last - first <= 3 else first):
+            series[_PASSED] = float(int(series[_PASSED]) | 1 << day % 7)
+
+
+@inlined
+def _days_off(series: Any, time: float, target: float) -> int:
+    """Count the days between, of the kinds that the series has always passed over."""
+    off, count = int(series[_PASSED]) & ~int(series[_OPEN]), 0
+    if off:
+        first, last = _day(series, time), _day(series, target) - 1
+        for day in range(7):
+            count += (off >> day & 1) * ((last - day) // 7 - (first - day) // 7)
+    return max(count, 0)
+
+
+@inlined
+def _learn(series: Any, time: float, target: float) -> None:
+    last, series[_LAST] = series[_LAST], target
+    if last != last:
+        series[_ANCHOR] = target
+    _learn_week(series, last if time < last < target else time, target)
+    _learn_spacing(series, abs(target - last))
+    if time != series[_CUTOFF]:  # its first target neighbours that of the cutoff before
+        _learn_spacing(series, abs(target - series[_FIRST]))
+        series[_CUTOFF], series[_FIRST] = time, target
+
+
+@inlined
+def _learn_spacing(series: Any, distance: float) -> None:
+    spacing = series[_SPACING]
     if not distance > 0:
         return
     if abs(distance - spacing) <= _ALIKE * spacing:
@@ -52,9 +95,11 @@ def _learn(series: Any, target: float) -> None:
 @inlined
 def steps_ahead(series: Any, time: float, target: float) -> int:
     """Learn from a forecast, and return its steps ahead, or 0 if they pass `MOST_STEPS`."""
-    _learn(series, target)
+    _learn(series, time, target)
     spacing, lead = series[_SPACING], target - time
-    if spacing <= (1 + _ALIKE) * _DAY and not series[_WEEKENDS]:
+    if abs(spacing - _DAY) <= _ALIKE * _DAY:
+        lead -= _DAY * _days_off(series, time, target)
+    elif spacing < _DAY and not series[_WEEKENDS]:
         lead = _without_weekends(target) - _without_weekends(time)
     steps = lead / spacing - _SLACK if spacing > 0 else 1.0
     if steps > MOST_STEPS:
@@ -68,11 +113,15 @@ def steps_ahead(series: Any, time: float, target: float) -> int:
 def count_steps(
     table: np.ndarray, codes: np.ndarray, times: np.ndarray, targets: np.ndarray, steps: np.ndarray
 ) -> None:
-    """Do the same for rows in order. `codes` has each one's series, as a row of `table`."""
+    """Do the same for rows in order. `codes` has each one's series, as a row of `table`.
+
+    Its last row is working space.
+    """
+    before = table[len(table) - 1]
     for row in range(len(steps)):
         series = table[codes[row]]
-        last, spacing, count, shorter, weekends = series[:FURTHEST]
+        for place in range(FURTHEST):
+            before[place] = series[place]
         steps[row] = steps_ahead(series, times[row], targets[row])
-        if not steps[row]:  # a refused row teaches nothing
-            series[_LAST], series[_SPACING], series[_COUNT] = last, spacing, count
-            series[_SHORTER], series[_WEEKENDS] = shorter, weekends
+        for place in range(0 if steps[row] else FURTHEST):  # a refused row teaches nothing
+            series[place] = before[place]

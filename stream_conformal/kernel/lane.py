@@ -48,15 +48,19 @@ def limits(
 
 @inlined
 def learn(
-    core: Record, lane: Record, residual: float, y: float, lower: float, upper: float
+    core: Record, lane: Record, residual: float, outcome: tuple[float, float, float], tells: bool
 ) -> None:
-    """Learn label `y`, which has just arrived for the interval that was issued."""
+    """Learn a label, which has just arrived for the interval that was issued.
+
+    `tells` is whether a miss says anything of the present alpha.
+    """
+    y, lower, upper = outcome
     time, home = core.clock, lane_at(core, lane.home)
     ring.age(core, lane, time)
     if lane.incident.broken:
         incident.review(core, lane)
     ring.update_sizing(core, lane)
-    missed = _count(core, lane, home, (y, lower, upper), lane.sizing.coverage)
+    missed = _count(core, lane, home, outcome, lane.sizing.coverage, tells)
     faced = ends.facing(core, residual)
     place = band.place_of(core, lane, faced) if core.places else 0
     value = methods.learn(core, lane, faced, ends.miss(core, y, lower, upper), place)
@@ -67,24 +71,29 @@ def learn(
     lane.seen += 1
     lane.used_at = time
     if core.watching:
-        harm.update(core, lane, missed, time)
+        if tells:
+            harm.update(core, lane, missed, time)
         if betting.update(core, lane, residual, time):
             incident.raise_alarm(core, lane, time)
-        alerts.note_label(core, home, residual, y, missed)
-    slices.count(core, missed, True)
+        alerts.note_label(core, home, residual, y, missed * tells)
+    if tells:
+        slices.count(core, missed, True)
     if core.trace.size:
         alarmed = core.watching and lane.watch.kept == 0 and lane.watch.fresh == 0
         _trace(core, lane, y, lower, upper, core.arl if alarmed else lane.watch.evidence)
 
 
 @step
-def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: float) -> None:
+def count_outdated(
+    core: Record, lane: Record, outcome: tuple[float, float, float], tells: bool
+) -> None:
     """Put a label in the figures only: its error is that of the model before a recalibration."""
-    home = lane_at(core, lane.home)
-    missed = _count(core, lane, home, (y, lower, upper), 1 - level_of(core, lane).alpha)
+    home, (y, lower, upper) = lane_at(core, lane.home), outcome
+    missed = _count(core, lane, home, outcome, 1 - level_of(core, lane).alpha, tells)
     if lane.follower:
         followers.learn(core.followers.learn, core, lane, 0.0, 0.0, y, False)
-    slices.count(core, missed, False)
+    if tells:
+        slices.count(core, missed, False)
     lane.figures.outdated += 1
     core.alerts.outdated += 1
     lane.used_at = core.clock
@@ -94,13 +103,22 @@ def count_outdated(core: Record, lane: Record, y: float, lower: float, upper: fl
 
 @inlined
 def _count(
-    core: Record, lane: Record, home: Record, outcome: tuple[float, float, float], expected: float
+    core: Record,
+    lane: Record,
+    home: Record,
+    outcome: tuple[float, float, float],
+    expected: float,
+    tells: bool,
 ) -> int:
     """Put a label in the figures and the history, and return whether it was missed."""
     y, lower, upper = outcome
     missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
     figures.count(lane, missed, width, expected)
     history.note(core, home, lane.harm.harmed, missed, width, ends.distance(y, lower, upper))
+    if tells:
+        figures.fade(lane, missed)
+    else:
+        core.history.handover.labels, core.history.handover.time = core.history.labels, core.clock
     if core.is_restricted and not is_covered(y, core.y_min, core.y_max):
         _report_outside_limits(core, y)
     return missed

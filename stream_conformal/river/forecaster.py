@@ -216,7 +216,11 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         self, series: _Series, horizon: int, xs: Any, params: dict[str, Any]
     ) -> list[Any]:
         horizon = checks.whole(horizon, "horizon", least=0, most=MAX_HORIZON)
-        y_preds = self._model_of(series).forecast(horizon=horizon, xs=xs, **params)
+        try:
+            y_preds = self._model_of(series).forecast(horizon=horizon, xs=xs, **params)
+        except IndexError as error:
+            error.add_note(f"The model of group {series.name!r} may have had too few values.")
+            raise
         for step, y_pred in enumerate(y_preds, 1):
             checks.finite(y_pred, f"the forecast for step {step}")
         return y_preds

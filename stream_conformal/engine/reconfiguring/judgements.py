@@ -19,9 +19,9 @@ def restart(state: State, change: Change) -> list[str]:
     if change.retargets or change.touches("tolerance"):
         lanes["harm"]["harmed"], lanes["harm"]["wealth"] = 0, 0.0
     if change.retargets and history["labels"]:
-        state.past_targets.append(
-            Target(int(history["labels"]), state.clock[0], change.old.loosest_alpha)
-        )
+        last = Target(int(history["labels"]), state.clock[0], change.old.loosest_alpha)
+        state.past_targets = [*state.targets, last]
+        history["handover"]["serial"] = core["join"]["serial"]
         lanes["figures"]["recent_covered"] = lanes["figures"]["recent_weight"] = 0
         core["alerts"]["missing"] = core["alerts"]["miss_rate"] = 0
         history["run"]["surplus"] = -np.inf  # which ends the run with its block

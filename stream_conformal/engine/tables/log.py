@@ -76,8 +76,10 @@ class Log(abc.ABC):
         is_prompt = self.has_labels and self.dues is None and self.targets is None
         return is_prompt and "cutoff" in self.names
 
-    def read_context(self, names: Mapping[str, str]) -> None:
-        """Labels alone need not bring the columns."""
+    def read_context(self, names: Mapping[str, str] | None) -> None:
+        """Labels alone need not bring the columns. None is those that the engine knows."""
+        if names is None:
+            names = {name: name for name in self.state.context.columns if name in self.names}
         names = {} if self.brings_only_labels else names
         columns = {name: self.named(names[name], "context", required=True) for name in names}
         self.context = ContextColumns(self.state.context, columns)

@@ -39,7 +39,7 @@ def process(
     strict: bool,
     on_bad_row: Callable[[int, str], object] | None,
     from_text: bool,
-    context: Mapping[str, str],
+    context: Mapping[str, str] | None,
     p_values: bool = False,
 ) -> pa.Table:
     state, table = intake.state, _as_table(source, intake.state.settings.classifies)

@@ -81,7 +81,7 @@ def learn_at_once(
         home.figures.skipped += does & LABELS != 0
         return UNLABELLED
     slices.take_context(core, PREDICTS)
-    lanes.learn(core, lane, residual, y, lower, upper)
+    lanes.learn(core, lane, residual, (y, lower, upper), True)
     return int(is_covered(y, lower, upper))
 
 

@@ -173,7 +173,7 @@ def _learn(
     lower: float,
     upper: float,
 ) -> None:
-    home = lane_at(core, lane.home)
+    home, tells = lane_at(core, lane.home), serial >= core.history.handover.serial
     if key != NO_ID:
         sample.note_delay(core, serial)
     if fair and key != NO_ID and not sample.uses(core, key):
@@ -181,8 +181,8 @@ def _learn(
         core.counts.late_labels += 1
     elif serial < home.fresh_from:
         advice.note_label(core, home, False)
-        lanes.count_outdated(core, lane, y, lower, upper)
+        lanes.count_outdated(core, lane, (y, lower, upper), tells)
     else:
         core.last_learnt = lane.number
         advice.note_label(core, home, True)
-        lanes.learn(core, lane, residual, y, lower, upper)
+        lanes.learn(core, lane, residual, (y, lower, upper), tells)

@@ -79,6 +79,7 @@ CORE = record(
     point=np.float32,  # the case in place: the size of its prediction, its class and its context
     label_class=INT,
     context=(FLOAT, MAX_CONTEXT),
+    ahead=FLOAT,  # how far past the clock lies the time that is being asked about
     is_given=INT,  # whether the event has a context
     given=(FLOAT, MAX_CONTEXT),
     lanes=INT,

@@ -53,6 +53,9 @@ HISTORY = record(
     start=FLOAT,  # of the present hour
     end=FLOAT,
     day=FLOAT,
+    # Predictions below this serial number were made for an earlier alpha. The last of their
+    # labels came at this count and time.
+    handover=record(serial=INT, labels=INT, time=FLOAT),
     run=PRESENT_RUN,
     worst=WORST,
     **dict.fromkeys(LEDGERS, LEDGER),

@@ -68,7 +68,8 @@ def _forecast(core: Record, lane: Record, zero: float) -> bool:
         for index in range(1, MEMO_FLOATS):
             core.memo[index] = 0.0
     memo.anchor, memo.is_unanchored = clip(-zero, HUGE) if zero == zero else 0.0, zero != zero
-    memo.time = clip(core.clock + lane.lead, _LATEST) if core.clock > -math.inf else -math.inf
+    time = core.clock + core.ahead + lane.lead
+    memo.time = clip(time, _LATEST) if core.clock > -math.inf else -math.inf
     if not can:
         return False
     state, shared = state_of(lane), shared_of(core)
