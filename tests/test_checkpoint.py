@@ -159,3 +159,17 @@ def test_a_group_is_small_and_its_memory_is_returned(scores, groups, limit):
     tracemalloc.stop()
     assert 8 * min(scores, 1000) < used / groups <= limit
     assert left < used / 20
+
+
+@pytest.mark.parametrize("text", ["\ud800", "é\udc80", "\ud83d\ude00"])
+def test_text_with_surrogates_is_saved_whole(text):
+    engine = sc.Engine(score="lac", classes=[text, "b"])
+    engine.notes[text] = [text, (text, 1)]
+    for group in text, (text, 1), (text, 2):
+        engine.step({text: 0.7, "b": 0.3}, text, group=group, context={text: text})
+    engine.predict({text: 0.7, "b": 0.3}, id=text, group=text)
+    copy = sc.Engine.from_bytes(engine.to_bytes())
+    assert copy.to_bytes() == engine.to_bytes()
+    assert copy.notes == {text: [text, (text, 1)]}
+    assert copy.observe(text, text) is True
+    assert copy.status(text).labels == 2

@@ -10,6 +10,7 @@ import datetime as dt
 import decimal
 import fractions
 import operator
+import re
 import uuid
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,7 @@ import numpy as np
 from ..results.records import Alarm, Interval, LabelSet
 
 _PLAIN = frozenset({str, float, bool, bytes, type(None)})
+_SURROGATE = re.compile("[\ud800-\udfff]")  # which a str can hold and UTF-8 cannot
 _ALARM_FIELDS = [field.name for field in dataclasses.fields(Alarm)]
 
 
@@ -49,6 +51,11 @@ _KINDS: dict[str, tuple[type, Callable[[Any], Any], Callable[[list[Any]], Any]]]
         lambda parts: Alarm(*parts),
     ),
     "int": (int, lambda number: [hex(number)], lambda parts: int(parts[0], 16)),
+    "str": (
+        str,
+        lambda text: [text.encode(errors="surrogatepass")],
+        lambda parts: bytes.decode(parts[0], errors="surrogatepass"),
+    ),
     "datetime": (dt.datetime, lambda t: [t.isoformat()], lambda p: dt.datetime.fromisoformat(*p)),
     "date": (dt.date, lambda day: [day.isoformat()], lambda parts: dt.date.fromisoformat(*parts)),
     "time": (dt.time, lambda time: [time.isoformat()], lambda parts: dt.time.fromisoformat(*parts)),
@@ -84,7 +91,10 @@ _BASES: dict[type, Callable[[Any], Any]] = {
 
 def _tag(value: Any) -> Any:
     kind = type(value)
-    if kind in _PLAIN or (kind is int and -(2**63) <= value < 2**63):
+    if kind is str:
+        if value.isascii() or not _SURROGATE.search(value):
+            return value
+    elif kind in _PLAIN or (kind is int and -(2**63) <= value < 2**63):
         return value
     if tag := _TAGS.get(kind):
         return [tag, _pack(list(_KINDS[tag][1](value)))]
@@ -100,7 +110,7 @@ def _tag(value: Any) -> Any:
 def _pack(run: list[Any]) -> list[Any]:
     kinds = set(map(type, run))
     if kinds - {int} <= _PLAIN:
-        with contextlib.suppress(OverflowError):  # an integer of more than 64 bits
+        with contextlib.suppress(OverflowError, UnicodeEncodeError):  # over 64 bits, or surrogates
             return ["plain", msgspec.Raw(msgspec.msgpack.encode(run))]
     if kinds == {tuple} and len(run) > 1 and len(set(map(len, run))) == 1:
         columns = (list(map(operator.itemgetter(index), run)) for index in range(len(run[0])))
