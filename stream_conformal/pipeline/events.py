@@ -29,6 +29,7 @@ _Name = Annotated[str, msgspec.Meta(max_length=MAX_NAME_LENGTH)]
 _Probabilities = dict[_Name, float | None] | list[float] | float | bool | _Name
 _FIELD = b'"' + PREFIX.encode()
 _STRINGS = re.compile(rb'"(?:[^"\\]++|\\.)*+"?', re.DOTALL)
+_NOT_A_NUMBER = re.compile(r"^Expected `float( \| null)?`, got `str` - at `\$\.(.*)`$")
 _BRACKETS = re.compile(rb"[\[\]{}]")
 
 
@@ -152,7 +153,9 @@ class EventReader:
                     events.append(self._read_one(line))
                     indices.append(index)
             except (ValueError, msgspec.DecodeError) as error:
-                on_bad_line(index, str(error))
+                on_bad_line(
+                    index, _NOT_A_NUMBER.sub(r"the text in '\2' is not a number", str(error))
+                )
         return indices, events
 
     def _read_one(self, line: bytes) -> Event:

@@ -29,7 +29,7 @@ BAD_LINES = [
     (b"[1, 2]", "Expected `object`"),
     (b'{"id": 1, "prediction": 1}', "neither 'y_pred' nor 'y'"),
     (b'{"y": 1}', "a label needs 'id'"),
-    (b'{"y_pred": "1,5"}', "$.y_pred"),
+    (b'{"y_pred": "1,5"}', "the text in 'y_pred' is not a number"),
     (b'{"y_pred": true}', "$.y_pred"),
     (b'{"id": 1, "y_pred": NaN, "y": 1}', "y_pred must be a number"),
     (b'{"y_pred": 1e999}', "$.y_pred"),
