@@ -6,7 +6,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -40,8 +40,14 @@ def value_of(value: Any, name: str) -> Value:
     return str(value)[:LONGEST_CATEGORY]
 
 
+class Row(Protocol):
+    """Values by name, as a dict or a pandas Series has them."""
+
+    def items(self) -> Iterable[tuple[Any, Any]]: ...
+
+
 def checked(context: Any) -> dict[str, Value]:
-    if not isinstance(context, (dict, Mapping)) or not all(isinstance(n, str) for n in context):
+    if not hasattr(context, "items") or not all(isinstance(n, str) for n, _ in context.items()):
         raise ValueError(f"context must map the names of columns to values, got {context!r}")
     return {name: value_of(value, name) for name, value in context.items()}
 

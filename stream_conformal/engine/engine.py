@@ -16,6 +16,7 @@ from ..results.status import Status
 from ..support import checks, journals
 from ..text import clock
 from . import history, saving, slices, summary, upkeep
+from .context import Row
 from .groups import ClassKey, group_key
 from .intake import NAN, Intake
 from .methods import Method
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 Probabilities: TypeAlias = "Mapping[Any, float] | Sequence[float] | np.ndarray"
-Context = Mapping[str, Any]
+Context = Row
 Path = str | os.PathLike[str]
 
 CALLBACKS = ("alert_callback", "alarm_callback", "harm_callback")
