@@ -25,6 +25,10 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
+def is_text(array: pa.Array) -> bool:
+    return array.type in (pa.string(), pa.large_string(), pa.string_view())
+
+
 def raw(array: pa.Array, kind: Any) -> np.ndarray:
     """View the values of a fixed-width array, ignoring nulls."""
     if not len(array):
@@ -58,14 +62,11 @@ def numbers(array: pa.Array, name: str) -> np.ndarray:
     """Return floats, with NaN for null."""
     kind, types = array.type, pa.types
     if kind != _FLOAT:
+        if array.null_count == len(array):
+            return np.full(len(array), math.nan)
         if types.is_decimal(kind):
             array = array.cast(pa.string())  # the direct cast misses the nearest float
-        elif not (
-            types.is_integer(kind)
-            or types.is_floating(kind)
-            or types.is_boolean(kind)
-            or array.null_count == len(array)
-        ):
+        elif not (types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind)):
             raise ValueError(f"column {name!r} must hold numbers, not {kind}")
         array = array.cast(_FLOAT, safe=False)
     return blank_nulls(raw(array, np.float64), array)

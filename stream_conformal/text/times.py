@@ -1,4 +1,4 @@
-"""Times that come as text one event at a time, read as a file's time column is."""
+"""Times that come as text in events or in a table, read as a file's time column is."""
 
 import math
 import re
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from ..support import arrays
-from . import readings, spellings, timestamps
+from . import clock, readings, spellings, timestamps
 
 _TIDY = re.compile(
     r"(?P<epoch>\d+(\.\d+)?)|\d{4}-\d\d-\d\d(?:[T ][\d:.]+(?P<zoned>Z|[-+][\d:]+)?)?", re.ASCII
@@ -47,6 +47,31 @@ def read_times(texts: Sequence[str], date_order: str | None) -> list[float | str
             results.update(zip(alike, tidy.tolist(), strict=True))
     results |= _read_untidy(untidy, date_order)
     return [results[text] for text in texts]
+
+
+def read_column(cells: pa.Array, name: str) -> tuple[np.ndarray, int, dict[int, str]]:
+    """Return what `timestamps.ticks` does, and the reason for each row that cannot be read."""
+    cells = cells.cast(pa.large_string())
+    if (tidy := readings.time(None).tidy(cells)) is not None:
+        return *timestamps.ticks(tidy, name), {}
+    codes, values = arrays.encode(cells, name)
+    texts = [str(value) for value in values[:-1]]
+    read = read_times(texts, None)
+    reasons = {code: why for code, why in enumerate(read) if isinstance(why, str)}
+    for code in reasons:
+        if _NEEDS_ORDER.match(texts[code]):
+            raise ValueError(
+                f"column {name!r} has dates such as {texts[code]!r:.60}, which may have the day or "
+                "the month first: convert it, as with pd.to_datetime(column, dayfirst=...)"
+            )
+    ticks = np.array([math.nan if isinstance(tick, str) else tick for tick in [*read, math.nan]])
+    known = np.flatnonzero(~np.isnan(ticks))
+    is_epoch = len(known) and (match := _TIDY.fullmatch(texts[known[0]])) and match["epoch"]
+    rows = np.flatnonzero(np.isin(codes, list(reasons))).tolist()
+    if rows and len(rows) == len(cells):
+        raise ValueError(f"column {name!r} must hold times, but {reasons[codes[0]]}")
+    unread = {row: f"{name}: {reasons[codes[row]]}" for row in rows}
+    return ticks[codes], clock.NUMBER if is_epoch else clock.AWARE, unread
 
 
 def read_tidy(texts: Sequence[str]) -> np.ndarray | None:

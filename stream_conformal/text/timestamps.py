@@ -17,6 +17,8 @@ def ticks(array: pa.Array, name: str) -> tuple[np.ndarray, int]:
         counts, nanoseconds = arrays.raw(array, np.int64), _NANOSECONDS[array.type.unit]
         moments = counts // 1000 * 1.0 if nanoseconds == 1 else counts * (nanoseconds / 1000)
         return arrays.blank_nulls(moments, array), clock.AWARE if array.type.tz else clock.NAIVE
+    if getattr(array.type, "extension_name", None) == "pandas.period":
+        raise ValueError(f"column {name!r} holds periods: make them times with .dt.to_timestamp()")
     try:
         return clock.ticks_of_numbers(arrays.numbers(array, name)), clock.NUMBER
     except ValueError:

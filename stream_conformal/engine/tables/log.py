@@ -54,6 +54,8 @@ class Log(abc.ABC):
                 raise ValueError(f"{role} is not a column that this engine reads; it reads {known}")
 
         self.group_codes, self.group_names = self._groups(group, from_text)
+        self.unread_times: dict[int, str] = {}
+        """The reason for each row that has text which is no time."""
         self.times, self.time_style = self._times("time")
         self.dues = self._times("label_time")[0]
         self.targets = self._times("target_time")[0]
@@ -97,7 +99,12 @@ class Log(abc.ABC):
                 f"the log has no column {name or role!r}; it has "
                 f"{', '.join(map(repr, self.names))}. Name the right one with {role}="
             )
-        return arrays.whole(self.table.column(name)) if found else None
+        try:
+            return arrays.whole(self.table.column(name)) if found else None
+        except pa.ArrowNotImplementedError:  # as for the intervals of `pd.cut`
+            raise ValueError(
+                f"column {name!r} has categories that are not plain values: make them text"
+            ) from None
 
     def column(self, role: str, required: bool = False) -> Any:
         """Return the array that plays this role, or None."""
@@ -116,8 +123,15 @@ class Log(abc.ABC):
         return codes, list(map(self.state.groups.spelt if from_text else group_key, groups))
 
     def _times(self, role: str) -> tuple[np.ndarray | None, int]:
-        array = self.column(role)
-        return (None, 0) if array is None else timestamps.ticks(array, self.name(role))
+        if (array := self.column(role)) is None:
+            return None, 0
+        if not arrays.is_text(array):
+            return timestamps.ticks(array, self.name(role))
+        from ...text.times import read_column
+
+        ticks, style, unread = read_column(array, self.name(role))
+        self.unread_times = unread | self.unread_times
+        return ticks, style
 
     @abc.abstractmethod
     def event(self, row: int) -> tuple[Any, dict[str, Any], Any]:
@@ -145,7 +159,7 @@ def _keys(ids: pa.Array, name: str, from_text: bool) -> np.ndarray:
     kind, types = ids.type, pa.types
     if types.is_integer(kind) and kind != pa.uint64():
         result = keys.keys_of_numbers(arrays.raw(ids.cast(pa.int64()), np.int64))
-    elif types.is_string(kind) or types.is_large_string(kind) or types.is_string_view(kind):
+    elif arrays.is_text(ids):
         result = keys.keys_of_texts(*arrays.raw_text(ids), from_text)
     else:
         codes, values = arrays.encode(ids, name)

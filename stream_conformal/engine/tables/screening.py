@@ -76,7 +76,7 @@ def _check_times(log: Log, label_only: np.ndarray | None) -> dict[int, str]:
     if log.times is not None:
         for row in np.flatnonzero(~np.isfinite(log.times)).tolist():
             bad[row] = f"{log.name('time')} is missing or infinite"
-    return bad
+    return bad | log.unread_times
 
 
 def _place_forecasts(log: Log, rows: Rows, label_only: np.ndarray | None) -> dict[int, str]:
