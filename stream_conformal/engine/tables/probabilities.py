@@ -72,7 +72,7 @@ def _of_one_column(log: Log, y_pred: pa.Array, kind: pa.DataType) -> Probabiliti
         if y_pred.null_count == len(y_pred) and not types.is_floating(y_pred.type):
             return _of_no_rows(log, y_pred, kind)
         return _binary(y_pred, name, _classes(of_count(2).labels, kind), 1)
-    if not hasattr(y_pred.type, "value_type"):
+    if not hasattr(y_pred.type, "value_field"):
         raise ValueError(f"column {name!r} must hold probabilities, not {y_pred.type}")
     lengths = np.nan_to_num(arrays.numbers(pc.list_value_length(y_pred), name)).astype(np.int64)
     if not lengths.any():

@@ -23,6 +23,7 @@ from .interval_log import IntervalLog
 from .log import Log, select
 from .screening import Plan, screen
 from .set_log import SetLog
+from .sources import as_table
 
 PREFIX = "conformal_"
 """What our columns take when the log has one of the same name."""
@@ -42,7 +43,7 @@ def process(
     context: Mapping[str, str],
     p_values: bool = False,
 ) -> pa.Table:
-    state, table = intake.state, _as_table(source, intake.state.settings.classifies)
+    state, table = intake.state, as_table(source, intake.state.settings.classifies)
     groups = [group] if isinstance(group, str) else list(group or ())
     kind = SetLog if state.settings.classifies else IntervalLog
 
@@ -78,37 +79,6 @@ def _say_how_far(interrupt: Any, done: int, count: int) -> None:
         f"process had taken the first {done:,} good rows of {count:,}, in order of time, "
         "and nothing of the rest."
     )
-
-
-def _as_table(source: Any, classifies: bool) -> pa.Table:
-    if isinstance(source, pa.Table):
-        return source
-    if isinstance(source, pa.RecordBatch):
-        return pa.Table.from_batches([source])
-    if isinstance(source, Mapping):
-        return _table_of_arrays(source, classifies)
-    if not hasattr(source, "__arrow_c_stream__"):
-        raise ValueError(
-            "process needs a dict of arrays or a table with the Arrow stream interface, "
-            f"got {type(source)}"
-        )
-    return pa.RecordBatchReader.from_stream(source).read_all()
-
-
-def _table_of_arrays(source: Mapping[str, Any], classifies: bool) -> pa.Table:
-    columns = {}
-    for name, values in source.items():
-        try:
-            if classifies and getattr(values, "ndim", 1) == 2:  # as from `predict_proba`
-                flat = pa.array(np.asarray(values).ravel())
-                values = pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
-            columns[name] = pa.table({"values": values})[0]
-        except (TypeError, pa.ArrowException) as error:
-            raise ValueError(f"{name!r} must be one flat array of one type: {error}") from None
-    if len({len(column) for column in columns.values()}) > 1:
-        lengths = ", ".join(f"{name!r} has {len(column):,}" for name, column in columns.items())
-        raise ValueError(f"the arrays differ in length: {lengths}")
-    return pa.table(columns)
 
 
 def _report(

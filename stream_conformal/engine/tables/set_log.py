@@ -48,7 +48,9 @@ class SetLog(Log):
         self.classes, self.columns, self.gaps, self.source = probabilities.read(self, kind, seen)
         if ys is not None and ys.type != kind:  # a batch with no label answers as the others do
             with contextlib.suppress(pa.ArrowException):
-                self.classes = self.classes.cast(ys.type)
+                self.classes = self.classes.cast(
+                    pa.string() if ys.type == pa.string_view() else ys.type
+                )
         self.labels: list[Hashable] = self.classes.to_pylist()
         self._column_of = {label: column for column, label in enumerate(self.labels)}
         self._numbers = self.scorer.cases.of_labels((*self.labels,), bool(self.is_whole)).numbers
