@@ -286,6 +286,9 @@ def test_the_verdict_is_not_green_while_the_first_late_labels_are_awaited():
     assert (status.level, status.alerts) == ("warming_up", [])
     assert status.verdict.startswith("Waiting for labels")
     assert 400 - 16 <= status.unanswered <= 400  # they are counted in blocks
+    for id, y in enumerate(columns["y"][2000:]):
+        engine.observe(id, y)
+    assert (engine.status().level, engine.status().unanswered) == ("ok", 0)
 
 
 def test_labels_that_come_in_batches_have_not_stopped():
