@@ -49,7 +49,7 @@ def _reconfigure(intake: Intake, options: dict[str, Any]) -> list[str]:
     if _is_new(intake.state):
         intake.become(State(change.new))
         return []
-    change.check(len(intake.state.groups.numbers))
+    change.check(len(intake.state.groups.numbers), intake.state.context.classes.values())
     copy = _restored(change.old, saving.copy_state(intake, {}))
     lost = judgements.restart(copy.state, change)
     scores = windows.read(copy.state)

@@ -1,9 +1,11 @@
 """What a change of settings allows, and what it leaves without a meaning."""
 
 import dataclasses
+from collections.abc import Collection
 from typing import Any
 
 from ...formulas.scores import Absolute, Signed
+from ...text.labels import label_of
 from ..settings import Settings
 
 _NEEDS_A_NEW_ENGINE = ("seed", "class_conditional")
@@ -23,8 +25,13 @@ class Change:
             raise ValueError("label sets and intervals have nothing in common; start a new engine")
         return cls(old, new)
 
-    def check(self, groups: int) -> None:
-        """Refuse what an engine that has learnt something cannot do."""
+    def check(self, groups: int, labels: Collection[str]) -> None:
+        """Refuse what an engine that has begun cannot do. `labels` are those that have come."""
+        if self.touches("classes") and not self._keeps_classes(labels):
+            raise ValueError(
+                "classes cannot be renamed, reordered or dropped, since earlier predictions and "
+                "labels go by them; start a new engine"
+            )
         for name in filter(self.touches, _NEEDS_A_NEW_ENGINE):
             raise ValueError(f"{name} cannot change, since the windows follow from it")
         if self.rescores and not self.old.classifies:
@@ -34,6 +41,15 @@ class Change:
             )
         if groups > self.new.max_groups:
             raise ValueError(f"max_groups is below the {groups:,} groups that the engine has")
+
+    def _keeps_classes(self, labels: Collection[str]) -> bool:
+        """Whether each class so far keeps its name, and its place in a sequence."""
+        old, new = ([*map(label_of, each.classes)] for each in (self.old, self.new))
+        if old:
+            return (new or [*range(len(old))])[: len(old)] == old
+        seen = {*map(label_of, labels)}
+        by_mapping = any(isinstance(label, str) for label in seen)  # places are numbers
+        return seen <= {*new} and (by_mapping or new == [*range(len(new))])
 
     def touches(self, *names: str) -> bool:
         return any(getattr(self.old, name) != getattr(self.new, name) for name in names)
