@@ -11,7 +11,7 @@ import click
 from ..engine import Engine, Settings, compile_jobs, view_of
 from . import tables
 from .console import as_options, notices, printable, progress
-from .options import engine_options, json_option
+from .options import engine_changes, json_option
 from .state import open_engine
 
 _state_argument = click.argument(
@@ -50,11 +50,15 @@ def _changing(path: Path) -> Iterator[Engine]:
     click.echo(f"Saved {printable(path)}")
 
 
-@engine_options
+@engine_changes
 @state_commands.command("set")
 @_state_argument
 def set_options(path: Path, options: dict[str, Any]) -> None:
-    """Change a state's options. It says what it cannot keep."""
+    """Change a state's options. It says what it cannot keep.
+
+    Options that are left out stay as they are. The value none clears a limit or a list, as in
+    --max-error none.
+    """
     if not options:
         raise click.UsageError("name an option to change, as in --method adaptive")
     with _changing(path) as engine:

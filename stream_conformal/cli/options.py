@@ -2,6 +2,7 @@
 
 import codecs
 import contextlib
+import copy
 import functools
 import re
 from collections.abc import Callable, Hashable
@@ -21,6 +22,26 @@ LOG = click.Path(exists=True, path_type=Path)
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DEFAULT = Settings()
+_DEFAULT_MARK = "  [default: "
+_NONE = object()
+"""What ``none`` is read as, since None stands for an option that was left out."""
+
+
+def _or_none(read: Callable[[str], Any], cleared: Any = _NONE) -> Callable[[str], Any]:
+    """Let an option take ``none`` or ``off``, which clears it."""
+
+    @functools.wraps(read)
+    def either(text: str) -> Any:
+        return cleared if text.strip().lower() in ("none", "off", "") else read(text)
+
+    return either
+
+
+def number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a number, or none") from None
 
 
 def duration(text: str) -> float:
@@ -91,7 +112,7 @@ def _context(
 
 def _option(*names: str, help: str, shown: object = None, **details: Any) -> click.Option:
     """An option whose default is None, so that a saved state can supply what was not given."""
-    suffix = "" if shown is None else f"  [default: {shown}]"
+    suffix = "" if shown is None else f"{_DEFAULT_MARK}{shown}]"
     return click.Option(names, default=None, help=help + suffix, **details)
 
 
@@ -99,10 +120,10 @@ _ENGINE = [
     _option(
         "--alpha", type=float, help="The share of labels that may be missed.", shown=_DEFAULT.alpha
     ),
-    _option("--alphas", type=levels, help="Further levels, such as 0.5,0.05."),
+    _option("--alphas", type=_or_none(levels, ()), help="Further levels, such as 0.5,0.05."),
     _option("--side", type=click.Choice(list(SIDES)), help="Which ends to bound.", shown="both"),
-    _option("--y-min", type=float, help="The least that a label can be."),
-    _option("--y-max", type=float, help="The most that a label can be."),
+    _option("--y-min", type=_or_none(number), help="The least that a label can be."),
+    _option("--y-max", type=_or_none(number), help="The most that a label can be."),
     _option(
         "--window",
         type=window,
@@ -134,7 +155,9 @@ _ENGINE = [
         help="The least mean number of labels between false alarms.",
         shown=f"{_DEFAULT.arl:.0f}",
     ),
-    _option("--tolerance", type=float, help="How far the miss rate may pass alpha unflagged."),
+    _option(
+        "--tolerance", type=_or_none(number), help="How far the miss rate may pass alpha unflagged."
+    ),
     _option(
         "--on-alarm",
         type=click.Choice(RECOVERIES),
@@ -148,7 +171,11 @@ _ENGINE = [
         help="The most predictions kept for a label to come by id. Past it, a fair sample is.",
         shown=_DEFAULT.max_pending,
     ),
-    _option("--max-age", type=duration, help="How long such a prediction is kept, such as 30d."),
+    _option(
+        "--max-age",
+        type=_or_none(duration),
+        help="How long such a prediction is kept, such as 30d.",
+    ),
     _option("--max-groups", type=int, help="The most groups.", shown=_DEFAULT.max_groups),
     _option("--class-conditional", is_flag=True, help="Give each class its own window."),
     _option(
@@ -156,13 +183,21 @@ _ENGINE = [
     ),
     _option(
         "--classes",
-        type=classes,
+        type=_or_none(classes, ()),
         help="The labels that a list of probabilities stands for. One number is the second's.",
         shown="0,1,...",
     ),
-    _option("--class-alphas", type=class_levels, help="Classes' own levels, such as fraud=0.01."),
-    _option("--max-error", type=float, help="Decide or abstain, with at most this share wrong."),
-    _option("--probabilities", is_flag=True, help="Give calibrated probabilities too."),
+    _option(
+        "--class-alphas",
+        type=_or_none(class_levels, {}),
+        help="Classes' own levels, such as fraud=0.01.",
+    ),
+    _option(
+        "--max-error",
+        type=_or_none(number),
+        help="Decide or abstain, with at most this share wrong.",
+    ),
+    _option("--probabilities/--no-probabilities", help="Give calibrated probabilities too."),
 ]
 
 _GROUP = _option(
@@ -220,7 +255,7 @@ def gathered(keyword: str, options: list[click.Option]) -> Callable[[click.Comma
         @functools.wraps(callback)
         def gather(**arguments: Any) -> Any:
             values = {str(option.name): arguments.pop(str(option.name)) for option in options}
-            given = {name: value for name, value in values.items() if value is not None}
+            given = {k: None if v is _NONE else v for k, v in values.items() if v is not None}
             return callback(**arguments, **{keyword: given})
 
         command.callback = gather
@@ -230,9 +265,17 @@ def gathered(keyword: str, options: list[click.Option]) -> Callable[[click.Comma
     return decorate
 
 
+def _without_default(option: click.Option) -> click.Option:
+    option = copy.copy(option)
+    option.help = (option.help or "").partition(_DEFAULT_MARK)[0]
+    return option
+
+
 # These go above @click.command.
 engine_options = gathered("options", _ENGINE)
 """Gives a command ``options``: keywords for ``Engine``."""
+engine_changes = gathered("options", [*map(_without_default, _ENGINE)])
+"""The same, for a command that keeps whatever is left out."""
 column_options = gathered("names", [_GROUP, _CONTEXT, *_COLUMNS])
 """Gives a command ``names``: the user's column for each part; tuples for group and context."""
 dialect_options = gathered("dialect", _DIALECT)
