@@ -133,7 +133,7 @@ def test_dear_predictions_that_are_seldom_covered_are_named():
     assert worst.covered < 0.6 * worst.labels
     assert str(worst) in summary(engine)
     assert f"y_pred is {worst.value}" in status.verdict
-    assert "group by y_pred, cut into a few bins" in status.advice
+    assert "add a column that cuts the prediction into a few bins" in status.advice
     deciles = np.digitize(y_pred, np.quantile(y_pred, np.arange(1, 10) / 10))
     assert not fed(rows.append_column("g", [deciles])).status().weak_slices
 

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING
 
 from ..formulas.shortfall import STRETCH, falls_short
+from ..support.faults import is_systematic
 from .alert import Alert
 from .spelling import counted
 
@@ -15,12 +16,15 @@ MATERIAL_UNBOUNDED = 0.1
 MATERIAL_MISSES = 1.2  # times alpha, over a whole period
 
 _LONG_WAIT = 200  # predictions
+_FEW_BAD_ROWS = 10
 
 _ONLY_OPEN = "had no probability, and were covered only because their set was open"
 _ADAPT = "Switch to method='adaptive', which follows drift."
 _FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
 _FEWER_GROUPS = "Use fewer groups, or give them more labels."
 _CHECK_LABELS = "Check the feed of labels, and that their ids match."
+_CHECK_CLASSES = "See why rows were refused. If it is for their labels, set the option classes."
+_BUILT_IN = {"y_pred": "the prediction", "top_probability": "each prediction's largest probability"}
 _FOR_ALERT = {
     "shifted": "Check the units and the inputs of the model.",
     "frozen": "Check that the model is getting fresh inputs.",
@@ -44,6 +48,19 @@ def _is_low_lately(status: "Status") -> bool:
     return falls_short(labels, missed, 1 - status.target, STRETCH)
 
 
+def _may_lack_a_class(status: "Status") -> bool:
+    """Whether a classifier has refused so many rows that the rest may not stand for the whole."""
+    bad = status.bad_rows
+    return bool(status.classes) and bad > _FEW_BAD_ROWS and is_systematic(bad, bad + status.labels)
+
+
+def _refused(status: "Status") -> str:
+    return (
+        f"Coverage is in doubt: {status.bad_rows:,} rows were refused beside "
+        f"{counted(status.labels, 'label')} taken, so a whole class may be missing."
+    )
+
+
 def level(status: "Status") -> str:
     """Return the last of `LEVELS` that applies."""
     if status.open_alerts:
@@ -52,7 +69,7 @@ def level(status: "Status") -> str:
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
         return "warming_up"
-    if status.unanswered >= _LONG_WAIT:
+    if status.unanswered >= _LONG_WAIT or _may_lack_a_class(status):
         return "warming_up"
     if status.recent_weak_slices:
         return "uneven"
@@ -96,6 +113,8 @@ def _headline(alert: Alert) -> str:
 
 
 def _warming_up(status: "Status") -> str:
+    if _may_lack_a_class(status):
+        return _refused(status)
     if status.unanswered >= _LONG_WAIT:
         return f"Waiting for labels: none came during the last {status.unanswered:,} predictions."
     if status.window_needed:
@@ -121,6 +140,8 @@ def _for_misses(status: "Status") -> str:
 
 
 def advice_for_now(status: "Status") -> str:
+    if _may_lack_a_class(status):
+        return _CHECK_CLASSES
     if status.open_alerts:
         kind = status.open_alerts[-1].kind
         return _for_misses(status) if kind == "coverage" else _FOR_ALERT.get(kind, _FIND_CAUSE)
@@ -137,6 +158,11 @@ def _for_slice(status: "Status") -> str:
         return _for_misses(status)  # classes with their own levels have their own windows
     if column == "class" and status.interval_score is None:
         return "Give each class a window of its own, with class_conditional=True."
+    if column in _BUILT_IN:
+        return (
+            f"For even coverage, add a column that cuts {_BUILT_IN[column]} into a few bins, "
+            "and group by it."
+        )
     return f"For even coverage, group by {column}, cut into a few bins if it is a number."
 
 
@@ -169,7 +195,8 @@ def level_of_period(status: "Status") -> str:
         return "alert"
     if status.weak_slices:
         return "uneven"
-    return "warming_up" if not status.labels or _was_unbounded(status) else "ok"
+    is_unsure = not status.labels or _was_unbounded(status) or _may_lack_a_class(status)
+    return "warming_up" if is_unsure else "ok"
 
 
 def of_period(status: "Status") -> str:
@@ -204,6 +231,8 @@ def _coverage_of_period(status: "Status") -> str:
     covered = f"{status.coverage:.1%}, against {target}"
     if fell_short(status):
         return f"Coverage did not hold: it was {covered}."
+    if _may_lack_a_class(status):
+        return f"{_refused(status)} Among those taken it was {covered}."
     if _was_cautious(status) and not status.stretches:
         return f"Coverage held, at {covered}, so answers may have been needlessly wide."
     if status.stretches:
