@@ -7,7 +7,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..engine import Engine, Settings, process_file_rows
+from ..engine import Engine, LabelTally, Settings, process_file_rows
 from ..files.columns import PROBABILITIES, Layout, context_name, is_group
 from ..files.conversion import Dialect
 from ..files.log import Log, open_log
@@ -53,6 +53,7 @@ class Feeder:
         self.expect: Callable[[int], None] = lambda n_rows: None
         """Told before each batch, for a report."""
         self._engine = engine
+        self._labels, self._rows_left = LabelTally(), log.n_rows
         self._schema: pa.Schema | None = None
         self._group = list(filter(is_group, log.columns))
         self._context = {name: part for part in log.columns if (name := context_name(part))}
@@ -75,7 +76,11 @@ class Feeder:
             group=self._group,
             context=self._context,
             on_bad_row=lambda index, reason: self.bad_rows.add(rows[index].as_py(), reason),
+            tally=self._labels,
         )
+        self._rows_left -= len(inputs)
+        if not self._rows_left:
+            self._labels.check()
         self.advance(len(inputs))
         return self._like_the_first(
             answered.select(range(inputs.num_columns, answered.num_columns))

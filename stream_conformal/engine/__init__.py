@@ -12,6 +12,7 @@ from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
 from .prompt import Prompt
+from .refusals import LabelTally
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
 from .steps import group_of_step, with_steps
 from .summary import severity
@@ -38,6 +39,7 @@ __all__ = [
     "Events",
     "Intake",
     "IntervalTicket",
+    "LabelTally",
     "Monitor",
     "Prompt",
     "Settings",

@@ -125,6 +125,8 @@ class Cases:
         for label in filter(checks.is_missing, labels):
             raise ValueError(f"y_pred has a probability for {label}, which marks a missing label")
         if self._named:
+            if not labels:
+                raise ValueError(f"y_pred has no probability for any of {spelt(self._named)}")
             named = set(map(label_of, self._named))
             for label in labels:
                 if label_of(label) not in named:
@@ -132,7 +134,7 @@ class Cases:
         for label in self._with_levels:
             if class_of(label, labels) not in labels and (is_whole or _lookalike(label, labels)):
                 raise ValueError(
-                    f"class_alphas names {label!r}, but the classes are {_spelt(labels)}"
+                    f"class_alphas names {label!r}, but the classes are {spelt(labels)}"
                 )
 
     def check(self, y_pred: Any) -> Case:
@@ -158,10 +160,10 @@ class Cases:
             return y
         labels = [label for label in labels if label is not None]
         if self._named and class_of(y, self._named) not in self._named:
-            raise ValueError(f"the label {y!r} is none of the classes {_spelt(self._named)}")
+            raise ValueError(f"the label {y!r} is none of the classes {spelt(self._named)}")
         if is_whole:
             raise ValueError(
-                f"the label {y!r} is none of the classes {_spelt(labels)}; name them in the order "
+                f"the label {y!r} is none of the classes {spelt(labels)}; name them in the order "
                 "of their probabilities, with the positive one second, as in classes=['no', 'yes']"
             )
         if not self._named and (other := _lookalike(y, labels)):
@@ -188,7 +190,7 @@ def _lookalike(y: Hashable, labels: Collection[Hashable]) -> str | None:
     return None
 
 
-def _spelt(labels: Sequence[Hashable]) -> str:
+def spelt(labels: Sequence[Hashable]) -> str:
     return ", ".join(map(repr, labels[:_LISTED])) + ", ..." * (len(labels) > _LISTED)
 
 

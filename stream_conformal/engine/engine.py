@@ -20,6 +20,7 @@ from .groups import ClassKey, group_key
 from .intake import NAN, Intake
 from .methods import Method
 from .notices import AlertCallback, Callback, logger
+from .refusals import LabelTally
 from .settings import Settings
 from .state import REARRANGING, State
 from .trace import Trace
@@ -592,14 +593,16 @@ def process_file_rows(
     group: Sequence[str],
     on_bad_row: Callable[[int, str], object],
     context: Mapping[str, str] | None = None,
+    tally: LabelTally | None = None,
 ) -> "pa.Table":
     """Call `process` on rows from a file, whose ids and groups are as `text.names` spells them.
 
-    `context` has the table's column for each name.
+    `context` has the table's column for each name. With `tally`, the caller checks the labels.
     """
     from .tables import process
 
-    return process(engine._intake, table, group, {}, False, on_bad_row, True, context or {})
+    named = context or {}
+    return process(engine._intake, table, group, {}, False, on_bad_row, True, named, tally=tally)
 
 
 def needs_no_sorting(times: "pa.ChunkedArray", rows_before: int) -> bool:

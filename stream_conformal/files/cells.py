@@ -5,9 +5,10 @@ from collections.abc import Iterator, Sequence
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..support.faults import is_systematic
 from ..text.readings import Reading
 from .batches import batch_rows, decoded
-from .problems import EXAMPLES_KEPT, FileError, Problems, is_systematic, quote
+from .problems import EXAMPLES_KEPT, FileError, Problems, quote
 from .sources import Source
 
 

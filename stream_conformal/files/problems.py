@@ -41,14 +41,6 @@ class Faults:
     """The first few, with their places in the file."""
 
 
-def is_systematic(faults: int, total: int) -> bool:
-    """Whether there are too many faults to be accidents.
-
-    Leaving out a whole kind of row, such as every negative number, would bias the result.
-    """
-    return 2 * faults > total or (faults > 10 and 100 * faults > total)
-
-
 def quote(value: object) -> str:
     """A value from a file, short and safe to print on one line."""
     text = str(value)

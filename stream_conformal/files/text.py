@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from ..support.faults import is_systematic
 from .formats import compression_of
-from .problems import FileError, Problems, is_systematic
+from .problems import FileError, Problems
 
 MAX_LINE = 1_000_000
 MAX_COLUMNS = 11_000

@@ -120,7 +120,7 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
     def p_values_one(self, x: Features, **params: Any) -> dict[Hashable, float]:
         """Return each label's conformal p-value. Nothing is learnt or remembered."""
         group = self._group_of(x, params.pop("group", None))
-        return self.engine.p_values(self.classifier.predict_proba_one(x, **params), group=group)
+        return self.engine.p_values(self._ask(x, group, params).y_pred, group=group)
 
     def predict_set_many(self, X: Any, **params: Any) -> list[LabelSet]:
         """Return each row's set. A keyword may be a column."""
@@ -158,4 +158,7 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         return list(self._latest_sets)
 
     def _ask(self, x: Features, group: Hashable, params: Params, y_pred: Any = None) -> Case:
-        return Case(self.classifier.predict_proba_one(x, **params), group)
+        given, named = self.classifier.predict_proba_one(x, **params), self.engine.settings.classes
+        if named and not given:  # a model that has learnt nothing favours no class
+            given = dict.fromkeys(named, 1 / len(named))
+        return Case(given, group)

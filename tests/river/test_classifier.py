@@ -143,3 +143,10 @@ def test_a_batch_asked_for_in_two_forms_is_judged_by_the_sets_that_it_was_given(
         covered += sum(map(sc.LabelSet.__contains__, model.predict_set_many(frame), y.tolist()))
         model.learn_many(frame, y.tolist())
     assert model.engine.status().covered == covered
+
+
+def test_an_untrained_model_favours_none_of_the_named_classes():
+    model = ConformalClassifier(naive_bayes.GaussianNB(), classes=["ok", "fraud"])
+    assert model.predict_proba_one({"a": 1.0}) == {"ok": 0.5, "fraud": 0.5}
+    model.learn_one({"a": 1.0}, "ok")
+    assert model.engine.status().labels == 1

@@ -18,6 +18,7 @@ from ..batches import NO_NUMBERS, Columns
 from ..intake import Intake
 from ..notices import logger
 from ..panels import LEAK
+from ..refusals import LabelTally
 from ..state import HOLDING, REARRANGING
 from .interval_log import IntervalLog
 from .log import Log, select
@@ -41,7 +42,9 @@ def process(
     from_text: bool,
     context: Mapping[str, str],
     p_values: bool = False,
+    tally: LabelTally | None = None,
 ) -> pa.Table:
+    """A caller that has the table in parts gives a `tally`, and checks it after the last."""
     state, table = intake.state, _as_table(source, intake.state.settings.classifies)
     groups = [group] if isinstance(group, str) else list(group or ())
     kind = SetLog if state.settings.classifies else IntervalLog
@@ -50,6 +53,10 @@ def process(
         state.store.core["rows_done"] = 0
         try:
             log = kind(intake, table, groups, renamed, from_text)
+            if isinstance(log, SetLog):
+                log.count_labels(labels := tally or LabelTally())
+                if tally is None:
+                    labels.check()
             log.read_context(context)
             if p_values:
                 log.p_values = np.full(log.count, np.nan)

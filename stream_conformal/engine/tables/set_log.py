@@ -1,6 +1,7 @@
 """A classifier's log."""
 
 import contextlib
+from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ from ...text.labels import CALIBRATED_PREFIX, label_of
 from ..batches import NO_NUMBERS, Columns, Contexts, contexts_of, pieces
 from ..cases import MOST, Whole, class_of
 from ..intake import Intake
+from ..refusals import LabelTally
 from . import probabilities
 from .log import Log, Rows, select
 
@@ -51,7 +53,9 @@ class SetLog(Log):
                 self.classes = self.classes.cast(ys.type)
         self.labels: list[Hashable] = self.classes.to_pylist()
         self._column_of = {label: column for column, label in enumerate(self.labels)}
-        self._numbers = self.scorer.cases.of_labels((*self.labels,), bool(self.is_whole)).numbers
+        self._numbers = b""
+        if self.labels:
+            self._numbers = self.scorer.cases.of_labels((*self.labels,), self.is_whole).numbers
         self._rows_at_once = max(1, _CELLS_AT_ONCE // (len(self.labels) + 1))
         self._read_labels()
         self._screen()
@@ -82,11 +86,20 @@ class SetLog(Log):
                     f"no label in column {self.name('y')!r} (such as {present[0]!r}) is one of "
                     f"the classes {', '.join(map(repr, self.labels[:20]))}{cure}"
                 )
-        if refused := [code for code in strangers if self._is_refused(present[code])]:
-            self.bad_label = np.isin(self.y_codes, refused)
+        self._refused = {code for code in strangers if self._is_refused(present[code])}
+        if self._refused:
+            self.bad_label = np.isin(self.y_codes, [*self._refused])
         for label in self.state.settings.class_alphas if self.labels else ():
             if self._place_of(label) == len(self.labels):
                 self.state.notices.warn_once(f"class_alphas names {label!r}, which the log lacks.")
+
+    def count_labels(self, tally: LabelTally) -> None:
+        counts = np.bincount(self.y_codes, minlength=len(self.y_values)).tolist()
+        taken: Counter[Hashable] = Counter()
+        for code, label in enumerate(self.y_values[:-1]):
+            if code not in self._refused:
+                taken[class_of(label, self._column_of)] += counts[code]
+        tally.add(self.labels, taken, {self.y_values[c]: counts[c] for c in sorted(self._refused)})
 
     def _place_of(self, label: Hashable) -> int:
         return self._column_of.get(class_of(label, self._column_of), len(self.labels))
@@ -109,6 +122,9 @@ class SetLog(Log):
             ]
             limits = MOST, least, 1 + spare
             compiled(batch.screen)(_addresses(known), *limits, np.empty(2048), self.suspect)
+        is_named = self.state.settings.classes and self.source is None
+        if is_named and all(gaps is not None for gaps in self.gaps):
+            self.suspect |= np.all(self.gaps, axis=0)  # type: ignore[arg-type]
         # A model that knows no class yet has still predicted, unless the row can be a label's.
         self.predicted = np.full(self.count, not self.brings_only_labels)
         if self.source is not None:
