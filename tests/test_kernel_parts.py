@@ -281,7 +281,7 @@ def reach(address, way, place, values):
     elif way == 4:
         return values[place if place >= 0 else place - 16]
     elif way == 5:
-        return core.memo[place + len(core.memo) - 16 if place > 0 else place * 100]
+        return core.memo[place + len(core.memo) - 16 if place > 0 else place - len(core.memo)]
     elif way == 6:
         return lane_at(core, place).used_at
     else:
