@@ -51,7 +51,7 @@ def calibrate(
     in `conformal_late`. A bad row gets null answers, and a reason in `conformal_error`.
     """
     from pyspark.sql import types
-    from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_type
+    from pyspark.sql.pandas.types import from_arrow_schema
 
     from .carrying import Carrier, quoted
 
@@ -65,10 +65,10 @@ def calibrate(
         *inputs_of_score,
         *(each for n in named for each in (n if isinstance(n, list | tuple) else [n])),
     }
-    schema = pa.schema(
-        (name, to_arrow_type(kind) if name in read or name.startswith("p_") else pa.null())
-        for name, kind in ((field.name, field.dataType) for field in events.schema)
-    )
+    used = types.StructType([f for f in events.schema if f.name in read or f.name.startswith("p_")])
+    sample = events.sparkSession.createDataFrame([], used).limit(0).toArrow().schema
+    kinds = dict(zip(sample.names, sample.types, strict=True))
+    schema = pa.schema((name, kinds.get(name, pa.null())) for name in events.columns)
     _check_columns(schema, sequence)
     buckets = checks.whole(buckets, "buckets", most=MAX_BUCKETS)
     bucket = Bucket(schema, sequence, group, buckets, names, options)
