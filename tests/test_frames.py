@@ -113,6 +113,14 @@ def test_categories_that_are_not_plain_values_are_named():
         sc.Engine().process(frame, group="size")
 
 
+@pytest.mark.parametrize("classes", [("a", "b"), (0, 1)], ids=["struct", "map"])
+def test_a_null_among_dicts_of_probabilities_is_a_bad_row(classes):
+    y_pred, bad, engine = dict(zip(classes, [0.7, 0.3], strict=True)), [], sc.Engine(score="lac")
+    table = {"y_pred": [y_pred, None, y_pred], "y": [classes[0]] * 3}
+    engine.process(table, on_bad_row=lambda row, reason: bad.append(row))
+    assert (bad, engine.status().labels) == ([1], 2)
+
+
 def test_a_polars_column_of_text_labels_may_be_all_null():
     frame = pl.DataFrame({"p_a": [0.4], "p_b": [0.6], "y": pl.Series([None], dtype=pl.String)})
     assert sorted(sc.Engine(score="lac").process(frame)["labels"][0].as_py()) == ["a", "b"]

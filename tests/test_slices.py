@@ -197,6 +197,22 @@ def test_the_ranges_of_a_steady_column_stay_as_they_were_cut():
     assert len(rows_of(engine, "distance")) == len(rows_of(engine, "y_pred")) == 10
 
 
+def test_a_context_spelt_otherwise_is_read_rightly_or_refused():
+    rng, engine = np.random.default_rng(0), sc.Engine(method="adaptive")
+    size = rng.uniform(1, 9, 3000)
+    table = {"y_pred": size * 0, "y": size * rng.normal(size=3000), "size": size}
+    engine.process(table, context="size")
+    answer = engine.predict(0.0, context={"size": 8.5})
+    assert engine.predict(0.0, context={"size": "8.5"}) == answer
+    assert engine.process({"y_pred": [0.0], "size": ["8.5"]})["upper"][0].as_py() == answer.upper
+    before = engine.to_bytes()
+    with pytest.raises(ValueError, match="'Size' is known as 'size'"):
+        engine.step(0.0, 1.0, context={"Size": 8.5})
+    with pytest.raises(ValueError, match="'Size' is known as 'size'"):
+        engine.process({"y_pred": [0.0], "y": [1.0], "Size": [8.5]}, context="Size")
+    assert engine.to_bytes() == before
+
+
 def test_odd_values_fall_in_a_slice_alike_by_calls_and_tables():
     values = {
         "number": [1, "n/a", float("inf"), -float("inf"), float("nan")],

@@ -205,7 +205,7 @@ def _take_together(intake: Intake, events: Events) -> tuple[Sequence[int], list[
         placement, codes = state.groups.panels.place(groups, codes, times, targets)
         groups = list(placement.leads)
         dues = np.where(predicts & (ys == ys), when_due(dues, events.targets), dues)
-    if codes.min(initial=0) < 0 or not state.context.has_room(events.context):
+    if codes.min(initial=0) < 0 or state.context.objection(events.context):
         return None
     if any(group not in state.groups.numbers for group in groups):
         keeps = (labels | (keys != NO_ID))[predicts].all()

@@ -1,11 +1,12 @@
 """What is known of a case when it is predicted, as the numbers that the kernel audits."""
 
+import contextlib
 import dataclasses
 import decimal
 import itertools
 import math
 import numbers
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import Any, Protocol
 
 import numpy as np
@@ -65,6 +66,9 @@ class Column:
         if value is None:
             return math.nan
         if self.has_numbers:
+            if type(value) is str:
+                with contextlib.suppress(ValueError):
+                    value = float(value)
             return value if type(value) is float and value != ABSENT else math.inf
         code = self.categories.get(_category(value))
         return OTHER if code is None and len(self.categories) >= MOST_CATEGORIES else code
@@ -128,15 +132,24 @@ class Context:
             encoded[column.place] = numbers
         return encoded
 
-    def has_room(self, names: Iterable[str]) -> bool:
-        return len(self.columns.keys() | names) <= MAX_CONTEXT
+    def objection(self, names: Collection[str]) -> str | None:
+        """Say why a case or table cannot have these columns, if it cannot."""
+        if not (new := [name for name in names if name not in self.columns]):
+            return None
+        if len(self.columns) + len(new) > MAX_CONTEXT:
+            return f"context would pass the limit of {MAX_CONTEXT} columns"
+        left_out = {name.strip().casefold(): name for name in self.columns if name not in names}
+        for name in new:
+            if known := left_out.get(name.strip().casefold()):
+                return f"the context {name!r} is known as {known!r}; spell it the same way"
+        return None
 
-    def check_room(self, names: list[str]) -> None:
-        if not self.has_room(names):
-            raise ValueError(f"context would pass the limit of {MAX_CONTEXT} columns")
+    def check_names(self, names: list[str]) -> None:
+        if objection := self.objection(names):
+            raise ValueError(objection)
 
     def admit_columns(self, names: list[str]) -> None:
-        self.check_room(names)
+        self.check_names(names)
         if new := [name for name in names if name not in self.columns]:
             self._store.set_context_width(len(self.columns) + len(new))
             self.columns |= {n: Column(place) for place, n in enumerate(new, len(self.columns))}

@@ -15,7 +15,7 @@ from ..context import Column, Context, value_of
 class ContextColumns:
     def __init__(self, context: Context, columns: Mapping[str, pa.Array]) -> None:
         """Read and check the columns, and change nothing."""
-        context.check_room(list(columns))
+        context.check_names(list(columns))
         self._context = context
         self._read = {name: self._read_column(name, array) for name, array in columns.items()}
 

@@ -31,6 +31,8 @@ class Probabilities(NamedTuple):
     """For each class, the rows that leave it out, if there are any. They hold NaN."""
     source: pa.Array | None = None
     """The column of numbers or lists that they came from, which can leave no class out."""
+    absent: np.ndarray | None = None
+    """The rows whose whole struct or map is null."""
 
 
 def read(log: Log, kind: pa.DataType, seen: Sequence[Hashable]) -> Probabilities:
@@ -65,7 +67,7 @@ def _of_one_column(log: Log, y_pred: pa.Array, kind: pa.DataType) -> Probabiliti
     if types.is_struct(y_pred.type):
         fields = [field.name for field in y_pred.type]
         found = {f"{name}.{each}": x for each, x in zip(fields, y_pred.flatten(), strict=True)}
-        return _by_class(_classes(fields, kind), found)
+        return _by_class(_classes(fields, kind), found)._replace(absent=arrays.nulls(y_pred))
     if types.is_map(y_pred.type):
         return _of_map(y_pred, name, kind, log.state.settings.classes)
     if not types.is_nested(y_pred.type):
@@ -130,7 +132,7 @@ def _of_map(
     gaps = np.ones(columns.shape, bool)
     columns[cells], gaps[cells] = arrays.numbers(values, name), arrays.nulls(values)
     classes = _classes(labels[:-1], keys.type if pa.types.is_null(kind) else kind)
-    return Probabilities(classes, [*columns], [*gaps])
+    return Probabilities(classes, [*columns], [*gaps], absent=arrays.nulls(y_pred))
 
 
 def _classes(labels: Sequence[Hashable], kind: pa.DataType) -> pa.Array:

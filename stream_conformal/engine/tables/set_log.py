@@ -47,7 +47,8 @@ class SetLog(Log):
             self.y_codes, self.y_values = arrays.encode(ys, self.name("y"))
         kind = pa.null() if ys is None or len(self.y_values) == 1 else ys.type
         seen = [*self.y_values[:-1], *self.state.context.classes.values()]
-        self.classes, self.columns, self.gaps, self.source = probabilities.read(self, kind, seen)
+        found = probabilities.read(self, kind, seen)
+        self.classes, self.columns, self.gaps, self.source, self._absent = found
         if ys is not None and ys.type != kind:  # a batch with no label answers as the others do
             with contextlib.suppress(pa.ArrowException):
                 self.classes = self.classes.cast(
@@ -135,6 +136,9 @@ class SetLog(Log):
                 self.predicted &= ~np.isnan(self.columns[0])
         elif self.has_ids and all(gaps is not None for gaps in self.gaps):
             self.predicted &= ~np.all(self.gaps, axis=0)  # type: ignore[arg-type]
+        if self._absent is not None:
+            self.suspect |= self._absent
+            self.predicted &= ~self._absent
         if self.scorer.is_custom:  # it may fail, and must do so before anything changes
             good = np.flatnonzero(~self.suspect)
             for start in range(0, len(good), self._rows_at_once):
@@ -142,6 +146,8 @@ class SetLog(Log):
 
     def event(self, row: int) -> tuple[Any, dict[str, Any], Any]:
         y = self.y_values[self.y_codes[row if self.has_labels else 0]]
+        if self._absent is not None and self._absent[row]:
+            return None, {}, y
         cells = zip(self.labels, self.columns, self.gaps, strict=False)
         given = {label: p.item(row) for label, p, gaps in cells if gaps is None or not gaps[row]}
         if self.source is None:
