@@ -78,7 +78,7 @@ class Server:
             client.request(method, path, body, headers)
             response = client.getresponse()
             self.headers, text = response.headers, response.read().decode()
-        is_json = self.headers.get_content_type() == "application/json"
+        is_json = response.headers.get_content_type() == "application/json"
         return response.status, json.loads(text, parse_constant=pytest.fail) if is_json else text
 
     def post(self, events, **headers):
