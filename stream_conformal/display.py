@@ -10,6 +10,8 @@ from .engine import Engine, salts
 HOST, PORT = "127.0.0.1", 8642
 """Where the dashboard listens unless it is told otherwise."""
 
+TITLE = "Calibration"
+
 CLIENT_SECONDS = 30.0
 """How long a client may take over its headers, its body or its response."""
 
@@ -24,12 +26,17 @@ def engine_of(model: Any) -> Engine:
     return engine
 
 
+def readable(value: object, longest: int = LONGEST_NAME) -> str:
+    """Return valid Unicode of bounded length. Both ends are kept, since names differ in either."""
+    text = str(value)
+    if len(text) > longest:
+        text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+    return text if text.isascii() else text.encode(errors="backslashreplace").decode()
+
+
 def name_of(group: Hashable) -> str:
-    """Return a group's name as valid Unicode of bounded length. Two groups may share one."""
-    name = "(no group)" if group is None else str(group) or '""'
-    if len(name) > LONGEST_NAME:
-        name = name[: LONGEST_NAME - 1] + "…"
-    return name.encode(errors="backslashreplace").decode()
+    """Return a group's name. Two groups may share one."""
+    return "(no group)" if group is None else readable(group) or '""'
 
 
 def ids_of(groups: list[Hashable]) -> list[str]:

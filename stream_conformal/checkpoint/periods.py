@@ -2,26 +2,24 @@
 
 import numpy as np
 
-from ..kernel.layout.history import LEDGERS, PERIOD
+from ..kernel.layout.history import LEDGERS
 from ..kernel.store import Store, write_buffers
 from .schema import Columns
-
-_FIELDS = PERIOD.names or ()
 
 
 def capture(store: Store) -> Columns:
     return {
         f"history.{ledger}.{name}": store.periods(ledger)[name].copy()
-        for ledger in LEDGERS
-        for name in _FIELDS
+        for ledger, layout in LEDGERS.items()
+        for name in layout.names or ()
     }
 
 
 def restore(store: Store, columns: Columns) -> None:
     """Fill the ledgers of a store that has the rest of its state."""
     history = store.cores["history"]
-    for name in LEDGERS:
-        rows = np.column_stack([columns[f"history.{name}.{field}"] for field in _FIELDS])
+    for name, layout in LEDGERS.items():
+        rows = np.column_stack([columns[f"history.{name}.{each}"] for each in layout.names or ()])
         dropped, closed, last = (history[name][part][0] for part in ("dropped", "closed", "last"))
         if not 0 <= dropped <= closed <= last == dropped + len(rows):
             raise ValueError("its history is inconsistent")
@@ -32,5 +30,7 @@ def restore(store: Store, columns: Columns) -> None:
         np.all((linked > days["closed"]) & (linked <= days["last"]))
         and lanes["hour_row"].max() <= hours["last"]
         and lanes["day_row"].max() <= days["last"]
+        and np.all(store.slices["period"]["day_row"] <= history["part_days"]["last"])
+        and np.all(history["open_parts"]["day_row"] <= history["part_days"]["last"])
     ):
         raise ValueError("its history is inconsistent")

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-VERSION = 3
+VERSION = 4
 
 Columns = dict[str, np.ndarray]
 

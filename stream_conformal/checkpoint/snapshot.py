@@ -104,7 +104,7 @@ def check(store: Store) -> None:
         "stray values": (~np.isfinite(store.columns["strays"]), 0),
         "endings": (core["alerts"]["endings"]["group"], store.count - 1),
         "stretches": (core["history"]["run"]["place"], MOST_STRETCHES - 1),
-        "waiting sizes": (store.columns["waiting"], SAMPLED - 1),
+        "waiting sizes": (store.columns["waiting"], SAMPLED),
         "sampled values": (~np.isfinite(store.columns["values"]), 0),
         "ranges": (is_cut * (store.columns["edges"][:, -1] != np.inf), 0),
         "histories": (np.minimum(watch["rounds"], HISTORY), 8 * watch["cells"]["size"]),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,8 +12,8 @@ import click
 
 from ..engine import METHODS, Engine, Settings
 from ..results.spelling import counted
-from . import tables
-from .console import notices, progress, tidy_termination
+from . import displays, tables
+from .console import notices, printable, progress, tidy_termination
 from .options import LOG, column_options, dialect_options, engine_options, json_option
 
 if TYPE_CHECKING:
@@ -31,10 +32,12 @@ if TYPE_CHECKING:
     show_default=True,
     help="Rows at the start that the methods learn from but are not judged on.",
 )
+@displays.report_option
 @json_option
 def compare(
     path: Path,
     skip: int,
+    report: Path | None,
     as_json: bool,
     options: dict[str, Any],
     names: dict[str, Any],
@@ -46,8 +49,10 @@ def compare(
     """
     from .feeding import Feeder, layout_for, reading
     from .ranking import Contest
+    from .run import check_targets
     from .summary import describe_faults
 
+    check_targets(path, {"--report": report})
     engines = _engines(options)
     settings = engines["split"].settings
     with (
@@ -71,15 +76,37 @@ def compare(
         )
     target = engines["split"].status().target
     results = contest.ranked(target)
+    judged = f"{contest.n_judged:,} of {counted(log.n_rows, 'row')}"
+    if report:
+        ranked = {result.method: engines[result.method] for result in results}
+        verdict = f"{_winner(results, settings, target)} They were judged on {judged}."
+        _save_report(report, path, ranked, verdict, results[0].on_target, describe_faults(faults))
     if as_json:
-        report = {"rows": log.n_rows, "judged": contest.n_judged, "target": target}
+        totals = {"rows": log.n_rows, "judged": contest.n_judged, "target": target}
         methods = list(map(dataclasses.asdict, results))
         click.echo(
-            tables.as_json(report | {"methods": methods, "faults": dataclasses.asdict(faults)})
+            tables.as_json(totals | {"methods": methods, "faults": dataclasses.asdict(faults)})
         )
     else:
-        click.echo(f"Judged on {contest.n_judged:,} of {counted(log.n_rows, 'row')}.\n")
+        click.echo(f"Judged on {judged}.\n")
         click.echo("\n".join([_ranking(results, settings, target), *describe_faults(faults)]))
+
+
+def _save_report(
+    path: Path,
+    log: Path,
+    engines: dict[str, Engine],
+    verdict: str,
+    is_on_target: bool,
+    faults: Iterable[str],
+) -> None:
+    from ..dashboard import page, report
+
+    for engine in engines.values():
+        engine.flush()
+    data = report.of_methods(engines, verdict, "ranked" if is_on_target else "harmed")
+    scope = "The figures below also count the warm-up, and leave unbounded answers out of means."
+    report.save(path, page.render(f"{printable(log.name)} · methods", [scope, *faults], data))
 
 
 def _engines(options: dict[str, Any]) -> dict[str, Engine]:
@@ -111,10 +138,11 @@ def _ranking(results: list[Result], settings: Settings, target: float) -> str:
         columns["interval score"] = [tables.figure(result.interval_score) for result in results]
         columns["unbounded"] = [tables.percent(result.unbounded) for result in results]
     columns["on target"] = ["yes" if result.on_target else "no" for result in results]
+    table = tables.as_table(list(columns), zip(*columns.values(), strict=True))
+    return f"{table}\n\n--method {_winner(results, settings, target)}"
+
+
+def _winner(results: list[Result], settings: Settings, target: float) -> str:
     measure = "smallest sets" if settings.classifies else "lowest interval score"
     among = "of those on" if results[0].on_target else "though none reaches"
-    return (
-        f"{tables.as_table(list(columns), zip(*columns.values(), strict=True))}\n\n"
-        f"--method {results[0].method} has the {measure} {among} "
-        f"the {100 * target:.6g}% target."
-    )
+    return f"{results[0].method} has the {measure} {among} the {100 * target:.6g}% target."

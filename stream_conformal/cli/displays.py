@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -14,9 +15,6 @@ from ..display import HOST, PORT
 from ..engine import Engine
 from .console import notices, printable, say, tidy_termination
 from .options import FILE, Command
-
-if TYPE_CHECKING:
-    from ..dashboard import Dashboard
 
 _REPLAY_ROWS, _REPLAY_PAUSE = 40, 0.1
 
@@ -91,10 +89,30 @@ def serving(
         yield
 
 
-def recording(engine: Engine, log: Path) -> Dashboard:
+def linger() -> None:
+    """Keep the page up after the input has ended, if there is a person at a terminal to see it."""
+    if not sys.stderr.isatty():
+        say("The input has ended, so the dashboard closes. In a terminal it stays until Ctrl-C.")
+        return
+    with suppress(KeyboardInterrupt), tidy_termination():
+        say("The input has ended. The dashboard stays until Ctrl-C.")
+        _wait_for_ever()
+
+
+def _wait_for_ever() -> None:
+    while True:
+        time.sleep(60)
+
+
+def save_report(
+    engine: Engine, path: Path, log: Path, remarks: list[str], is_carried_on: bool
+) -> None:
     from ..dashboard import Dashboard
 
-    return Dashboard(engine, title=printable(log.name))
+    logs = f"Logs up to {printable(log.name)}" if is_carried_on else printable(log.name)
+    dashboard = Dashboard(engine, title=f"{logs} · {engine.settings.method.name}")
+    dashboard.remarks += remarks
+    dashboard.save(path)
 
 
 def replay(options: dict[str, Any], address: dict[str, Any]) -> None:
@@ -114,5 +132,4 @@ def replay(options: dict[str, Any], address: dict[str, Any]) -> None:
             time.sleep(_REPLAY_PAUSE)
         engine.flush()
         say(f"That was the last flight. {engine.status().period_verdict}")
-        while True:
-            time.sleep(60)
+        _wait_for_ever()

@@ -50,7 +50,6 @@ class Feeder:
         self.bad_rows = Problems()
         self.advance: Callable[[int], None] = lambda n_rows: None
         """Told of each batch, for a progress bar."""
-        self.expect: Callable[[int], None] = lambda n_rows: None
         """Told before each batch, for a report."""
         self._engine = engine
         self._labels, self._rows_left = LabelTally(), log.n_rows
@@ -69,7 +68,6 @@ class Feeder:
         """The columns that the engine adds."""
         for name in self._empty_columns:
             inputs = inputs.append_column(name, pa.nulls(len(inputs)))
-        self.expect(len(inputs))
         answered = process_file_rows(
             self._engine,
             inputs,

@@ -101,9 +101,7 @@ def run_log(
         if state:
             history.admit(log, path, again=again)
         feeder = Feeder(engine, log)
-        if report:
-            dashboard = stack.enter_context(displays.recording(engine, path))
-            feeder.expect = dashboard.history.make_room
+        earlier = engine.status().labels if state and report else 0
         with progress("Calibrating", log.n_rows) as feeder.advance:
             if out and new_out:
                 from ..files.writers import write
@@ -120,7 +118,11 @@ def run_log(
         else:
             engine.flush()
         if new_report:
-            dashboard.save(new_report)
+            remarks = [
+                *summary.describe_scope(engine, earlier, path),
+                *summary.describe_faults(faults),
+            ]
+            displays.save_report(engine, new_report, path, remarks, is_carried_on=bool(earlier))
         result = summary.Summary(engine, log.n_rows, faults, out, state)
         click.echo(result.as_json() if as_json else result.as_text())
 

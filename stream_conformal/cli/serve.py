@@ -83,7 +83,6 @@ def serve(
         raise click.UsageError("--client-timeout must be above 0")
     live.check_topics(topics, **outlets)
 
-    from ..dashboard import Dashboard
     from ..dashboard.app import routes
     from ..dashboard.guard import Guard
     from ..dashboard.server import Server
@@ -110,8 +109,7 @@ def serve(
         description = openapi.describe(responder, has_token=token is not None)
         service = Service(engine, state, inbox, guard, description)
         metrics = [LoopMetrics(responder, checkpoints, sent.couriers), service]
-        page = stack.enter_context(Dashboard(engine))
-        page_routes = routes(engine, page.history, page.title, metrics)
+        page_routes = routes(engine, collectors=metrics)
         app = guard.application([*service.routes(), *page_routes])
 
         stack.enter_context(live.short_pauses())

@@ -59,7 +59,7 @@ def stream(
     address, topics = displays.take_address(dashboard), Kafka(**kafka)
     live.check_topics(topics, from_topic, to_topic=to_topic, **outlets)
     stdin: Any = sys.stdin
-    with ExitStack() as stack:
+    with ExitStack() as page, ExitStack() as stack:
         stack.enter_context(notices(alerts=True))
         sent = live.Outlets(stack, topics, state, may_wait=True, **outlets)
         engine = stack.enter_context(open_engine(state, options | {"alert_callback": sent.alert}))
@@ -71,10 +71,13 @@ def stream(
         checkpoints = Checkpoints(engine, state, checkpoint_every) if state else None
         lag = consumer.lag if consumer else dict
         metrics = LoopMetrics(responder, checkpoints, sent.couriers, lag)
-        stack.enter_context(displays.serving(engine, address, [metrics]))
+        page.enter_context(displays.serving(engine, address, [metrics]))
         stack.enter_context(live.short_pauses())
         stop = stack.enter_context(stop_on_signals())
         Loop(responder, source, sink, Rejects(sent.for_bad_events), checkpoints).run(stop)
-    if responder.n_bad and responder.n_bad == responder.n_events:
-        raise ValueError(responder.misreading)
-    live.sum_up(responder)
+        stack.close()
+        if responder.n_bad and responder.n_bad == responder.n_events:
+            raise ValueError(responder.misreading)
+        live.sum_up(responder)
+        if address is not None and not stop.is_set():
+            displays.linger()

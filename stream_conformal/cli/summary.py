@@ -193,6 +193,15 @@ def _lookalikes(groups: Iterable[str]) -> tuple[str, str] | None:
     return None
 
 
+def describe_scope(engine: Engine, earlier: int, log: Path) -> Iterator[str]:
+    """Say which labels are this log's, if the engine had `earlier` ones."""
+    if earlier:
+        yield (
+            f"This report is on all the state's logs: {counted(earlier, 'label')} from earlier "
+            f"ones, and the last {engine.status().labels - earlier:,} from {printable(log.name)}."
+        )
+
+
 def describe_faults(faults: Faults) -> Iterator[str]:
     for meaning, count in {
         "Broken lines, left out": faults.broken_lines,

@@ -2,43 +2,39 @@
 
 import asyncio
 import functools
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 
-import xxhash
+import msgspec
 from aiohttp import web
 from prometheus_client import CollectorRegistry, registry
 from prometheus_client.exposition import choose_encoder
 
-from ..engine import ALL, Engine
+from ..display import TITLE
+from ..engine import Engine
 from ..prometheus import Collector
 from . import page, views
-from .history import History
-from .pacing import Fresh, Paced
+from .guard import refusal
+from .pacing import Fresh, Pace
 
-_PAUSE_SECONDS = 0.004
+SHARE, LONGEST_REST = 0.02, 15.0
+"""The share of one core that open pages take to stay fresh, however many they are; and seconds."""
 
 
 def routes(
-    engine: Engine, history: History, title: str, collectors: Iterable[registry.Collector] = ()
+    engine: Engine, title: str = TITLE, collectors: Iterable[registry.Collector] = ()
 ) -> web.RouteTableDef:
     """Return the routes. `/metrics` has the engine's figures and those of `collectors`."""
-    table, document = web.RouteTableDef(), page.render(title).encode(errors="backslashreplace")
-    metrics = CollectorRegistry()
+    table, document = web.RouteTableDef(), page.render(title).encode()
+    metrics, pace = CollectorRegistry(), Pace(SHARE, LONGEST_REST)
     for collector in (Collector(engine), *collectors):
         metrics.register(collector)
-    # The first view loads compiled code, which pacing would take for the cost of every view.
-    views.view(engine, history)
 
-    @Paced
-    def listing() -> tuple[dict[str, Hashable], str, str]:
-        worst = views.worst_groups(engine, _PAUSE_SECONDS)
-        groups = {id: status.group for id, status in worst.items()}
-        text = page.to_json(views.table(engine, worst))
-        return groups, text, xxhash.xxh3_128_hexdigest(text.encode())
+    def read(query: views.Query) -> bytes:
+        return page.to_json(views.live(engine, query))
 
     @functools.lru_cache(maxsize=32)
-    def view_of(group: Hashable) -> Paced[str]:
-        return Paced(lambda: page.to_json(views.view(engine, history, group)))
+    def paced(query: views.Query) -> Fresh[bytes]:
+        return Fresh(functools.partial(read, query), pace)
 
     @functools.lru_cache(maxsize=8)
     def metrics_as(kind: str) -> Fresh[bytes]:
@@ -49,22 +45,16 @@ def routes(
         return web.Response(body=document, content_type="text/html", charset="utf-8")
 
     @table.get("/view")
-    async def whole(request: web.Request) -> web.Response:
-        return web.json_response(text=await asyncio.to_thread(view_of(ALL)))
-
-    @table.get("/view/{id}")
-    async def one_group(request: web.Request) -> web.Response:
-        groups, id = (await asyncio.to_thread(listing))[0], request.match_info["id"]
-        text = await asyncio.to_thread(view_of(groups[id])) if id in groups else "null"
-        return web.json_response(text=text)
-
-    @table.get("/groups")
-    async def groups(request: web.Request) -> web.Response:
-        _, text, tag = await asyncio.to_thread(listing)
-        is_known = any(each.value == tag for each in request.if_none_match or ())
-        response = web.Response(status=304) if is_known else web.json_response(text=text)
-        response.etag = tag
-        return response
+    async def view(request: web.Request) -> web.Response:
+        try:
+            query = msgspec.convert(dict(request.query), views.Query, strict=False)
+        except msgspec.ValidationError as error:
+            return refusal(400, str(error))
+        # Someone is waiting for a new range or place, so only routine refreshes are paced.
+        body = await (
+            paced(query)() if "again" in request.query else asyncio.to_thread(read, query)
+        )
+        return web.Response(body=body, content_type="application/json")
 
     @table.get("/metrics")
     async def scrape(request: web.Request) -> web.Response:

@@ -1,52 +1,46 @@
-"""Keeps displays from taking the interpreter away from the event loop."""
+"""Keeps displays from taking the interpreter away from the events."""
 
 import asyncio
 import math
-import threading
 import time
 from collections.abc import Callable
 from typing import Generic, TypeVar
 
-SHARE = 0.01
-"""The share of one core that a paced reading may use, however many people are watching."""
-
-SHORTEST_PAUSE = 0.5
-
-_FRESH_SHARES = 5  # of `SHARE`, since someone is waiting
-_LONGEST_WAIT = 5.0  # seconds, which is within a scrape's usual timeout
-
 _Value = TypeVar("_Value")
 
 
-class Paced(Generic[_Value]):
-    """Calls `read` on demand, but repeats its answer for longer the more that answer cost."""
+class Pace:
+    """Rests after each reading, so that readings take `share` of one core.
 
-    def __init__(self, read: Callable[[], _Value]) -> None:
-        self._read = read
-        self._stale_at = -math.inf
-        self._lock = threading.Lock()
+    The default `longest` rest, in seconds, is within a scrape's usual timeout.
+    """
 
-    def __call__(self) -> _Value:
-        with self._lock:
-            if time.monotonic() >= self._stale_at:
-                start = time.thread_time()
-                self._value = self._read()
-                pause = max((time.thread_time() - start) / SHARE, SHORTEST_PAUSE)
-                self._stale_at = time.monotonic() + pause
-            return self._value
+    def __init__(self, share: float = 0.05, longest: float = 5.0) -> None:
+        self._share, self._longest = share, longest
+        self._rested_at = -math.inf
+        self.turn = asyncio.Lock()
+
+    @property
+    def rest_left(self) -> float:
+        return max(self._rested_at - time.monotonic(), 0)
+
+    def timed(self, read: Callable[[], _Value]) -> _Value:
+        start = time.thread_time()
+        value = read()
+        rest = (time.thread_time() - start) / self._share
+        self._rested_at = time.monotonic() + min(rest, self._longest)
+        return value
 
 
 class Fresh(Generic[_Value]):
-    """Calls `read` in a thread, never before it is asked, and with a rest after a costly reading.
+    """Calls `read` in a thread, never before it is asked, and at a pace that others may share.
 
     Those who ask during a rest share the next reading.
     """
 
-    def __init__(self, read: Callable[[], _Value]) -> None:
-        self._read = read
-        self._rested_at = -math.inf
+    def __init__(self, read: Callable[[], _Value], pace: Pace | None = None) -> None:
+        self._read, self._pace = read, pace or Pace()
         self._next: asyncio.Task[_Value] | None = None
-        self._turn = asyncio.Lock()
 
     async def __call__(self) -> _Value:
         if self._next is None:
@@ -54,14 +48,7 @@ class Fresh(Generic[_Value]):
         return await asyncio.shield(self._next)
 
     async def _read_when_rested(self) -> _Value:
-        async with self._turn:
-            await asyncio.sleep(max(self._rested_at - time.monotonic(), 0))
+        async with self._pace.turn:
+            await asyncio.sleep(self._pace.rest_left)
             self._next = None
-            return await asyncio.to_thread(self._read_timed)
-
-    def _read_timed(self) -> _Value:
-        start = time.thread_time()
-        value = self._read()
-        rest = (time.thread_time() - start) / (_FRESH_SHARES * SHARE)
-        self._rested_at = time.monotonic() + min(rest, _LONGEST_WAIT)
-        return value
+            return await asyncio.to_thread(self._pace.timed, self._read)

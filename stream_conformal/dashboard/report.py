@@ -1,39 +1,92 @@
 """The page as one file of bounded size."""
 
-from collections.abc import Iterable, Iterator
-from typing import Any, TypeVar
+import itertools
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
 
+import numpy as np
+
+from ..display import readable
 from ..engine import Engine
-from . import page, views
-from .bins import MOST_BINS
-from .history import History
+from ..support.atomic import replacing
+from . import names, page
+from .sums import Sums
+from .views import MOST_MEMBERS, PLACES, View
 
-MOST_BYTES = 1_800_000
+MOST_BYTES = 1_850_000
 """For the data. The page's own files bring it to under 2 MB."""
 
-_TABLE_BYTES = 1_000_000
-_GROUPS_IN_DETAIL = 20
-
-_Item = TypeVar("_Item")
+_ROOM = {"happenings": 400_000, "alarms": 150_000, "verdicts": 50_000}
+_GROUPS_WITH_VERDICTS = 100
 
 
-def render(engine: Engine, history: History, title: str) -> str:
-    """Return the report. Groups get rows, and then charts, worst first while there is room."""
-    groups = views.worst_groups(engine)
-    table = views.table(engine, groups)
-    table["rows"] = list(_within(_TABLE_BYTES, table["rows"]))
-    report: dict[str, Any] = {"whole": views.view(engine, history), "table": table}
-    most_bins = MOST_BINS if len(groups) <= _GROUPS_IN_DETAIL else MOST_BINS // 3
-    of_groups = (
-        (id, views.view(engine, history, status.group, most_bins)) for id, status in groups.items()
-    )
-    room = MOST_BYTES - len(page.to_json(report))
-    return page.render(title, report | {"views": dict(_within(room, of_groups))})
+def of_engine(engine: Engine) -> dict[str, Any]:
+    """Return a report's data. Where there is no room for all, it has the newest and the worst."""
+    view = View(engine)
+    called: dict[str, dict[Hashable, str]] = {}
+    for kind, sums in view.tables.items():
+        called[kind] = dict(zip(sums.members, names.distinct(kind, sums.members), strict=True))
+    data = view.shared(called, False)
+    data |= {name: _within(_ROOM[name], data[name]) for name in ("happenings", "alarms")}
+    data["verdicts"] = {}
+    if groups := view.tables.get("group"):
+        worst = (groups.members[n] for n in view.ranked("group", groups)[:_GROUPS_WITH_VERDICTS])
+        verdicts = ((called["group"][group], view.verdict_on(group, False)) for group in worst)
+        data["verdicts"] = dict(_within(_ROOM["verdicts"], verdicts))
+
+    # The smallest go first, so that the largest get whatever those leave.
+    kinds = sorted(view.tables, key=lambda kind: len(view.tables[kind].rows["member"]))
+    room, tables = MOST_BYTES - page.size_of(data), {}
+    for done, kind in enumerate(kinds):
+        tables[kind] = _fitted(view, kind, called[kind], room // (len(kinds) - done))
+        room -= page.size_of(tables[kind])
+    return data | {"tables": tables}
 
 
-def _within(room: int, items: Iterable[_Item]) -> Iterator[_Item]:
-    for item in items:
-        room -= len(page.to_json(item)) + 1
-        if room < 0:
-            return
-        yield item
+def _fitted(view: View, kind: str, called: dict[Hashable, str], room: int) -> dict[str, Any]:
+    """Only the first `detailed` members keep their periods. The others have one sum each."""
+    sums = view.tables[kind]
+    order = view.ranked(kind, sums) if kind in PLACES else np.arange(len(sums.members))
+    listed = detailed = min(len(order), MOST_MEMBERS)
+    while True:
+        kept = sums.only(order[:listed])
+        table = view.table(kind, kept.collapsed(detailed), called) | {"detailed": detailed}
+        if (size := page.size_of(table)) <= room or not listed:
+            return table
+        if detailed and page.size_of(view.table(kind, kept.collapsed(), called)) < 0.8 * room:
+            detailed = int(detailed * min(room / size, 0.7))
+        else:
+            listed = listed * 2 // 3
+            detailed = min(detailed, listed)
+
+
+def of_methods(engines: Mapping[str, Engine], verdict: str, level: str) -> dict[str, Any]:
+    """Return the data of a report on engines that differ in their method alone."""
+    views = [View(engine) for engine in engines.values()]
+    first, wholes = views[0], [view.whole.rows for view in views]
+    rows = {name: np.concatenate([each[name] for each in wholes]) for name in wholes[0]}
+    rows["member"] = np.arange(len(views)).repeat([len(each["member"]) for each in wholes])
+    methods = Sums(list(engines), rows)
+    data = first.shared({}, False) | {"happenings": [], "alarms": [], "verdicts": {}}
+    data["verdict"] = {"level": level, "text": readable(verdict, 2000), "advice": "", "other": ""}
+    data["settings"] = [each for each in data["settings"] if each[0] not in ("method", "monitor")]
+    room = MOST_BYTES - page.size_of(data)
+    while page.size_of(table := methods.plain(first.unit, first.past.status.n_scores)) > room:
+        methods = methods.coarsened()
+    return data | {"tables": {"method": table | {"names": list(engines)}}}
+
+
+def save(path: str | os.PathLike[str], document: str) -> None:
+    with replacing(Path(path)) as temporary:
+        temporary.write_text(document, encoding="utf-8")
+
+
+def _within(room: int, items: Iterable[Any]) -> list[Any]:
+    def fits(item: Any) -> bool:
+        nonlocal room
+        room -= page.size_of(item) + 1
+        return room >= 0
+
+    return list(itertools.takewhile(fits, items))

@@ -1,131 +1,180 @@
-"""What the page is told about an engine or a group, as plain values."""
+"""What the page is told about an engine, as plain values."""
 
-import heapq
+import math
 import time
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable
 from typing import Any
 
-from ..display import ids_of, name_of
-from ..engine import ALL, Engine, severity, view_of
+import msgspec
+import numpy as np
+
+from ..display import readable
+from ..engine import Engine, Settings, view_of
 from ..results import verdicts
-from ..results.records import Alarm
 from ..results.status import FAULT_COUNTS, Status
 from ..text import clock
-from . import charts
-from .bins import MOST_BINS
-from .charts import rounded
-from .history import History
+from . import chance, events, names
+from .sums import Sums
 
-MOST_ROWS = 20_000
-MOST_ALARMS = 50
-LATEST_LABELS = 300
+MOST_MEMBERS = 20_000
+"""The rows of one table. Past this, it has the worst."""
 
-_STATUSES_AT_ONCE = 200  # events wait while these are read
-_FIGURES = ("labels", "coverage", "recent_coverage", "width", "n_alarms", "pending", "skipped")
-COLUMNS = ("id", "name", "level", "since", *_FIGURES)
+PLACES = ("group", "step", "slice", "class")
+"""The tables whose members each have a view of their own."""
+
+_ALWAYS_SAID = ("method", "alpha", "score", "window")
 
 
-def view(
-    engine: Engine, history: History, group: Hashable = ALL, most_bins: int = MOST_BINS
-) -> dict[str, Any]:
-    """Return all that the page shows above the table. With fewer bins, it has no latest labels."""
-    status = engine.status(group)
-    history.collect()
-    alone = view_of(engine).n_groups <= 1
-    series = ALL if alone else group
-    numbered = not engine.settings.class_conditional and (
-        alone or (group is not ALL and not history.lost)
-    )
-    whole = history.thinned(series, most_bins)
-    spans = {"all": charts.columns(whole, status, numbered, most_bins)}
-    if whole.size > 1 and most_bins == MOST_BINS:
-        latest = history.latest(series, LATEST_LABELS + charts.ROLLING)
-        spans["latest"] = charts.columns(latest, status, numbered, LATEST_LABELS)
-    cause = status.harm or status.incident
-    alarms = [*status.alarms[-MOST_ALARMS:], *filter(None, [status.harm])]
-    faults = {name: getattr(status, name) for name in ("expired", *FAULT_COUNTS)}
-    return dict(zip(COLUMNS[1:], _row(status), strict=True)) | {
-        "name": None if group is ALL else name_of(group),
-        "verdict": status.verdict,
-        "advice": verdicts.advice_for_now(status),
-        "alerts": list(map(str, reversed(status.alerts[-MOST_ALARMS:]))),
-        "n_alerts": status.n_alerts,
-        "period": {
-            "level": verdicts.level_of_period(status),
-            "verdict": status.period_verdict,
-            "advice": verdicts.advice_for_period(status),
-        },
-        "cause": cause and _alarm(cause),
-        "target": status.target,
-        "expected": status.expected_coverage,
-        "threshold": status.arl,
-        "classifies": engine.settings.classifies,
-        "pooled": group is ALL and not alone,
-        "zone": " UTC" if view_of(engine).time_style != clock.NAIVE else "",
-        "dated": _is_dated(engine),
-        "alarms": [_alarm(alarm) for alarm in reversed(alarms)],
-        "unlisted": status.n_alarms - len(status.alarms[-MOST_ALARMS:]),
-        "faults": {name: count for name, count in faults.items() if count},
-        "read_at": round(time.time()),
-        "lost": history.lost,
-        "quiet": history.last_label_at and round(time.monotonic() - history.last_label_at),
-        "spans": {name: columns for name, columns in spans.items() if columns},
-    }
+class Query(msgspec.Struct, frozen=True):
+    """What a live page is looking at: a range, in its own units, or one member of a table."""
+
+    start: float = -math.inf
+    end: float = math.inf
+    kind: str | None = None
+    name: str | None = None
 
 
-def worst_groups(engine: Engine, pause: float = 0.0) -> dict[str, Status]:
-    """Return the worst groups by id, worst first, or none if the engine has no named group.
+class View:
+    """One reading of an engine."""
 
-    It leaves the engine alone for `pause` seconds after each few, for events to get through.
-    """
-    groups = view_of(engine).groups()
-    if groups == [None]:
-        return {}
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.past = past = view_of(engine).past()
+        self.unit = 1e6 if past.is_timed else 1.0
+        settings, status = past.settings, past.status
+        self._alpha = 1 - status.target if settings.class_alphas else None
+        self.whole = Sums.of(past.whole(), past, self._alpha)
+        self.tables = {
+            kind: sums for kind, sums in self._tables() if sums.members not in ([], [None])
+        }
+        self.happenings = list(events.happenings(past))
+        self._harmed = past.harmed()
 
-    def statuses() -> Iterator[Status]:
-        for start in range(0, len(groups), _STATUSES_AT_ONCE):
-            yield from view_of(engine).statuses(groups[start : start + _STATUSES_AT_ONCE])
-            time.sleep(pause)
+    def _tables(self) -> Iterable[tuple[str, Sums]]:
+        past, settings = self.past, self.past.settings
+        yield "group", Sums.of(past.by_group(), past, self._alpha)
+        if past.has_series:
+            yield "step", Sums.of(past.by_step(), past)
+        yield "slice", Sums.of(past.by_slice(), past)
+        yield "level", Sums.of(past.by_level(), past, settings.alphas)
+        if settings.classifies:
+            classes = past.by_class()
+            own = list(map(settings.alpha_of, classes.members)) if settings.class_alphas else None
+            yield "class", Sums.of(classes, past, own)
+        if settings.max_error:
+            yield "decision", Sums.of(past.decisions(), past, settings.max_error)
+        if settings.probabilities:
+            confidence = past.by_confidence()
+            stated = (np.array(confidence.members) + 0.5) / len(confidence.members)
+            yield "confidence", Sums.of(confidence, past, 1 - stated)
 
-    worst = heapq.nsmallest(min(MOST_ROWS, len(groups)), statuses(), key=severity)
-    return dict(zip(ids_of([status.group for status in worst]), worst, strict=True))
+    def ranked(self, kind: str, sums: Sums) -> np.ndarray:
+        """Return the places of the members: any that something has happened to, then the worst."""
+        named = {
+            place[1] for each in self.happenings for place in each["places"] if place[0] == kind
+        }
+        order = sums.worst_first()
+        is_named = np.array([member in named for member in sums.members])[order]
+        return np.append(order[is_named], order[~is_named])
+
+    def table(self, kind: str, sums: Sums, called: dict[Hashable, str]) -> dict[str, Any]:
+        status = self.past.status
+        scores = status.n_scores / max(len(self.tables[kind].members), 1) if kind == "group" else 0
+        scores = math.inf if kind in ("decision", "confidence") else scores or status.n_scores
+        table = sums.plain(self.unit, round(scores, 0)) | {
+            "names": [called[member] for member in sums.members],
+            "total": len(self.tables[kind].members),
+        }
+        if kind == "group":
+            table["harmed"] = [called[each] for each in self._harmed if each in called]
+        if kind in ("slice", "level", "decision"):  # the members of each column share the labels
+            table["columns"] = [readable(m[0] if kind == "slice" else m) for m in sums.members]
+        return table
+
+    def verdict_on(self, member: Hashable, is_live: bool) -> dict[str, Any]:
+        return _verdict(self._engine.status(member), is_live)
+
+    def shared(self, called: dict[str, dict[Hashable, str]], is_live: bool) -> dict[str, Any]:
+        """Return all but the tables. `called` has the names of the members that they list."""
+        past, status, settings = self.past, self.past.status, self.past.settings
+
+        def named(event: dict[str, Any]) -> dict[str, Any]:
+            places = [(kind, called.get(kind, {}).get(member)) for kind, member in event["places"]]
+            return event | {"places": [place for place in places if place[1] is not None]}
+
+        counts = {name: getattr(status, name) for name in ("pending", "skipped", "expired")}
+        counts |= {name: getattr(status, name) for name in FAULT_COUNTS}
+        return {
+            "read_at": round(time.time()),
+            "axis": self._axis(),
+            "settings": describe(settings),
+            "classifies": settings.classifies,
+            "side": settings.side,
+            "max_error": settings.max_error,
+            "verdict": _verdict(status, is_live),
+            "expected": status.expected_coverage,
+            "counts": {name: count for name, count in counts.items() if count},
+            "happenings": list(map(named, self.happenings)),
+            "n_happenings": status.n_alerts + status.n_episodes + len(status.stretches),
+            "alarms": list(map(named, events.alarms(past))),
+            "n_alarms": status.n_alarms,
+            "chance_labels": chance.LABELS.tolist(),
+            "whole": self.whole.plain(self.unit, status.n_scores) | {"names": [""]},
+        }
+
+    def _axis(self) -> dict[str, Any]:
+        past = self.past
+        # Small numbers are more likely steps than moments of 1970.
+        is_dated = past.time_style != clock.NUMBER or 1e14 <= past.now < 1e17
+        return {
+            "kind": ("dates" if is_dated else "numbers") if past.is_timed else "labels",
+            "zone": "" if past.time_style == clock.NAIVE else " UTC",
+            **{name: getattr(past, name) / self.unit for name in ("now", "hour", "day", "undated")},
+        }
 
 
-def table(engine: Engine, groups: dict[str, Status]) -> dict[str, Any]:
-    rows = [[id, *_row(status)] for id, status in groups.items()]
-    return {"columns": COLUMNS, "rows": rows, "total": view_of(engine).n_groups}
+def live(engine: Engine, query: Query) -> dict[str, Any]:
+    """Return what answers a query. Tables that are not charted are summed over its range."""
+    view = View(engine)
+    called: dict[str, dict[Hashable, str]] = {}
+    tables, verdicts_on = {}, {}
+    for kind, every in view.tables.items():
+        sums = every
+        if kind in (*PLACES, "confidence"):
+            sums = every.within(query.start * view.unit, query.end * view.unit).collapsed()
+        if len(sums.members) > MOST_MEMBERS and kind != query.kind:
+            sums = sums.only(np.sort(view.ranked(kind, sums)[:MOST_MEMBERS]))
+        listed = names.distinct(kind, sums.members)
+        called[kind] = dict(zip(sums.members, listed, strict=True))
+        if kind == query.kind and query.name in listed:
+            sums = every.only([listed.index(query.name)])
+            if kind == "group":
+                verdicts_on[query.name] = view.verdict_on(sums.members[0], True)
+        elif query.kind:
+            continue
+        tables[kind] = view.table(kind, sums, called[kind])
+    return view.shared(called, True) | {"tables": tables, "verdicts": verdicts_on}
 
 
-def _row(status: Status) -> list[Any]:
-    cause = status.harm or status.incident
-    return [
-        name_of(status.group),
-        status.level,
-        cause and _moment(cause.change_index + 1, cause.change_time),
-        *(_short(getattr(status, name)) for name in _FIGURES),
-    ]
+def _verdict(status: Status, is_live: bool) -> dict[str, Any]:
+    """A live page leads with the present. A report's log has ended, so its period leads."""
+    if is_live:
+        level, advice = status.level, verdicts.advice_for_now(status)
+        text, other = status.verdict, f"So far: {status.period_verdict}"
+    else:
+        level, advice = verdicts.level_of_period(status), verdicts.advice_for_period(status)
+        text, other = status.period_verdict, f"At the end: {status.verdict}"
+    said = {"text": text, "advice": advice, "other": other if status.labels else ""}
+    return {"level": level} | {name: readable(each, 2000) for name, each in said.items()}
 
 
-def _short(figure: float | None) -> float | None:
-    return figure if isinstance(figure, int) else rounded(figure)
+def describe(settings: Settings) -> list[tuple[str, str]]:
+    """Return the main options, and any other that is not at its default."""
+    defaults, options = Settings().options(), settings.options()
+    said = [*_ALWAYS_SAID, *(name for name in options if options[name] != defaults[name])]
 
+    def spelt(value: Any) -> str:
+        is_plain = hasattr(value, "name") and repr(value).endswith("()")
+        return readable(value.name if is_plain else value)
 
-def _alarm(alarm: Alarm) -> dict[str, Any]:
-    named = alarm.group is not None
-    return {
-        "finding": alarm.finding,
-        "group": {"id": ids_of([alarm.group])[0], "name": name_of(alarm.group)} if named else None,
-        "label": None if alarm.label is None else name_of(alarm.label),
-        "began": _moment(alarm.change_index + 1, alarm.change_time),
-        "found": _moment(alarm.index, alarm.time),
-    }
-
-
-def _moment(label: int, when: Any) -> dict[str, float]:
-    return {"label": label} if when is None else {"time": clock.ticks(when) / 1e6}
-
-
-def _is_dated(engine: Engine) -> bool:
-    """Whether times are dates. Small numbers are more likely steps than days of 1970."""
-    known = view_of(engine)
-    return known.time_style != clock.NUMBER or 1e14 <= known.clock < 1e17
+    return [(name, spelt(options[name])) for name in dict.fromkeys(said)]

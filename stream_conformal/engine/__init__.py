@@ -11,9 +11,11 @@ from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
+from .past import Breakdown, Past
 from .prompt import Prompt
 from .refusals import LabelTally
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
+from .slices import spell as spell_slice
 from .steps import group_of_step, with_steps
 from .summary import severity
 from .tickets import IntervalTicket
@@ -34,6 +36,7 @@ __all__ = [
     "SIDES",
     "UNSCORED",
     "Adaptive",
+    "Breakdown",
     "DtACI",
     "Engine",
     "Events",
@@ -41,6 +44,7 @@ __all__ = [
     "IntervalTicket",
     "LabelTally",
     "Monitor",
+    "Past",
     "Prompt",
     "Settings",
     "Split",
@@ -56,6 +60,7 @@ __all__ = [
     "process_file_rows",
     "salts",
     "severity",
+    "spell_slice",
     "split_key",
     "take_events",
     "view_of",

@@ -52,6 +52,7 @@ def narrowed(known: State, status: Status, label: Hashable) -> Status:
     """Return the engine's status with the coverage of one class in place of its own."""
     none = ClassFigures(1 - known.settings.alpha_of(label), 0, 0)
     whole, recent = (by_class(known, each).get(label_of(label), none) for each in (False, True))
+    episodes = [each for each in status.episodes if each.label == label_of(label)]
     return dataclasses.replace(
         status,
         label=label,
@@ -63,6 +64,8 @@ def narrowed(known: State, status: Status, label: Hashable) -> Status:
         expected_coverage=None,
         width=None,
         unbounded=0,
+        episodes=episodes,
+        n_episodes=len(episodes),
         stretches=[],
         weak_slices=[],
         recent_weak_slices=[],

@@ -6,12 +6,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..kernel import history
+from ..kernel.layout.history import DAY, DAYS_BY_THE_HOUR, HOUR, LONG_RUN, SHORT_RUN, UNDATED
+from ..kernel.store import Store
 from ..results.alert import Alert
 from ..text import clock
 from . import stretches
 from .groups import salts
+from .settings import Settings
 from .state import State
-from .targets import alphas_at
+from .targets import Target, alphas_at
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -26,7 +29,7 @@ _COUNTS = ("labels", "covered", "unbounded", "harmed")
 _SUMS = (*_COUNTS, "total_width", "total_miss")
 
 
-def _of_engine(state: State) -> Periods:
+def of_engine(state: State) -> Periods:
     return _read(state, "whole_hours", "whole_days", None)
 
 
@@ -39,29 +42,70 @@ def _members(state: State, group: Hashable) -> list[Hashable]:
     return [group, *state.groups.panels.groups_of(group)]
 
 
-def _read(state: State, hourly: str, daily: str, codes: list[float] | None) -> Periods:
-    store, kept = state.store, state.store.core["history"]
-    timed = kept["timed"]
-    short, long = (history.HOUR, history.DAY) if timed else (history.SHORT_RUN, history.LONG_RUN)
-    by_the_hour = kept["day"] - history.DAYS_BY_THE_HOUR * long
-    if kept[hourly]["dropped"]:
-        by_the_hour = max(by_the_hour, (kept[hourly]["lost"] // long + 1) * long)
+def lengths(store: Store) -> tuple[float, float]:
+    """Return those of an hour and a day, or of the runs of labels that stand in for them."""
+    return (HOUR, DAY) if store.core["history"]["timed"] else (SHORT_RUN, LONG_RUN)
+
+
+def last_lost(store: Store, name: str) -> float:
+    """Return the start of the latest period that a ledger no longer has whole, or -inf."""
+    ledger = store.core["history"][name]
+    return (
+        ledger["lost"] if ledger["closed" if name.startswith("part_") else "dropped"] else -np.inf
+    )
+
+
+def first_hourly(store: Store, hourly: str) -> float:
+    """Return the start of the first day that a ledger of hours has whole."""
+    day, lost = lengths(store)[1], last_lost(store, hourly)
+    oldest = store.core["history"]["day"] - DAYS_BY_THE_HOUR * day
+    return oldest if lost < oldest else (lost // day + 1) * day
+
+
+def bounds(store: Store, hours: np.ndarray, by_the_hour: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return the start and end of the period that each hour is read in."""
+    (hour, day), kept = lengths(store), store.core["history"]
+    starts, is_old = hours.copy(), hours < by_the_hour
+    starts[is_old] = np.floor(starts[is_old] / day) * day
+    ends = starts + np.where(is_old, day, hour)
+    return starts, ends if kept["timed"] else np.minimum(ends, kept["labels"])
+
+
+def rows_of(store: Store, hourly: str, daily: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return a copy of the rows that count, each label once, and the ends of their periods."""
+    kept, by_the_hour = store.core["history"], first_hourly(store, hourly)
     days = store.periods(daily)
     hours = store.periods(hourly)[: kept[hourly]["closed"] - kept[hourly]["dropped"]]
     present = store.periods("hours")[kept["hours"]["closed"] - kept["hours"]["dropped"] :]
-    parts = [days[days["start"] < by_the_hour], hours[hours["start"] >= by_the_hour], present]
-    rows = np.concatenate(
-        [part[np.isin(part["group"], codes)] if codes else part for part in parts]
+    old, new = (
+        days[: days["start"].searchsorted(by_the_hour)],
+        hours["start"].searchsorted(by_the_hour),
     )
+    rows = np.concatenate([part.view(float) for part in (old, hours[new:], present)]).view(
+        days.dtype
+    )
+    rows["start"], ends = bounds(store, rows["start"], by_the_hour)
+    return rows, ends
 
-    starts = np.where(rows["start"] < by_the_hour, rows["start"] // long * long, rows["start"])
-    starts, period_of = np.unique(starts, return_inverse=True)
-    ends = starts + np.where(starts < by_the_hour, long, short)
+
+def alphas_of(
+    past: list[Target], settings: Settings, starts: np.ndarray, ends: np.ndarray, timed: bool
+) -> np.ndarray:
+    """Return each period's alpha. One in which the level changed is held to the looser."""
+    alpha = settings.loosest_alpha
+    return np.maximum(*(alphas_at(past, alpha, at, timed) for at in (starts, ends - 1)))
+
+
+def _read(state: State, hourly: str, daily: str, codes: list[float] | None) -> Periods:
+    rows, ends = rows_of(state.store, hourly, daily)
+    if codes:
+        is_own = np.isin(rows["group"], codes)
+        rows, ends = rows[is_own], ends[is_own]
+    starts, firsts, period_of = np.unique(rows["start"], return_index=True, return_inverse=True)
     sums = {name: np.bincount(period_of, rows[name], len(starts)) for name in _SUMS}
-    # A period in which the level changed is held to the looser one.
-    past, alpha = state.targets, state.settings.loosest_alpha
-    sums["alpha"] = np.maximum(*(alphas_at(past, alpha, at, timed) for at in (starts, ends - 1)))
-    return {"start": starts, "end": ends if timed else np.minimum(ends, kept["labels"]), **sums}
+    timed = state.store.core["history"]["timed"]
+    alphas = alphas_of(state.targets, state.settings, starts, ends[firsts], timed)
+    return {"start": starts, "end": ends[firsts], "alpha": alphas, **sums}
 
 
 def active_lanes(state: State) -> np.ndarray:
@@ -78,7 +122,7 @@ def active_lanes(state: State) -> np.ndarray:
 
 def sum_up(state: State) -> dict[str, Any]:
     """Return the fields of the engine's `Status` that come from its history."""
-    periods = _of_engine(state)
+    periods = of_engine(state)
     labels, unbounded = periods["labels"], periods["unbounded"]
     bounded = labels - unbounded
     enough = max(_RECENT_LABELS, _RECENT_OF_A_GROUP * len(state.groups.numbers))
@@ -93,15 +137,19 @@ def sum_up(state: State) -> dict[str, Any]:
     }
 
 
+def interval_scores(settings: Settings, widths: Any, misses: Any, alpha: Any) -> np.ndarray:
+    """Return the sum of bounded intervals' scores (Gneiting and Raftery, 2007) from their sums."""
+    return widths + settings.bounds / alpha * misses
+
+
 def _scores(state: State, sums: Periods) -> np.ndarray:
-    """Return the sum of the bounded intervals' scores (Gneiting and Raftery, 2007)."""
-    return sums["total_width"] + state.settings.bounds / sums["alpha"] * sums["total_miss"]
+    return interval_scores(state.settings, sums["total_width"], sums["total_miss"], sums["alpha"])
 
 
 def table(state: State, group: Hashable, whole: bool) -> "pa.Table":
     alerts = list(state.notices.alerts.kept.values())
     if whole:
-        return _as_table(state, _of_engine(state), alerts)
+        return _as_table(state, of_engine(state), alerts)
     members = set(_members(state, group))
     named = [alert for alert in alerts if members.intersection(alert.groups)]
     return _as_table(state, _of_group(state, group), named)
@@ -113,19 +161,18 @@ def _as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table"
     from ..support.arrays import from_numpy
 
     is_timed, style = state.store.core["history"]["timed"], state.time_style
-    columns = {}
+    columns, is_dated = {}, periods["start"] > UNDATED
     for name in ("start", "end"):
+        moments = np.where(is_dated, periods[name], 0)
         if is_timed and style == clock.NUMBER:
-            columns[name] = from_numpy(periods[name] / 1e6, pa.float64())
+            columns[name] = from_numpy(moments / 1e6, pa.float64(), is_dated)
         else:
             kind = pa.timestamp("us", "UTC" if style == clock.AWARE else None)
-            columns[name] = from_numpy(
-                periods[name].astype(np.int64), kind if is_timed else pa.int64()
-            )
+            kind = kind if is_timed else pa.int64()
+            columns[name] = from_numpy(moments.astype(np.int64), kind, is_dated)
     found = np.sort([_position(alert, is_timed) for alert in alerts])
-    if is_timed and len(periods["start"]):
-        found[found == clock.NEVER] = periods["start"][0]  # as are the labels before the first time
-    raised = np.searchsorted(found, periods["end"]) - np.searchsorted(found, periods["start"])
+    ends = np.where(is_dated, periods["end"], UNDATED / 2)
+    raised = np.searchsorted(found, ends) - np.searchsorted(found, periods["start"])
     for name, counts in ({name: periods[name] for name in _COUNTS} | {"alerts": raised}).items():
         columns[name] = from_numpy(counts.astype(np.int64), pa.int64())
     bounded = periods["labels"] - periods["unbounded"]
@@ -140,5 +187,5 @@ def _as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table"
 def _position(alert: Alert, is_timed: bool) -> float:
     start = alert.start
     if isinstance(start, int):
-        return clock.NEVER if is_timed else max(start - 1, 0)
+        return UNDATED if is_timed else max(start - 1, 0)
     return start * 1e6 if isinstance(start, float) else clock.ticks(start)

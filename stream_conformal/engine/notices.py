@@ -14,6 +14,7 @@ from ..results.alert import Alert
 from ..results.records import Alarm
 from ..text import clock
 from .alerts import Alerts
+from .episodes import Episodes
 from .groups import split_key
 from .slices import Slice
 
@@ -66,6 +67,7 @@ class Notices:
         self.openers: dict[Hashable, Alarm] = {}
         self.harms: dict[Hashable, Alarm] = {}
         self.alerts = Alerts(slice_of)
+        self.episodes = Episodes()
         self.callbacks: dict[str, Any] = {}
         self.unannounced: collections.deque[Alarm | Alert | str] = collections.deque()
         self._said: set[str] = set()
@@ -75,6 +77,8 @@ class Notices:
         for notice in notices:
             if notice["kind"] >= 0:
                 self._record_alarm(notice, keys[int(notice["lane"])], style)
+            elif notice["kind"] == mail.EPISODE:
+                self.episodes.record(notice, keys[int(notice["lane"])], style)
             elif notice["kind"] in _REMARKS:
                 self._record_remark(notice, style)
             elif alert := self.alerts.record(notice, keys, style):

@@ -53,6 +53,7 @@ def copy_state(intake: Intake, notes: dict[str, Any]) -> Saved:
         "openers": list(notices.openers.values()),
         "harms": list(notices.harms.values()),
         "alerts": notices.alerts.to_plain(),
+        "episodes": notices.episodes.to_plain(),
         "series": {name: tuple(series) for name, series in groups.panels.series.items()},
         "past_targets": list(map(tuple, state.past_targets)),
         "context": state.context.to_plain(),
@@ -87,6 +88,7 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
             state.details[serial] = ticket(*state.details[serial])
 
     notices.alerts.restore(values["alerts"])
+    notices.episodes.restore(values["episodes"])
     notices.recent.extend(values["alarms"])
     for latest, alarms in (notices.openers, values["openers"]), (notices.harms, values["harms"]):
         for alarm in alarms:

@@ -2,13 +2,14 @@
 
 import functools
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, TypeVar
 
 from ..jit import compiled
 from ..kernel import single
 from ..kernel.layout.lane import STATES
 from ..kernel.single import AGAIN
+from ..results.spelling import Moment
 from ..text import clock
 from .bands import Bands
 from .configure import new_store
@@ -161,6 +162,17 @@ class State:
             news, low, high, state = self._limits(self.store.address, number, zero)
             if not (news and self.hear(news)):
                 return number, low, high, STATES[state]
+
+    @property
+    def now(self) -> Moment:
+        """The clock as the user spells times, or without times the count of labels."""
+        time = clock.spell(self.clock[0], self.time_style)
+        return int(self.store.core["history"]["labels"]) if time is None else time
+
+    def end_episodes(self, numbers: Iterable[int]) -> None:
+        """Call this when these lanes' test of harm is started again, or they are closed."""
+        keys = self.groups.keys
+        self.notices.episodes.end((keys[n] for n in numbers if n in keys), self.now)
 
     def forget_lane(self, number: int) -> None:
         self.bands.forget(number)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..formulas.shortfall import bad_stretches, is_bad_run, surplus_of
-from ..kernel.layout.history import MOST_STRETCHES
+from ..kernel.layout.history import MOST_STRETCHES, UNDATED
 from ..kernel.stretches import BLOCK
 from ..results.shortfalls import Stretch
 from ..results.spelling import Moment
@@ -52,7 +52,8 @@ def _of_periods(state: State, periods: Mapping[str, np.ndarray]) -> Iterator[_Fo
     for run, alpha in _bad_runs(bounded, missed, periods["alpha"]):
         first, last = (int(history["labels"] - labels[at:].sum()) for at in (run.start, run.stop))
         times = periods["start"].item(run.start), periods["end"].item(run.stop - 1)
-        start, end = _moments(state, times if history["timed"] else None, first, last)
+        is_dated = history["timed"] and times[0] > UNDATED
+        start, end = _moments(state, times if is_dated else None, first, last)
         count = int(bounded[run].sum())
         yield _Found(first, last, Stretch(start, end, count, count - int(missed[run].sum())), alpha)
 

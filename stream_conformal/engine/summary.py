@@ -235,6 +235,8 @@ def of_engine(known: State) -> Status:
         group=None,
         alerts=list(known.notices.alerts.kept.values()),
         n_alerts=max(known.notices.alerts.kept, default=0),
+        episodes=list(known.notices.episodes.kept.values()),
+        n_episodes=max(known.notices.episodes.kept, default=0),
         unanswered=_unanswered(core["alerts"]),
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
@@ -279,15 +281,17 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
         for group in alert.groups:
             alerts[group].append(alert)
     of_all = [a for a in known.notices.alerts.kept.values() if _is_open_for_all(a)]
+    episodes = known.notices.episodes.by_key()
     statuses = []
     for key, row in zip(keys, _rows(figures), strict=True):
         group, label = split_key(key)
-        found, named = by_key[key], alerts[group]
+        found, named, harms = by_key[key], alerts[group], episodes[key]
         if key in known.groups.panels.series:
             members = known.groups.members(key)
             found = tuple([a for m in members for a in by_key[m][index]] for index in range(3))
             named = [a for a in known.notices.alerts.kept.values() if {*a.groups} & {*members}]
-        fields = _status(known, row, *found)
+            harms = [episode for member in members for episode in episodes[member]]
+        fields = _status(known, row, *found) | {"episodes": harms, "n_episodes": len(harms)}
         fields |= {"alerts": named + of_all, "n_alerts": len(named + of_all)}
         fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
         if label is not None:

@@ -12,6 +12,7 @@ from .state import State
 
 def _recalibrate(state: State, numbers: list[int]) -> None:
     compiled(single.recalibrate)(state.store.address, state.store.with_followers(numbers).ravel())
+    state.end_episodes(numbers)
     for number in numbers:
         state.windows.forget(number)
 
@@ -43,6 +44,7 @@ def expire_groups(state: State, idle: float) -> int:
         groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
     closing = [names[index] for index in gone.tolist()]
     numbers = [number for name in closing for number in groups.family(name)]
+    state.end_episodes(numbers)
     for number in state.store.with_followers(numbers).ravel().tolist():
         state.forget_lane(number)
     for key in groups.close(closing).values():

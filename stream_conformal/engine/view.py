@@ -5,9 +5,10 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..kernel.join.entries import DOUBTED, QUEUED, WAITING
+from ..kernel.join.entries import WAITING
 from ..results.status import Status
 from . import summary
+from .past import Past
 from .state import State
 
 
@@ -28,11 +29,6 @@ class View:
     @property
     def n_groups(self) -> int:
         return len(self._state.groups.numbers)
-
-    @property
-    def n_queued(self) -> int:
-        """The labels that the engine holds until their time."""
-        return int(self._state.store.core["join"]["counts"][[QUEUED, DOUBTED]].sum())
 
     @property
     def n_pending(self) -> int:
@@ -57,12 +53,8 @@ class View:
     def statuses(self, groups: list[Hashable]) -> list[Status]:
         return self._state.read(summary.of_keys, self._state, groups)
 
-    def lanes_of(self, group: Hashable) -> list[int]:
-        return self._state.read(self._state.groups.family, group)
-
-    def labels_by_lane(self) -> np.ndarray:
-        store = self._state.store
-        return self._state.read(lambda: store.lanes["seen"] + store.lanes["figures"]["outdated"])
+    def past(self) -> Past:
+        return self._state.read(Past, self._state)
 
     def window(self, group: Hashable) -> np.ndarray:
         """Return a group's residuals in order of arrival."""

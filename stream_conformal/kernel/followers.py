@@ -7,7 +7,7 @@ so that an engine with one level never compiles them.
 from ..formulas.scores import is_covered
 from ..jit import inlined, linked, prototype
 from ..jit.pointers import Record
-from . import ends, figures, methods, scoring
+from . import ends, figures, methods, parts, scoring
 from .layout.core import CORE
 from .layout.lane import LANE
 from .memory import lane_at, level_of
@@ -76,6 +76,8 @@ def _judge(
     missed, width = 1 - is_covered(y, lower, upper), ends.width(core, y, lower, upper)
     figures.count(lane, missed, width, 1 - level_of(core, lane).alpha)
     figures.fade(lane, missed)
+    if not core.is_replaying:
+        parts.add_level(core, lane.level - 1, level_of(core, lane).alpha, missed, width)
     if is_current:
         place = band.place_of(core, lane, residual) if core.places else 0
         methods.learn(core, lane, residual, ends.miss(core, y, lower, upper), place)

@@ -5,16 +5,13 @@ those of the day and of the engine. Without times, runs of labels stand in for h
 """
 
 import math
+from typing import Any
 
 from ..jit import inlined, locates, step
 from ..jit.pointers import Record, move, shifted
-from . import stretches
-from .layout.history import PERIOD
+from . import parts, stretches
+from .layout.history import DAY, DAYS_BY_THE_HOUR, HOUR, LONG_RUN, PERIOD, SHORT_RUN, UNDATED
 from .memory import address_in, floats, reserve
-
-HOUR, DAY = 3600e6, 86_400e6
-SHORT_RUN, LONG_RUN = 500.0, 10_000.0
-DAYS_BY_THE_HOUR = 31
 
 ENGINE_ROWS, GROUP_ROWS = 2**14, 2**17
 """The closed rows that a ledger keeps at most. Its open period has up to `GROUP_ROWS` more."""
@@ -27,15 +24,14 @@ _BEFORE_ALL_TIMES = -1e300
 
 
 @inlined
-def group_code(salt: int) -> float:
+def group_code(salt: Any) -> Any:
     """Return what stands for a group in a row. Unlike a lane's number, it outlives the lane."""
-    return float(salt >> 11)
+    return (salt >> 11) * 1.0
 
 
 @inlined
-def note(
-    core: Record, home: Record, harmed: int, missed: int, width: float, distance: float
-) -> None:
+def keep_time(core: Record, home: Record) -> None:
+    """Make sure that the present hour is that of the label in hand, and has a row for its group."""
     history = core.history
     if (
         history.labels >= history.block_end
@@ -43,6 +39,14 @@ def note(
         or home.hour_row <= history.hours.closed
     ):
         _prepare(core, home)
+
+
+@inlined
+def note(
+    core: Record, home: Record, harmed: int, missed: int, width: float, distance: float
+) -> None:
+    keep_time(core, home)
+    history = core.history
     history.labels += 1
     history.misses += missed
     row = _row(history.hours, home.hour_row)
@@ -91,7 +95,7 @@ def _prepare(core: Record, home: Record) -> None:
         history.block_end = (history.labels // stretches.BLOCK + 1) * stretches.BLOCK
     now = core.clock if timed else float(history.labels)
     if timed != history.timed or not history.start <= now < history.end:
-        _turn_hour(history, now, timed)
+        _turn_hour(core, now, timed)
     history.earliest = history.start if timed else -math.inf
     history.too_late = history.end if timed else _BEFORE_ALL_TIMES
     if home.hour_row <= history.hours.closed:
@@ -136,17 +140,16 @@ def _close_hour(history: Record) -> None:
 
 
 @step
-def _turn_hour(history: Record, now: float, timed: int) -> None:
+def _turn_hour(core: Record, now: float, timed: int) -> None:
+    history = core.history
     _close_hour(history)
     short, long = (HOUR, DAY) if timed else (SHORT_RUN, LONG_RUN)
     start, day = now // short * short, now // long * long
-    if timed != history.timed or start < history.start:
-        # What came before the first time, or under a clock that was wrong, belongs to now.
-        for ledger in (history.hours, history.whole_hours):
-            _restamp(ledger, start, timed != history.timed)
-        for ledger in (history.days, history.whole_days):
-            _restamp(ledger, day, timed != history.timed)
-    if day != history.day:
+    if timed != history.timed:
+        _set_back(core, UNDATED, UNDATED)
+    elif start < history.start:  # the clock was wrong, so what came under it belongs to now
+        _set_back(core, start, day)
+    if day != history.day or timed != history.timed:
         for ledger in (history.days, history.whole_days):
             ledger.closed = ledger.last
     history.start, history.end, history.day, history.timed = start, start + short, day, timed
@@ -157,11 +160,16 @@ def _turn_hour(history: Record, now: float, timed: int) -> None:
 
 
 @step
-def _restamp(ledger: Record, start: float, every_row: bool) -> None:
-    for number in range(ledger.dropped + 1, ledger.last + 1):
-        row = _row(ledger, number)
-        row.start = start if every_row else min(row.start, start)
-    ledger.lost = start if every_row else min(ledger.lost, start)
+def _set_back(core: Record, hour: float, day: float) -> None:
+    """Move whatever is dated later than this hour, or day, into it."""
+    history = core.history
+    ledgers = history.hours, history.whole_hours, history.days, history.whole_days
+    for place in range(4):
+        ledger, start = ledgers[place], hour if place < 2 else day
+        ledger.lost = min(ledger.lost, start)
+        for number in range(ledger.dropped + 1, ledger.last + 1):
+            _row(ledger, number).start = min(_row(ledger, number).start, start)
+    parts.set_back(core, hour, day)
 
 
 @step

@@ -28,6 +28,9 @@ last, or is `EXPLAINED` by the one on the errors. Only the last alert can be `PA
 A lasting finding's figures may be `REVISED`.
 """
 
+EPISODE = -12.0
+"""Harm has begun in a lane if the notice `opens`, or else has ended. `index` counts all labels."""
+
 _NOTICE_FLOATS = NOTICE.itemsize // 8
 
 

@@ -61,7 +61,7 @@ def refill(
     core = core_at(address)
     clock, is_restricted, leap = core.clock, core.is_restricted, core.pace.leap
     core.clock, core.is_restricted, core.pace.leap = -math.inf, 0, 0.0
-    core.in_batch, core.is_given = 1, 0
+    core.in_batch, core.is_given, core.is_replaying = 1, 0, 1
     for row in range(len(numbers)):
         number = numbers[row]
         if teaches:
@@ -71,6 +71,7 @@ def refill(
             number = lane_at(core, number).follower
         lane_at(core, numbers[row]).seen += 1
     core.clock, core.is_restricted, core.pace.leap = clock, is_restricted, leap
+    core.is_replaying = 0
 
 
 @entry("void(i8)")

@@ -14,7 +14,7 @@ from .intake.clock import LEAST_REACH
 from .join.entries import NONE
 from .layout.base import BUFFER
 from .layout.core import CORE
-from .layout.history import PERIOD
+from .layout.history import LEDGERS
 from .layout.join import ENTRY
 from .layout.lane import LANE, LEVEL
 from .layout.mail import NOTICE
@@ -157,10 +157,9 @@ class Store:
 
     def periods(self, name: str) -> np.ndarray:
         """View the rows of one of the history's ledgers, until the next compiled call."""
-        ledger = self.core["history"][name]
-        return contents(ledger["rows"])[
-            : (ledger["last"] - ledger["dropped"]) * PERIOD.itemsize // 8
-        ].view(PERIOD)
+        ledger, layout = self.core["history"][name], LEDGERS[name]
+        size = (ledger["last"] - ledger["dropped"]) * layout.itemsize // 8
+        return contents(ledger["rows"])[:size].view(layout)
 
     @property
     def built_in_columns(self) -> int:

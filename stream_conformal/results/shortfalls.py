@@ -2,6 +2,7 @@
 
 import dataclasses
 import datetime as dt
+from collections.abc import Hashable
 from typing import Any
 
 from .spelling import Moment, plain_fields, spell_moment
@@ -27,6 +28,35 @@ class Stretch:
     def to_dict(self) -> dict[str, Any]:
         """Return the fields, with times in ISO 8601."""
         return plain_fields(self, "start", "end")
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Episode:
+    """A time during which the test of harm found that a group's labels were missed too often.
+
+    >>> print(Episode("UA", None, 1000, 1500))
+    Coverage was below target in group 'UA', from about label 1,000 to label 1,500.
+    """
+
+    group: Hashable
+    label: Hashable
+    """The class, when each has its own window."""
+    start: Moment
+    """An estimate: the event time, or without times the engine's count of labels, as an `int`."""
+    end: Moment | None
+    """None while it lasts."""
+
+    def __str__(self) -> str:
+        places = [("group", self.group), ("class", self.label)]
+        where = "".join(f" in {name} {value!r}" for name, value in places if value is not None)
+        if self.end is None:
+            return f"Coverage is below target{where}, since about {_spell(self.start)}."
+        when = f"from about {_spell(self.start)} to {_spell(self.end)}"
+        return f"Coverage was below target{where}, {when}."
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields and the sentence, with times in ISO 8601."""
+        return plain_fields(self, "start", "end") | {"message": str(self)}
 
 
 @dataclasses.dataclass(frozen=True, slots=True)

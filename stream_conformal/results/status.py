@@ -10,7 +10,7 @@ from . import verdicts
 from .alert import Alert
 from .classifiers import ByClass, Decisions
 from .records import Alarm
-from .shortfalls import Stretch, WeakSlice
+from .shortfalls import Episode, Stretch, WeakSlice
 from .spelling import plain_fields
 
 ALERTS_SHOWN, CLASSES_SHOWN = 3, 10
@@ -104,6 +104,9 @@ class Status:
     alerts: list[Alert] = dataclasses.field(default_factory=list)
     """The last 1,000, oldest first; for a group, those that name it or are open for all."""
     n_alerts: int = 0
+    episodes: list[Episode] = dataclasses.field(default_factory=list)
+    """Those among the engine's last 1,000 episodes of harm, oldest first."""
+    n_episodes: int = 0
     unanswered: int = 0
     """The predictions since the last label, while it is too soon to say that they have stopped."""
 
@@ -160,6 +163,7 @@ class Status:
         """Return the fields, verdict and advice as plain values."""
         return plain_fields(self, "last_used") | {
             "alerts": [alert.to_dict() for alert in self.alerts],
+            "episodes": [episode.to_dict() for episode in self.episodes],
             "alarms": [alarm.to_dict() for alarm in self.alarms],
             "incident": self.incident and self.incident.to_dict(),
             "harm": self.harm and self.harm.to_dict(),

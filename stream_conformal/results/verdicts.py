@@ -193,6 +193,8 @@ def level_of_period(status: "Status") -> str:
         return "harmed"
     if status.alerts:
         return "alert"
+    if status.episodes:
+        return "harmed"
     if status.weak_slices:
         return "uneven"
     is_unsure = not status.labels or _was_unbounded(status) or _may_lack_a_class(status)
@@ -207,6 +209,8 @@ def of_period(status: "Status") -> str:
         said.append(f"The worst stretch was {worst}{more}.")
     if status.weak_slices:
         said.append(f"The worst slice was {status.weak_slices[0]}.")
+    if status.n_episodes:
+        said.append(f"Coverage was below target in {counted(status.n_episodes, 'episode')}.")
     if status.n_alerts:
         lasting = f", with {len(status.open_alerts):,} still open" if status.open_alerts else ""
         said.append(f"It raised {counted(status.n_alerts, 'alert')}{lasting}.")
@@ -233,9 +237,9 @@ def _coverage_of_period(status: "Status") -> str:
         return f"Coverage did not hold: it was {covered}."
     if _may_lack_a_class(status):
         return f"{_refused(status)} Among those taken it was {covered}."
-    if _was_cautious(status) and not status.stretches:
+    if _was_cautious(status) and not (status.stretches or status.episodes):
         return f"Coverage held, at {covered}, so answers may have been needlessly wide."
-    if status.stretches:
+    if status.stretches or status.episodes:
         return f"Coverage held on average, at {covered}, but not at all times."
     overall = " overall" if status.alerts or status.weak_slices else ""
     return f"Coverage held{overall}: it was {covered}."

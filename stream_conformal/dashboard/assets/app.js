@@ -1,57 +1,54 @@
-// Gets the data, from the report itself or from the server, and shows the view that the URL names.
+// Gets the data, from the report itself or from the server, and shows what the address names.
 
 const POLL_MS = 1000;
-const PATIENCE_MS = 20000;
+const PATIENCE_MS = 25000;
 
 const report = JSON.parse($("#report").textContent);
-const shown = { view: null, groups: [], total: 0, span: "all" };
-const groupId = () => location.hash.slice(1);
+const latest = { data: report, query: null, request: null, timer: null };
+
+/** What the server must be asked for: one place, or else the sums over one range. */
+function wantedQuery() {
+  const { from, to } = latest.data ? askedRange(latest.data.axis) : {};
+  const ends = Object.entries({ start: from, end: to }).filter(([, at]) => Number.isFinite(at));
+  return new URLSearchParams(address.place ?? ends).toString();
+}
+
+/** Returns what every part of the page draws from, or null while a place is being fetched. */
+function sceneOf(data) {
+  const { place } = address;
+  const isStale = !report && latest.query !== wantedQuery();
+  if (isStale && (place || new URLSearchParams(latest.query).has("kind"))) return null;
+  const table = place ? data.tables[place.kind] : data.whole;
+  const member = place ? (table?.names.indexOf(place.name) ?? -1) : 0;
+  const history = historyOf(data);
+  const hasPeriods = member >= 0 && !(member >= table.detailed);
+  const own = hasPeriods ? periodsIn(table, member, { from: -Infinity, to: Infinity }) : [];
+  const range = rangeIn(own, history, data.axis);
+  const isKnown = hasPeriods || (member >= 0 && range.isAll);
+  const total = isKnown ? totalsIn(table, range).members[member] : null;
+  return { data, place, table, member, history, range, total, isStale };
+}
 
 function draw() {
-  const { view, groups, total, span } = shown;
-  if (!view) return;
-  document.title = `${LEVELS[leading(view).level].word} · ${view.name ?? $("#title").textContent}`;
-  fill($("#place"), view.name);
-  showVerdict(view, groups);
-  showTiles(view, !report);
-  showCharts(view, span);
-  showGroups(view, groups, total);
-  showAlarms(view);
-}
+  const scene = latest.data && sceneOf(latest.data);
+  if (!scene) return;
+  const { data, place } = scene;
+  $("#waiting").hidden = true;
+  $("main").hidden = false;
+  const [day, time] = dateParts(data.read_at);
+  fill($("#freshness"), `${report ? "Written" : "Live ·"} ${day}, ${time} UTC`);
+  $("#title").setAttribute("href", address.with(NO_PLACE));
+  fill($("#place"), place && `${place.kind} ${place.name}`);
+  const hasMoved = latest.place != null && latest.place !== $("#place").textContent;
+  latest.place = $("#place").textContent;
 
-function takeTable({ columns, rows, total }) {
-  const named = (row) => Object.fromEntries(columns.map((column, i) => [column, row[i]]));
-  Object.assign(shown, { groups: rows.map((row, rank) => ({ ...named(row), rank })), total });
-}
-
-/** The view of a group for which there is at most a row of the table. */
-function sketch(id, { target, classifies, dated, zone }) {
-  const bare = { target, classifies, dated, zone, alerts: [], alarms: [], faults: {}, spans: {} };
-  const row = shown.groups.find((group) => group.id === id);
-  if (!row) {
-    const verdict = "There is no such group.";
-    return { ...bare, name: "Unknown group", level: "unknown", verdict, excuse: "" };
+  for (const show of [showVerdict, showHappenings, showRange, showTiles, showCharts, showPlaces]) {
+    show(scene);
   }
-  const charted = plural(Object.keys(report?.views ?? {}).length, "group");
-  const excuse = `To stay small, this report has charts for the worst ${charted} only.`;
-  return { ...bare, ...row, verdict: `${LEVELS[row.level].word}.`, excuse: report && excuse };
-}
-
-async function get(path) {
-  const response = await fetch(path, { signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (!response.ok) throw new Error(`${path}: ${response.status}`);
-  return response.json();
-}
-
-async function viewOf(id) {
-  if (!id) return report?.whole ?? get("view");
-  const view = report ? report.views[id] : await get(`view/${encodeURIComponent(id)}`);
-  return view?.spans ? view : sketch(id, await viewOf(""));
-}
-
-function freshness({ read_at: seconds }) {
-  if (report) return `Report of ${dateAndTime(report.whole.read_at)} UTC`;
-  return seconds && `Live · ${new Date(1000 * seconds).toLocaleTimeString("en-GB")}`;
+  if (latest.isOffline) showOffline();
+  if (!hasMoved) return;
+  $("#verdict").focus({ preventScroll: true });
+  scrollTo(0, 0);
 }
 
 function showOffline() {
@@ -60,40 +57,37 @@ function showOffline() {
   document.title = `Not answering · ${$("#title").textContent}`;
 }
 
-async function refreshView() {
-  const id = groupId();
-  const view = await viewOf(id).catch(showOffline);
-  if (!view || id !== groupId()) return;
-  shown.view = view;
+async function refresh() {
+  clearTimeout(latest.timer);
+  latest.request?.abort();
+  const request = (latest.request = new AbortController());
+  const query = wantedQuery();
+  const signal = AbortSignal.any([request.signal, AbortSignal.timeout(PATIENCE_MS)]);
+  const data = await fetch(`view?${query}${query === latest.query ? "&again" : ""}`, { signal })
+    .then((response) => (response.ok ? response.json() : null))
+    .catch(() => null);
+  if (request.signal.aborted) return;
+  Object.assign(latest, data && { data, query }, { isOffline: !data });
+  latest.timer = setTimeout(refresh, data && query !== wantedQuery() ? 0 : POLL_MS);
+  if (!data) return showOffline();
   note($("#offline"), "");
-  fill($("#freshness"), freshness(view));
   draw();
 }
 
-/** Apart from the view, so that a long table never holds up the verdict. */
-async function refreshTable() {
-  const table = !groupId() && (await get("groups").catch(() => null));
-  if (!table) return;
-  takeTable(table);
-  if ($("#offline").hidden) draw();
+function setPrinting(isOn) {
+  document.documentElement.classList.toggle("printing", isOn);
+  if (isOn) latest.hadAlarmsOpen = $("#alarms").open;
+  $("#alarms").open = isOn || latest.hadAlarmsOpen;
+  draw();
 }
 
-function poll(refresh) {
-  refresh().finally(() => setTimeout(poll, POLL_MS, refresh));
-}
-
-listenToGroups(draw);
-$("#spans").onclick = ({ target }) => {
-  shown.span = target.value ?? shown.span;
+onbeforeprint = () => setPrinting(true);
+onafterprint = () => setPrinting(false);
+matchMedia("(prefers-color-scheme: dark)").onchange = draw;
+onhashchange = () => {
+  if (!report && wantedQuery() !== latest.query) refresh();
   draw();
 };
-matchMedia("(prefers-color-scheme: dark)").onchange = draw;
-onhashchange = () => refreshView().then(() => scrollTo(0, 0));
 
-if (report) {
-  takeTable(report.table);
-  refreshView();
-} else {
-  poll(refreshView);
-  poll(refreshTable);
-}
+if (report) draw();
+else refresh();

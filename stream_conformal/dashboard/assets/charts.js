@@ -1,194 +1,219 @@
-// The four charts. Each point of `data` stands for `data.size` labels.
+// The charts. Each has a point for each bin of the range, and reads a bin out in words.
 
-const where = (values, keep) => values.map((value, i) => (keep(i) ? value : null));
-const missesAt = (data, i) => `${count(data.misses[i])} missed`;
+const FEWEST_LABELS = 20;
+const MOST_NAMED = 2;
+const DASHES = [[], [6, 3], [2, 2]];
 
-/** Single labels of several groups take turns, and a line through them would only zigzag. */
-const course = (values, data, view, style) =>
-  view.pooled && data.size === 1 ? points("dot", "line", values) : line(values, "line", style);
+const plots = [230, 170, 170, 170].map((height) => new Plot($("#charts"), height));
 
-// Beyond this the shades of several groups are one wash. Each group's own view still has them.
-const MOST_POOLED_SHADES = 100;
+const isUnbounded = (bin) => 2 * bin.unbounded > bin.labels;
+const meanOf = (name) => (bin) => (isUnbounded(bin) ? NaN : bin[name]);
+const matching = (bins, { key }) => bins.find((bin) => bin.key === key);
 
-function eachOutcome(data, view) {
-  const values = view.classifies ? data.upper : data.y;
+function unboundedNote({ unbounded, labels }) {
+  return unbounded ? `; ${percent(unbounded / labels)} were unbounded` : "";
+}
+
+/** A few fixed scales, so that two pages for one target can mostly be compared by eye. */
+function coverageScale(bins) {
+  const alpha = 1 - bins[0].target;
+  const lowest = Math.min(...bins.map((bin) => bin.coverage));
+  const floor = [5, 10, 20, 50].map((times) => 1 - times * alpha).find((each) => each <= lowest);
+  return { range: [Math.max(floor ?? 0, 0), 1], format: exactPercent };
+}
+
+/** An episode in a part of what is charted gets a strip that says whose it is. */
+function eventMarks(scene) {
+  const events = concerning(scene.data.happenings, scene).filter(({ start }) => start != null);
+  const spans = events.map((event) => ({ ...event, end: Math.min(endOf(event), scene.range.end) }));
+  const others = ({ places }) => places.filter(([kind]) => kind !== scene.place?.kind);
+  const alerts = spans.filter(({ kind }) => kind === "alert");
+  const own = spans.filter((each) => each.kind !== "alert" && !others(each).length);
+  const inParts = spans.filter((each) => each.kind === "episode" && others(each).length);
+  const whose = (some) => {
+    const all = [...new Set(some.map((each) => others(each).map((p) => p.join(" ")).join(", ")))];
+    const more = all.length > MOST_NAMED ? ` and ${count(all.length - MOST_NAMED)} more` : "";
+    return all.slice(0, MOST_NAMED).join("; ") + more;
+  };
+  const reading = (bin) => {
+    const during = (some) => some.filter(({ start, end }) => start < bin.end && end >= bin.start);
+    const below = during(inParts).length && `below target in ${whose(during(inParts))}`;
+    return present([during(alerts).length && "during an alert", below]).map((text) => `; ${text}`);
+  };
   const marks = [
-    [
-      "Covered",
-      points(
-        "dot",
-        "line",
-        where(values, (i) => !data.misses[i]),
-      ),
-    ],
-    [
-      "Missed",
-      points(
-        "cross",
-        "miss",
-        where(values, (i) => data.misses[i]),
-      ),
-    ],
+    own.length && ["Below target", shades(own, "shade")],
+    alerts.length && ["Alert", shades(alerts, "alert-shade")],
+    inParts.length && [`Below target in ${whose(inParts)}`, shades(inParts, "strip", 5)],
   ];
-  const result = (i) => (data.misses[i] ? "missed" : "covered");
-  if (view.classifies) {
-    const reading = (i) => `${result(i)} by a set of ${count(values[i])}`;
-    return { title: "Outcomes", detail: "by the size of their set", marks, reading, whole: true };
-  }
-  const ends = (i) =>
-    `${number(data.lower[i] ?? -Infinity, 6)} to ${number(data.upper[i] ?? Infinity, 6)}`;
-  return {
-    title: "Outcomes",
-    detail: "against their intervals",
-    marks: [["Interval", band(data.lower, data.upper, "band")], ...marks],
-    reading: (i) => `${number(values[i], 6)}, ${result(i)} by ${ends(i)}`,
-  };
+  return { marks, reading: (bin) => reading(bin).join("") };
 }
 
-/** A spike would flatten the band on an even axis, so far values are drawn closer in. */
-function axisFor(halves, lows, highs) {
-  const sorted = halves.filter((half) => half > 0).sort((a, b) => a - b);
-  const usual = sorted[sorted.length >> 1];
-  const ends = [Math.min(...lows), Math.max(...highs)];
-  if (!(Math.max(...ends.map(Math.abs)) > 10 * usual)) return { place: (value) => value };
-  const place = (value) => value && Math.asinh(value / usual);
-  const valueAt = (tick) => +(Math.sinh(tick) * usual).toPrecision(1);
-  const [bottom, top] = ends.map(place);
-  const ticks = [-3, -2, -1, 0, 1, 2, 3]
-    .map((step) => place(valueAt((step * (top - bottom)) / 4.5)))
-    .filter((tick) => bottom <= tick && tick <= top);
-  return { place, ticks, format: (tick) => number(valueAt(tick)) };
-}
-
-function thinnedOutcomes(data) {
-  const halves = data.width.map((width) => width && width / 2);
-  const { place, ...axis } = axisFor(halves, data.low, data.high);
-  const [edge, low, high, sample] = [halves, data.low, data.high, data.sample].map((values) =>
-    values.map(place),
-  );
-  const missed = (i) => data.sample_missed[i];
-  return {
-    title: "Outcomes",
-    detail: `from mid-interval, 1 in ${count(data.size)} marked${axis.ticks ? ", log scale" : ""}`,
-    marks: [
-      ["Range of all", band(low, high, "reach", "reach-edge")],
-      [
-        "Mean interval",
-        band(
-          edge.map((half) => half && -half),
-          edge,
-          "band",
-        ),
-      ],
-      [
-        "Covered",
-        points(
-          "dot",
-          "line",
-          where(sample, (i) => !missed(i)),
-        ),
-      ],
-      ["Missed", points("cross", "miss", where(sample, missed))],
-    ],
-    reading: (i) => `${missesAt(data, i)}, range ${number(data.low[i])} to ${number(data.high[i])}`,
-    ...axis,
-  };
-}
-
-function thinnedMisses(data, view) {
-  return {
-    title: "Misses",
-    detail: `in each ${count(data.size)} labels`,
-    marks: [
-      ["Label not in its set", bars(data.misses, "miss")],
-      ["Expected", rule(data.x, data.size * (1 - view.target), "ink")],
-    ],
-    reading: (i) => missesAt(data, i),
-    whole: true,
-  };
-}
-
-function outcomeChart(data, view) {
-  if (data.size === 1) return eachOutcome(data, view);
-  return view.classifies ? thinnedMisses(data, view) : thinnedOutcomes(data);
-}
-
-function coverageChart(data, view) {
-  const harm = data.harmed_from != null && shades([[data.harmed_from, data.x.at(-1)]], "shade");
-  const marks = [
-    ["95% range by chance", band(data.chance_low, data.chance_high, "range")],
-    harm && ["Below target", harm],
-    [`Target ${exactPercent(view.target)}`, rule(data.x, view.target, "ink")],
-    ["Coverage", line(data.coverage, "line")],
-  ].filter(Boolean);
-  const [low, high] = extent(marks.map(([, mark]) => mark));
+function coverageChart(scene, bins, step) {
+  const { data, table } = scene;
+  const chance = new Map(bins.map((bin) => [bin, byChance(bin, table, data.chance_labels)]));
+  const scale = coverageScale(bins);
+  const end = (side) => (bin) => Math.max(chance.get(bin)[side], scale.range[0]);
+  const low = bins.filter((bin) => bin.coverage < chance.get(bin)[0]);
+  const [worst] = sorted(low, (bin) => bin.shortfall, -1);
+  const href = worst && address.with(rangeOf(worst.start, worst.end, data.axis));
+  const worstText = worst && `${percent(worst.coverage)}, ${span(worst.start, worst.end, data.axis)}`;
+  const events = eventMarks(scene);
   return {
     title: "Coverage",
-    detail: `of the last ${count(data.rolling)} labels`,
-    marks,
-    range: [Math.max(low, 0), Math.min(high, 1)],
-    format: exactPercent,
-    reading: (i) => `${percent(data.coverage[i])} covered`,
+    detail: [`by ${step.name}`, worst && ["; worst ", el("a", { href }, worstText)]],
+    bins,
+    ...scale,
+    marks: [
+      ["95% range by chance", band(bins, end(0), end(1), "range")],
+      ...events.marks,
+      ["Target", rule(bins, (bin) => bin.target)],
+      ["Coverage", line(bins, (bin) => bin.coverage, "line")],
+      low.length && ["Below chance", dots(low, (bin) => bin.coverage, "miss")],
+    ],
+    reading: (bin) =>
+      `${percent(bin.coverage)} of ${plural(bin.labels, "label")} covered` +
+      unboundedNote(bin) +
+      events.reading(bin),
   };
 }
 
-function widthChart(data, view) {
-  const name = view.classifies ? "Set size" : "Width";
-  const marks = [[data.widest ? "Mean" : name, course(data.width, data, view)]];
-  if (data.widest) marks.unshift(["Up to the largest", band(data.width, data.widest, "band")]);
-  return {
-    title: view.classifies ? name : "Interval width",
-    detail: data.widest && `of each ${count(data.size)} labels`,
-    marks,
-    range: [0, extent(marks.map(([, mark]) => mark))[1]],
-    reading: (i) =>
-      data.width[i] == null ? "unbounded" : `${name.toLowerCase()} ${number(data.width[i])}`,
-  };
-}
-
-function evidenceChart(data, view) {
-  const title = "Evidence of change";
-  if (view.threshold == null) {
-    const reading = () => "the monitor is off";
-    return { title, detail: reading(), marks: [], ticks: [], reading };
-  }
-  const top = Math.max(Math.log10(view.threshold), 1);
-  const powers = data.evidence.map((evidence) => Math.min(Math.log10(evidence ?? Infinity), top));
-  const step = Math.ceil(top / 3);
-  const shaded = data.changes.length && !(view.pooled && data.changes.length > MOST_POOLED_SHADES);
-  const compact = { notation: top > 14 ? "scientific" : "compact" };
+function meanChart(title, name, bins, total) {
+  const blank = bins.filter(isUnbounded);
   return {
     title,
-    detail: view.pooled && data.size > 1 ? "in the worst group, log scale" : "log scale",
+    detail: `mean${unboundedNote(total)}`,
+    bins,
     marks: [
-      shaded && ["Estimated start to alarm", shades(data.changes, "shade")],
-      ["Evidence", course(powers, data, view, { width: 1.1 })],
-      ["Threshold", rule(data.x, Math.log10(view.threshold), "ink")],
-      [
-        "Alarm",
-        points(
-          "triangle",
-          "miss",
-          data.alarms.map((n) => (n ? 1.07 * top : null)),
-        ),
-      ],
-    ].filter(Boolean),
-    range: [0, 1.1 * top],
-    ticks: [0, step, 2 * step, 3 * step].filter((power) => power <= top),
-    format: (power) => (10 ** power).toLocaleString("en-US", compact),
-    reading: (i) => `evidence ${number(data.evidence[i], 2)}, ${plural(data.alarms[i], "alarm")}`,
+      blank.length && ["Mostly unbounded", shades(blank, "range")],
+      [title, line(bins, meanOf(name), "line")],
+    ],
+    reading: (bin) => number(bin[name]) + unboundedNote(bin),
   };
 }
 
-const CHARTS = [outcomeChart, coverageChart, widthChart, evidenceChart];
-const plots = CHARTS.map(() => new Plot($("#charts")));
+/** The widest is drawn first. Intervals are centred, and lone bounds start at the label. */
+function levelsChart({ data, total }, bins, binsOf) {
+  const table = data.tables.level;
+  const levels = table.names.map((name, member) => ({ name, bins: binsOf(table, member) }));
+  levels.push({ name: targetPercent(bins.at(-1).target), bins });
+  levels.sort((a, b) => parseFloat(b.name) - parseFloat(a.name));
+  const [below, above] = data.side === "both" ? [-0.5, 0.5] : [0, 1];
+  const end = (share) => (bin) => share * meanOf("width")(bin);
+  const opacity = (place) => 0.16 + (0.4 * place) / (levels.length - 1);
+  const reading = (level, bin) => `${number(matching(level.bins, bin)?.width)} at ${level.name}`;
+  return {
+    title: "Levels",
+    detail: `mean ${below ? "interval about its middle" : "clearance"}${unboundedNote(total)}`,
+    bins,
+    marks: levels.map((each, i) => [each.name, band(each.bins, end(below), end(above), "line", opacity(i))]),
+    reading: (bin) => `${widthName(data).toLowerCase()} ${levels.map((each) => reading(each, bin)).join(", ")}`,
+  };
+}
 
-function showCharts(view, wantedSpan) {
-  const span = wantedSpan in view.spans ? wantedSpan : "all";
-  const data = view.spans[span];
-  $("#history").hidden = !data;
-  $("#spans").hidden = !view.spans.latest;
-  note($("#no-charts"), data ? "" : (view.excuse ?? "There are no labels to chart yet."));
-  for (const button of $("#spans").children) button.ariaPressed = button.value === span;
-  if (data) CHARTS.forEach((chart, i) => plots[i].show(chart(data, view), data, view));
+function decisionsChart({ data }, binsOf) {
+  const [decided, right] = [0, 1].map((member) => binsOf(data.tables.decision, member));
+  const error = (bin) => (bin ? (bin.labels - bin.covered) / bin.labels : NaN);
+  return decided.length && {
+    title: "Decisions",
+    bins: decided,
+    range: [0, 1],
+    format: exactPercent,
+    marks: [
+      ["Decided", line(decided, (bin) => bin.coverage, "line")],
+      ["Wrong among them", line(right, error, "miss")],
+      ["Limit", rule(decided, () => data.max_error)],
+    ],
+    reading: (bin) => `${percent(bin.coverage)} decided, ${percent(error(matching(right, bin)))} wrongly`,
+  };
+}
+
+const labelsChart = (bins, step) => ({
+  title: "Labels",
+  detail: `by ${step.name}`,
+  bins,
+  whole: true,
+  marks: [
+    ["All", bars(bins, (bin) => bin.labels, "band")],
+    ["Missed", bars(bins, (bin) => bin.labels - bin.covered, "miss")],
+  ],
+  reading: (bin) => `${plural(bin.labels, "label")}, ${count(bin.labels - bin.covered)} missed`,
+});
+
+function engineCharts(scene, bins, step, binsOf) {
+  const { data, place, table, total } = scene;
+  const hasLevels = !place && data.tables.level;
+  const hasWidths = table.rows.total_width && total.unbounded < total.labels;
+  return [
+    coverageChart(scene, bins, step),
+    hasWidths &&
+      (hasLevels ? levelsChart(scene, bins, binsOf) : meanChart(widthName(data), "width", bins, total)),
+    hasWidths && !data.classifies && meanChart("Interval score", "score", bins, total),
+    !place && data.tables.decision && decisionsChart(scene, binsOf),
+    labelsChart(bins, step),
+  ];
+}
+
+function methodCharts({ data }, bins, step, binsOf) {
+  const table = data.tables.method;
+  const methods = table.names.map((name, member) => ({ name, bins: binsOf(table, member) }));
+  const chart = (title, valueOf, format) => ({
+    title,
+    detail: `by ${step.name}`,
+    bins,
+    marks: methods.map((each, i) => {
+      const style = { width: i ? 1.2 : 2, dash: DASHES[i % DASHES.length] };
+      return [each.name, line(each.bins, valueOf, `method-${i}`, style)];
+    }).reverse(),
+    reading: (bin) =>
+      methods.map((each) => `${each.name} ${format(valueOf(matching(each.bins, bin) ?? {}))}`).join(", "),
+  });
+  const coverage = chart("Coverage", (bin) => bin.coverage, percent);
+  coverage.marks.push(["Target", rule(bins, (bin) => bin.target)]);
+  return [
+    { ...coverage, ...coverageScale(methods.flatMap((each) => each.bins)) },
+    chart(widthName(data), meanOf("width"), number),
+    !data.classifies && chart("Interval score", meanOf("score"), number),
+  ];
+}
+
+/** Returns why there is nothing to chart, if there is not. */
+function excuseFor({ data, place, range, table, member, total }, periods) {
+  if (!total) return missingPlace(place, table, member);
+  if (member >= table.detailed) return `To stay small, this report has no charts for ${place.name}.`;
+  if (!total.labels) return range.isAll ? "No label has come yet." : "No label came in this range.";
+  const said = `${count(total.covered)} of ${plural(total.labels, "label")} covered${unboundedNote(total)}`;
+  if (!periods.length) return `The history is too coarse to chart here: ${said}.`;
+  if (!range.isAll) return "";
+  if (total.labels < FEWEST_LABELS) return `Too few labels to chart: ${said}.`;
+  const [{ start, end }] = periods;
+  return periods.length > 1 ? "" : `Only one period so far, ${span(start, end, data.axis)}: ${said}.`;
+}
+
+function missingPlace(place, table, member) {
+  if (member >= 0) return `To stay small, this report has ${place.name} for the whole period only.`;
+  const reason = table?.names.length < table?.total && report ? " in this report" : "";
+  return `There is no ${place.kind} of this name${reason}.`;
+}
+
+function showCharts(scene) {
+  const { data, range, table, member, total } = scene;
+  const isCharted = ({ start, end }) =>
+    start > data.axis.undated && (data.tables.method || end - start <= data.axis.day);
+  const periodsOf = (...which) => periodsIn(...which, range).filter(isCharted);
+  const periods = total ? periodsOf(table, member) : [];
+  const excuse = excuseFor(scene, periods);
+  note($("#no-charts"), excuse);
+  $("#charts").hidden = Boolean(excuse);
+  const left = excuse ? 0 : periods.reduce((rest, { labels }) => rest - labels, total.labels);
+  note($("#uncharted"), left && `The charts leave out the first ${plural(left, "label")}, whose times are not known.`);
+
+  let charts = [];
+  if (!excuse) {
+    const step = stepFor(periods, range, data.axis);
+    const binsOf = (...which) => binned(periodsOf(...which), step, range);
+    const make = data.tables.method ? methodCharts : engineCharts;
+    charts = make(scene, binned(periods, step, range), step, binsOf).filter(Boolean);
+  }
+  plots.forEach((plot, i) => (plot.figure.hidden = !charts[i])); // first, since it sets their widths
+  plots.forEach((plot, i) => plot.show(charts[i], range, data.axis));
 }

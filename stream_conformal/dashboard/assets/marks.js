@@ -1,109 +1,95 @@
-// What a chart is made of. A mark draws itself with a pen, which has the canvas context, the x
-// values, and functions `left` and `top` from values to pixels. `values` are what the axis must
-// hold, and `swatch` is the same kind of mark on made-up data, for the legend.
+// What a chart is made of. A mark draws itself with a pen, which has the canvas context, the
+// chart's `box`, and functions `left` and `top` from values to pixels. `values` are what the axis
+// must hold, and `swatch` is the same kind of mark on made-up data, for the legend.
 
 const colourOf = (name) => getComputedStyle(document.body).getPropertyValue(`--${name}`);
 
-/** Calls `draw` with each run of neighbouring indices at which `values` has no gap. */
-function eachRun(values, draw) {
-  let run = [];
-  [...values, null].forEach((value, index) => {
-    if (value != null) return run.push(index);
-    if (run.length) draw(run);
-    run = [];
+const SAMPLE = [{ start: 0, end: 1 }];
+const FLAT_PIXELS = 14; // a wider bin is drawn flat, and a narrower one as a point of a line
+
+/** Returns the outline of each unbroken run of bins that have a value, as [left, bin] pairs. */
+function runsOf(bins, valueOf, { left }) {
+  const gaps = gapsIn(bins);
+  const runs = [[]];
+  bins.forEach((bin, i) => {
+    const isBlank = !Number.isFinite(valueOf(bin));
+    if (gaps[i] || isBlank) runs.push([]);
+    if (isBlank) return;
+    const [from, to] = [left(bin.start), left(bin.end)];
+    const isAlone = gaps[i] && gaps[i + 1] !== false;
+    const places = isAlone || to - from > FLAT_PIXELS ? [from, to] : [(from + to) / 2];
+    runs.at(-1).push(...places.map((x) => [x, bin]));
   });
+  return runs.filter((run) => run.length);
 }
 
-function line(values, colour, { width = 1.6, dash = [] } = {}) {
-  const draw = ({ context, x, left, top }) => {
-    context.lineWidth = width;
+function line(bins, valueOf, colour, { width = 1.6, dash = [] } = {}) {
+  const draw = (pen) => {
+    const { context, top } = pen;
+    Object.assign(context, { lineWidth: width, lineCap: dash.length ? "butt" : "round" });
     context.setLineDash(dash);
-    eachRun(values, (run) => {
-      context.beginPath();
-      run.forEach((i) => context.lineTo(left(x[i]), top(values[i])));
-      context.stroke();
-    });
-  };
-  return { colour, values, draw, swatch: () => line([0.5, 0.5, 0.5], colour, { width, dash }) };
-}
-
-const rule = (x, value, colour) =>
-  line(
-    x.map(() => value),
-    colour,
-    { width: 1.2, dash: [4, 3] },
-  );
-
-function band(lows, highs, colour, edge = colour) {
-  const draw = ({ context, x, left, top }) =>
-    eachRun(
-      lows.map((low, i) => (highs[i] == null ? null : low)),
-      (run) => {
-        context.beginPath();
-        run.forEach((i) => context.lineTo(left(x[i]), top(highs[i])));
-        run.reverse().forEach((i) => context.lineTo(left(x[i]), top(lows[i])));
-        context.closePath();
-        context.strokeStyle = colourOf(edge);
-        context.fill();
-        context.stroke();
-      },
-    );
-  const swatch = () => band([0.1, 0.1, 0.1], [0.9, 0.9, 0.9], colour, edge);
-  return { colour, values: [...lows, ...highs], draw, swatch };
-}
-
-const SHAPES = {
-  dot(context, x, y) {
-    context.arc(x, y, 1.5, 0, 2 * Math.PI);
-    context.fill();
-  },
-  cross(context, x, y) {
-    for (const slant of [2.2, -2.2]) {
-      context.moveTo(x - 2.2, y - slant);
-      context.lineTo(x + 2.2, y + slant);
-    }
-    context.lineWidth = 1.35;
-    context.stroke();
-  },
-  triangle(context, x, y) {
-    [
-      [-4, -4],
-      [4, -4],
-      [0, 4],
-    ].forEach(([dx, dy]) => context.lineTo(x + dx, y + dy));
-    context.fill();
-  },
-};
-
-function points(shape, colour, values) {
-  const draw = ({ context, x, left, top }) =>
-    values.forEach((value, i) => {
-      if (value == null) return;
-      context.beginPath();
-      SHAPES[shape](context, left(x[i]), top(value));
-    });
-  return { colour, values, draw, swatch: () => points(shape, colour, [null, 0.5]) };
-}
-
-function bars(values, colour) {
-  const draw = ({ context, x, left, top }) => {
-    const width = Math.max(1, Math.min(4, (0.6 * (left(x.at(-1)) - left(x[0]))) / x.length));
-    values.forEach((value, i) =>
-      context.fillRect(left(x[i]) - width / 2, top(value), width, top(0) - top(value)),
-    );
-  };
-  return { colour, values: [0, ...values], draw, swatch: () => bars([0.5, 0.9, 0.3], colour) };
-}
-
-/** Shades each [from, to] over the chart's height. Overlaps are one path, so they get no darker. */
-function shades(spans, colour) {
-  const draw = ({ context, left, box }) => {
     context.beginPath();
-    for (const [from, to] of spans) {
-      const start = Math.max(left(from), box.left);
-      context.rect(start, box.top, Math.max(left(to) - start, 1), box.height);
+    for (const run of runsOf(bins, valueOf, pen)) {
+      context.moveTo(run[0][0] - 0.1, top(valueOf(run[0][1])));
+      run.forEach(([x, bin]) => context.lineTo(x, top(valueOf(bin))));
+    }
+    context.stroke();
+  };
+  const swatch = () => line(SAMPLE, () => 0.5, colour, { width, dash });
+  return { colour, values: bins.map(valueOf), draw, swatch };
+}
+
+const rule = (bins, valueOf) => line(bins, valueOf, "ink", { width: 1, dash: [4, 3] });
+
+function band(bins, lowOf, highOf, colour, opacity = 1) {
+  const draw = (pen) => {
+    const { context, top } = pen;
+    context.globalAlpha = opacity;
+    for (const run of runsOf(bins, highOf, pen)) {
+      context.beginPath();
+      run.forEach(([x, bin]) => context.lineTo(x, top(highOf(bin))));
+      run.reverse().forEach(([x, bin]) => context.lineTo(x, top(lowOf(bin))));
+      context.closePath();
+      context[run[0][0] - run.at(-1)[0] < 1 ? "stroke" : "fill"]();
+    }
+  };
+  const swatch = () => band(SAMPLE, () => 0.1, () => 0.9, colour, opacity);
+  return { colour, values: [...bins.map(lowOf), ...bins.map(highOf)], draw, swatch };
+}
+
+function dots(bins, valueOf, colour) {
+  const draw = ({ context, left, top }) => {
+    for (const bin of bins) {
+      context.beginPath();
+      context.arc(left((bin.start + bin.end) / 2), top(valueOf(bin)), 2.2, 0, 2 * Math.PI);
+      context.fill();
+    }
+  };
+  return { colour, values: [], draw, swatch: () => dots(SAMPLE, () => 0.5, colour) };
+}
+
+function bars(bins, valueOf, colour) {
+  const draw = ({ context, left, top }) => {
+    for (const bin of bins) {
+      const [from, to, y] = [left(bin.start), left(bin.end), top(valueOf(bin))];
+      context.fillRect(from, y, Math.max(to - from - (to - from > 4), 1), top(0) - y);
+    }
+  };
+  const swatch = () => bars(SAMPLE, () => 0.8, colour);
+  return { colour, values: [0, ...bins.map(valueOf)], draw, swatch };
+}
+
+/** Shades spans over the chart's height, or a `strip` at its foot. Overlaps get no darker. */
+function shades(spans, colour, strip) {
+  const draw = ({ context, left, box }) => {
+    const height = strip ?? box.height;
+    context.beginPath();
+    for (const { start, end } of spans) {
+      const from = Math.max(left(start), box.left);
+      const to = Math.min(left(end), box.left + box.width);
+      context.rect(from, box.top + box.height - height, Math.max(to - from, 1.5), height);
     }
     context.fill();
   };
-  return { colour, values: [], draw, swatch: () => shades([[0, 1]], colour) };
+  return { colour, values: [], draw, swatch: () => shades(SAMPLE, colour, strip) };
 }

@@ -1,47 +1,55 @@
-// The row of figures under the verdict.
+// The figures of the range.
 
-const FAULTS = {
-  expired: "predictions expired without a label",
-  stray_times: "events with a stray time",
-  repeated_ids: "repeated ids",
-  repeated_labels: "repeated labels",
-  late_labels: "labels that came too late",
-  early_labels: "labels timed before their prediction",
-  waiting_labels: "labels waiting for their prediction",
-  unknown_ids: "labels with an unknown id",
-  out_of_order: "events out of order",
-  bad_rows: "bad rows",
-  unmatched: "labels matched to no prediction",
-};
-
-function tile(name, figure, detail) {
+function tile(name, figure, detail, isLow) {
   return el(
     "div",
     {},
     el("dt", {}, name),
-    el("dd", { className: "figure" }, figure),
-    el("dd", { className: "note" }, detail),
+    el("dd", { class: `figure${isLow ? " low" : ""}` }, figure),
+    el("dd", { class: "note" }, detail),
   );
 }
 
-function showTiles(view, isLive) {
-  const chance =
-    view.expected && `chance allows ${view.expected.map(percent).join("–").replace("%", "")}`;
-  const silence = isLive && view.quiet >= 10 && `none for ${duration(view.quiet)}`;
+function coverageTile({ data, place, range, table, total }) {
+  if (!total.labels) return tile("Coverage", "–", "no labels");
+  const isStatus = range.isAll && !place && data.expected;
+  const chance = isStatus ? data.expected : byChance(total, table, data.chance_labels);
+  const detail = `target ${targetPercent(total.target)}, ${percents(chance)} by chance`;
+  return tile("Coverage", percent(total.coverage), detail, total.coverage < chance[0]);
+}
+
+function decisionTiles({ data, range }) {
+  const [decided, right] = totalsIn(data.tables.decision, range).members;
+  const limit = `of ${plural(right.labels, "decision")}; the limit is ${exactPercent(data.max_error)}`;
+  return [
+    tile("Decided", percent(decided.coverage), `of ${plural(decided.labels, "labelled case")}`),
+    tile("Decided wrongly", percent((right.labels - right.covered) / right.labels), limit),
+  ];
+}
+
+function showTiles(scene) {
+  const { data, place, table, total } = scene;
+  $("#tiles").hidden = Boolean(data.tables.method) || !total;
+  if ($("#tiles").hidden) return;
+  const unbounded = data.classifies ? "Covered by an open set" : "Unbounded";
   fill(
     $("#tiles"),
-    tile("Recent coverage", percent(view.recent_coverage), `target ${exactPercent(view.target)}`),
-    tile("Overall coverage", percent(view.coverage), chance || "of all labels"),
-    view.classifies
-      ? tile("Mean set size", number(view.width, 3), "labels in a set")
-      : tile("Mean width", number(view.width), "of bounded intervals"),
-    tile("Labels", count(view.labels), silence || plural(view.n_alerts ?? 0, "alert")),
-    tile("Outstanding", count(view.pending), "waiting for a label"),
-    tile("Skipped", count(view.skipped), "label was missing"),
+    coverageTile(scene),
+    tile("Labels", count(total.labels), `${count(total.labels - total.covered)} missed`),
+    table.rows.total_width && [
+      tile(`Mean ${widthName(data).toLowerCase()}`, number(total.width), widthMeaning(data)),
+      !data.classifies && tile("Interval score", number(total.score), "lower is better"),
+      (!data.classifies || total.unbounded > 0) &&
+        tile(unbounded, percent(total.unbounded / total.labels), `${count(total.unbounded)}, counted as covered`),
+    ],
+    !place && data.tables.decision && decisionTiles(scene),
   );
-  const remarks = Object.entries(view.faults).map(
-    ([name, n]) => `${capital(FAULTS[name] ?? name.replaceAll("_", " "))}: ${count(n)}.`,
-  );
-  if (view.lost) remarks.push(`The charts lack ${plural(view.lost, "label")} that came too fast.`);
-  note($("#faults"), remarks.join(" "));
+}
+
+const widthName = ({ classifies, side }) =>
+  classifies ? "Set size" : side === "both" ? "Width" : "Clearance";
+
+function widthMeaning({ classifies, side }) {
+  if (classifies) return "labels in a set";
+  return side === "both" ? "of bounded intervals" : "from the label to its bound";
 }

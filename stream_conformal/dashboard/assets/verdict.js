@@ -1,81 +1,68 @@
-// The verdict: whether, since when, and for which groups. Each level has its own shape and word.
+// The verdict, and what it is about. Each level has its own shape and word, besides its colour.
 
 const CIRCLE = "M12 2a10 10 0 1 0 0 20 10 10 0 0 0 0-20z";
+const BARS = "M5 21V11m7 10V4m7 17v-5";
 const LEVELS = {
   alert: { word: "Alert", path: "M6 17v-6a6 6 0 0 1 12 0v6l2 2H4zM10.5 22h3" },
   harmed: { word: "Below target", path: "M8 2h8l6 6v8l-6 6H8l-6-6V8zM9 9l6 6m0-6l-6 6" },
   broken: { word: "Changed", path: "M12 3l10.5 18h-21zM12 10v4.5m0 3v.1" },
-  uneven: { word: "Uneven", path: "M5 21V11m7 10V4m7 17v-5" },
+  uneven: { word: "Uneven", path: BARS },
   warming_up: { word: "Warming up", path: `${CIRCLE}M12 7v5l3 2` },
   ok: { word: "Calibrated", path: `${CIRCLE}M7.5 12.5l3 3 6-6.5` },
   unwatched: { word: "Monitor off", path: `${CIRCLE}M8 12h8` },
-  unknown: { word: "Unknown", path: `${CIRCLE}M8 12h8` },
+  ranked: { word: "Compared", path: BARS },
 };
-const MOST_CHIPS = 8;
 
-function icon(level) {
-  const make = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
-  const [svg, path] = [make("svg"), make("path")];
-  path.setAttribute("d", LEVELS[level].path);
-  svg.setAttribute("viewBox", "0 0 24 24");
-  svg.setAttribute("class", "icon");
-  svg.setAttribute("aria-hidden", "true");
-  svg.append(path);
-  return svg;
-}
+const COUNTS = {
+  pending: "predictions waiting for a label",
+  skipped: "labels that were missing",
+  expired: "predictions that expired without a label",
+  stray_times: "events with a stray time",
+  late_labels: "labels that came too late",
+  early_labels: "labels timed before their prediction",
+  waiting_labels: "labels waiting for their prediction",
+  unknown_ids: "labels with an unknown id",
+  out_of_order: "events out of order",
+  outside_limits: "labels outside y_min and y_max",
+  unmatched: "labels matched to no prediction",
+};
 
-const badge = (level, text = LEVELS[level].word) =>
-  el("span", { className: `level ${level}` }, icon(level), text);
-
-/** Says what an alarm found, and where if the view has several groups. */
-function finding(alarm, view) {
-  const where = alarm.group && view.name == null ? [" in group ", groupLink(alarm.group)] : [];
-  return [capital(alarm.finding), ...where, alarm.label && ` for class ${alarm.label}`];
-}
-
-function chips(groups) {
-  const troubled = groups.filter(({ level }) => ["alert", "harmed", "broken"].includes(level));
-  if (!troubled.length) return null;
-  const links = troubled.slice(0, MOST_CHIPS).map(({ id, name, level }) => {
-    const title = `${name}: ${LEVELS[level].word}`;
-    return el("a", { href: `#${id}`, className: `card level ${level}`, title }, icon(level), name);
-  });
-  const more = troubled.length - links.length;
-  return el(
-    "div",
-    { className: "chips" },
-    links,
-    more && el("small", {}, `and ${count(more)} more`),
+const icon = (level) =>
+  svg(
+    "svg",
+    { viewBox: "0 0 24 24", class: "icon", "aria-hidden": true },
+    svg("path", { d: LEVELS[level].path }),
   );
-}
 
-function explanation(view) {
-  // Without times, a group counts its own labels.
-  const its = view.name == null && view.cause?.group && view.since.time == null ? "its " : "";
-  const since = el("strong", {}, `from about ${its}${moment(view.since, view)}`);
-  const what = view.cause ? finding(view.cause, view) : "This has been so";
-  return el("p", {}, what, ", ", since, ".");
-}
+const badge = (level, text = LEVELS[level].word, isPast = false) =>
+  el("span", { class: `level ${isPast ? "past" : level}` }, icon(level), text);
 
-/** A report's log has ended, so its period leads. A live page leads with the present. */
-const leading = (view) => (report && view.period) || view;
-
-function showVerdict(view, groups) {
-  const members = view.name == null ? groups : [];
-  const warming = members.filter(({ level }) => level === "warming_up").length;
-  const { level, verdict, advice } = leading(view);
-  const isPast = leading(view) !== view;
-  const other = isPast ? `At the end: ${view.verdict}` : `So far: ${view.period?.verdict}`;
-  const [headline, ...rest] = verdict.split(/(?<=\.) (?=[A-Z])/);
-  const detail = [...rest, advice].join(" ").trim();
-  const lines = [
-    el("h1", {}, headline),
-    detail && el("p", {}, detail),
-    view.period && view.labels && el("p", {}, other),
-    !isPast && view.since && explanation(view),
-    !isPast && chips(members),
-    view.level === "ok" && warming && el("p", {}, `Still warming up: ${plural(warming, "group")}.`),
-  ];
+function showVerdict({ data, place, history }) {
+  const own = place?.kind === "group" && Object.hasOwn(data.verdicts, place.name);
+  const { level, text, advice, other } = own ? data.verdicts[place.name] : data.verdict;
+  const subject = own ? "This group" : "The whole engine";
+  const dates = history && capital(span(history.start, history.end, data.axis));
+  const scope = report ? [place && subject, dates] : [subject, "now"];
+  const [headline, ...rest] = text.split(/(?<=\.) (?=[A-Z])/);
+  const lines = [[...rest, advice].join(" ").trim(), other].filter(Boolean);
   $("#verdict").className = `card ${level}`;
-  fill($("#verdict"), icon(level), el("div", {}, lines));
+  fill(
+    $("#verdict"),
+    icon(level),
+    el(
+      "div",
+      {},
+      el("small", {}, present(scope).join(", ")),
+      el("h1", {}, headline),
+      lines.map((line) => el("p", { class: line === other && "note" }, line)),
+    ),
+  );
+  document.title = present([LEVELS[level].word, place?.name, $("#title").textContent]).join(" · ");
+
+  const setting = ([name, value]) => el("span", {}, `${name} `, el("b", {}, value));
+  fill($("#settings"), data.settings.map(setting));
+  const counts = Object.entries(data.counts).map(
+    ([name, n]) => `${COUNTS[name] ?? name.replaceAll("_", " ")}, ${count(n)}`,
+  );
+  note($("#counts"), counts.length && `In the whole engine, at any time: ${counts.join("; ")}.`);
 }

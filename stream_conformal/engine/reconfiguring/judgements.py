@@ -6,6 +6,7 @@ from ...jit import compiled
 from ...kernel import replay
 from ...kernel.layout.sets import LESSON
 from ...text import clock
+from .. import parts
 from ..state import State
 from ..summary import DECISION_COUNTS
 from ..targets import Target
@@ -18,6 +19,7 @@ def restart(state: State, change: Change) -> list[str]:
     core, lanes, history = store.core, store.lanes, store.core["history"]
     if change.retargets or change.touches("tolerance"):
         lanes["harm"]["harmed"], lanes["harm"]["wealth"] = 0, 0.0
+        state.end_episodes(state.groups.keys)
     if change.retargets and history["labels"]:
         last = Target(int(history["labels"]), state.clock[0], change.old.loosest_alpha)
         state.past_targets = [*state.targets, last]
@@ -25,8 +27,7 @@ def restart(state: State, change: Change) -> list[str]:
         lanes["figures"]["recent_covered"] = lanes["figures"]["recent_weight"] = 0
         core["alerts"]["missing"] = core["alerts"]["miss_rate"] = 0
         history["run"]["surplus"] = -np.inf  # which ends the run with its block
-        store.slices[...] = 0
-        store.columns[store.columns["sampled"] > 0] = 0  # their ranges are cut from counted labels
+        parts.forget_slices(store)
         lost.append("Recent coverage and the slices start again, at the new level.")
     if change.touches("max_error"):
         _restart_decisions(state)
@@ -39,6 +40,7 @@ def restart(state: State, change: Change) -> list[str]:
         state.notices.alerts.end_all(int(core["alerts"]["labels"]) if now is None else now)
         store.cores["alerts"] = lanes["habits"] = store.slices["tally"] = 0
         lanes["harm"]["harmed"], lanes["harm"]["wealth"], lanes["incident"]["broken"] = 0, 0.0, 0
+        state.end_episodes(state.groups.keys)
         lost.append("Open alerts have ended, and what is usual for the stream is forgotten.")
     return lost
 

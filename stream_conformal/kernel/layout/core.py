@@ -88,6 +88,7 @@ CORE = record(
     spare_ticket=INT,
     doing=INT,  # what the thread that holds the engine's lock is doing, or 0
     in_batch=INT,
+    is_replaying=INT,  # old scores, for `reconfigure`
     rows_done=INT,
     unfinished=INT,  # set while an event is being applied, so it stays set if that fails
     warned=INT,

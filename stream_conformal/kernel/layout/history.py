@@ -1,6 +1,16 @@
 """The records of the history."""
 
 from .base import BUFFER, FLOAT, INT, record
+from .lane import MAX_FURTHER
+
+HOUR, DAY = 3600e6, 86_400e6
+SHORT_RUN, LONG_RUN = 500.0, 10_000.0
+"""The labels that stand in for an hour and a day, if there are no times."""
+
+DAYS_BY_THE_HOUR = 31
+
+UNDATED = -DAY * 2.0**100
+"""The start of the one period that holds the labels from before the first time."""
 
 PERIOD = record(
     group=FLOAT,
@@ -17,7 +27,26 @@ PERIOD = record(
 LEDGER = record(rows=BUFFER, dropped=INT, closed=INT, last=INT, lost=FLOAT)
 """Periods, numbered from 1. `lost` is the start of the last that was dropped."""
 
-LEDGERS = ("hours", "days", "whole_hours", "whole_days")
+PART = record(
+    part=FLOAT,
+    value=FLOAT,  # a number in the slice's range, a level's alpha, or a tenth of confidence
+    start=FLOAT,
+    day_row=FLOAT,  # of an open row, the last that it was added to among the days
+    labels=FLOAT,
+    covered=FLOAT,
+    unbounded=FLOAT,
+    total=FLOAT,  # of widths, or of confidences
+)
+
+CONFIDENCES = 10
+OTHER_PARTS = MAX_FURTHER + 2 + CONFIDENCES
+"""Beside slices: the further levels, the two counts of decisions, and each tenth of confidence."""
+
+LEDGERS = {
+    **dict.fromkeys(("hours", "days", "whole_hours", "whole_days"), PERIOD),
+    **dict.fromkeys(("part_hours", "part_days"), PART),
+}
+"""The kind of row in each."""
 
 MOST_STRETCHES = 3
 
@@ -58,5 +87,6 @@ HISTORY = record(
     handover=record(serial=INT, labels=INT, time=FLOAT),
     run=PRESENT_RUN,
     worst=WORST,
+    open_parts=(PART, OTHER_PARTS),
     **dict.fromkeys(LEDGERS, LEDGER),
 )

@@ -4,10 +4,11 @@ import numpy as np
 
 from .alerts import TALLY
 from .base import FLOAT, INT, record
+from .history import PART
 
 MARK = record(labels=INT, misses=INT)
 
-SLICE = record(labels=INT, misses=INT, tally=TALLY, mark=MARK, earlier_mark=MARK)
+SLICE = record(labels=INT, misses=INT, tally=TALLY, mark=MARK, earlier_mark=MARK, period=PART)
 """The marks are its counts at two past moments. What has come since the earlier one is recent."""
 
 MAX_CONTEXT, EDGES, SAMPLED = 64, 16, 256
@@ -16,7 +17,8 @@ COLUMN = record(
     has_categories=INT,
     sampled=INT,
     waiting=INT,  # labels that have taken the sample's place, and are yet to be counted
-    batches=INT,  # of such labels
+    hour=FLOAT,  # in which they came
+    unmarked=INT,  # labels counted since the slices were last marked
     edges=(FLOAT, EDGES),  # of its ranges, once it has been sampled
     values=(FLOAT, SAMPLED),  # its first, in order; for the classes, the label in each place
     missed=(np.int8, SAMPLED),
@@ -26,5 +28,6 @@ COLUMN = record(
     stray_count=INT,
     strays=(FLOAT, SAMPLED),  # in order
     strays_missed=(np.int8, SAMPLED),
+    hours=(FLOAT, SAMPLED),  # in which each of the first values came, and later each stray
     new_edges=(FLOAT, EDGES),
 )

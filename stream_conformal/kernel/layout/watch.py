@@ -34,6 +34,7 @@ HARM = record(
     harmed=INT,
     onset=INT,
     onset_time=FLOAT,
+    onset_labels=INT,  # the whole engine's
 )
 
 INCIDENT = record(

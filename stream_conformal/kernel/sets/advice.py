@@ -5,6 +5,7 @@ The two moves are called by address, so that an engine with neither option never
 
 from ...jit import inlined, linked, prototype
 from ...jit.pointers import Record
+from .. import history, parts
 from ..layout.core import CORE
 from ..layout.lane import LANE
 from . import calibration, decisions, weights
@@ -16,10 +17,11 @@ def _advise(core: Record, home: Record) -> None:
     sets, lesson = core.sets, lesson_of(core)
     likeliest = calibration.apply(core, home, lesson)
     sets.decision = -1
-    if sets.max_error and likeliest >= 0:
+    if likeliest >= 0:
         lesson.choice = integers_in(core, CLASSES)[likeliest]
         lesson.risk = 1 - floats_in(core, CALIBRATED)[likeliest]
-        if home.advice.size and decisions.dares(advice_of(home).ledger, lesson, sets.max_error):
+        may_decide = sets.max_error > 0 and home.advice.size > 0
+        if may_decide and decisions.dares(advice_of(home).ledger, lesson, sets.max_error):
             sets.decision, lesson.decided = likeliest, 1.0
 
 
@@ -28,10 +30,13 @@ def _learn(core: Record, home: Record, is_current: bool) -> None:
     home.figures.decidable += 1
     home.figures.decisions += int(lesson.decided)
     home.figures.wrong_decisions += int(lesson.decided) * (lesson.choice != lesson.label)
+    history.keep_time(core, home)
+    confidence = 1 - lesson.risk if lesson.choice else 0.0
+    parts.add_choice(core, confidence, int(lesson.decided), int(lesson.choice == lesson.label))
     if is_current:
         weights.make_room(core, home, int(lesson.count))
         calibration.learn(core, home, lesson)
-        if lesson.choice:
+        if lesson.choice and core.sets.max_error:
             decisions.learn(advice_of(home).ledger, lesson, core.sets.max_error)
 
 

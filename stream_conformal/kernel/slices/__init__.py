@@ -7,7 +7,7 @@ import numpy as np
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
-from .. import scoring
+from .. import parts, scoring
 from ..alerts import standing, tallies
 from ..alerts.budget import SLICE_MISSES
 from ..alerts.numbers import greater
@@ -38,7 +38,7 @@ def count(core: Record, missed: int, is_current: bool) -> None:
     """
     sizes.add(core, np.float64(core.point), missed)
     if core.label_class:
-        _count(core, first_slice(CLASS) + core.label_class, missed, False)
+        _count(core, first_slice(CLASS) + core.label_class, 0.0, missed, False)
     if core.context_width:
         _count_context(core, missed, is_current)
 
@@ -50,7 +50,7 @@ def _count_context(core: Record, missed: int, is_current: bool) -> None:
         if value == ABSENT:
             continue
         if column_at(core, number).has_categories and value == value:
-            _count(core, first_slice(number) + int(value), missed, is_current)
+            _count(core, first_slice(number) + int(value), 0.0, missed, is_current)
         else:
             _count_number(core, number, value, missed, is_current)
 
@@ -59,17 +59,27 @@ def _count_context(core: Record, missed: int, is_current: bool) -> None:
 def _count_number(core: Record, number: int, value: float, missed: int, is_current: bool) -> None:
     column, first = column_at(core, number), first_slice(number)
     if value - value != 0:
-        _count(core, first + (OTHER if value == value else MISSING), missed, is_current)
+        _count(core, first + (OTHER if value == value else MISSING), 0.0, missed, is_current)
     elif column.sampled < SAMPLED:
         ranges.sample(core, number, value, missed)
     else:
-        _count(core, first + FIRST_VALUE + ranges.find(column, value), missed, is_current)
+        index = first + FIRST_VALUE + ranges.find(column, value)
         if ranges.is_stray(column, value):
+            _tally(core, index, missed, is_current)
             ranges.keep_stray(core, number, value, missed)
+        else:
+            _count(core, index, value, missed, is_current)
 
 
 @inlined
-def _count(core: Record, index: int, missed: int, is_current: bool) -> None:
+def _count(core: Record, index: int, value: float, missed: int, is_current: bool) -> None:
+    _tally(core, index, missed, is_current)
+    row = slice_at(core, index).period
+    parts.add(core, row, float(index), value, core.history.start, 1, 1 - missed)
+
+
+@inlined
+def _tally(core: Record, index: int, missed: int, is_current: bool) -> None:
     part = slice_at(core, index)
     part.labels += 1
     part.misses += missed

@@ -1,7 +1,8 @@
 """The ranges of a column of numbers: cut from its first values, and extended when it moves on.
 
 Values beyond all those that have been cut are *strays*. They count in an end range, and are kept
-until there are enough to cut in turn, so no count ever has to be guessed.
+until there are enough to cut in turn, so no count ever has to be guessed. The first values and
+strays enter the history only then, once it is settled which values share a range with them.
 """
 
 import math
@@ -10,6 +11,7 @@ import numpy as np
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
+from .. import parts as history_of_parts
 from ..layout.slices import EDGES, SAMPLED
 from ..memory import column_at, slice_at
 from . import room
@@ -36,19 +38,36 @@ def is_stray(column: Record, value: float) -> bool:
 
 
 @inlined
-def _insert(values: np.ndarray, flags: np.ndarray, count: int, value: float, missed: int) -> None:
+def _insert(
+    kept: tuple[np.ndarray, np.ndarray, np.ndarray], count: int, new: tuple[float, int, float]
+) -> None:
+    """Put a value in order among others, along with whether it was missed and its hour."""
+    values, flags, hours = kept
     place = count
-    while place > 0 and values[place - 1] > value:
+    while place > 0 and values[place - 1] > new[0]:
         values[place], flags[place] = values[place - 1], flags[place - 1]
+        hours[place] = hours[place - 1]
         place -= 1
-    values[place], flags[place] = value, missed
+    values[place], flags[place], hours[place] = new
+
+
+@step
+def _enter_in_history(
+    core: Record, column: Record, first: int, values: np.ndarray, flags: np.ndarray
+) -> None:
+    for place in range(SAMPLED):
+        value, hour = values[place], column.hours[place]
+        index = first + find(column, value)
+        row = slice_at(core, index).period
+        history_of_parts.add(core, row, float(index), value, hour, 1, 1 - flags[place])
 
 
 @step
 def sample(core: Record, number: int, value: float, missed: int) -> None:
     """Keep a value in order. Until there are enough, the column is one range."""
     column, first = column_at(core, number), first_slice(number) + FIRST_VALUE
-    _insert(column.values, column.missed, column.sampled, value, missed)
+    kept = column.values, column.missed, column.hours
+    _insert(kept, column.sampled, (value, missed, core.history.start))
     column.sampled += 1
     whole = slice_at(core, first)
     whole.labels += 1
@@ -61,6 +80,7 @@ def sample(core: Record, number: int, value: float, missed: int) -> None:
             part = slice_at(core, first + find(column, column.values[place]))
             part.labels += 1
             part.misses += column.missed[place]
+        _enter_in_history(core, column, first, column.values, column.missed)
         column.low, column.high = column.values[0], column.values[SAMPLED - 1]
 
 
@@ -94,7 +114,8 @@ def _choose(values: np.ndarray, parts: int, most: int, edges: np.ndarray) -> int
 def keep_stray(core: Record, number: int, value: float, missed: int) -> None:
     """Take one that has just been counted."""
     column = column_at(core, number)
-    _insert(column.strays, column.strays_missed, column.stray_count, value, missed)
+    kept = column.strays, column.strays_missed, column.hours
+    _insert(kept, column.stray_count, (value, missed, core.history.start))
     column.stray_count += 1
     if column.stray_count == SAMPLED - LATEST:
         column.counted = core.history.labels
@@ -108,6 +129,7 @@ def _extend(core: Record, number: int) -> None:
     strays = column.strays
     if core.history.labels - column.counted <= MOVED_ON * LATEST:
         _cut_strays(core, column, first)
+    _enter_in_history(core, column, first, strays, column.strays_missed)
     column.low, column.high = min(column.low, strays[0]), max(column.high, strays[SAMPLED - 1])
     column.stray_count = 0
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...jit import inlined, step
 from ...jit.pointers import Pointer, Record, pointer_at
+from .. import parts
 from ..alerts import standing
 from ..layout.slices import EDGES, SLICE
 from ..memory import slice_at
@@ -30,6 +31,7 @@ def make(core: Record, column: Record, first: int, wanted: int) -> None:
             labels = slice_at(core, first + place).labels + slice_at(core, first + place + 1).labels
             if labels < fewest:
                 least, fewest = place, labels
+        parts.close(core.history, slice_at(core, first + least + 1).period)
         _merge(slice_at(core, first + least), slice_at(core, first + least + 1))
         for place in range(least, count):
             column.edges[place] = column.edges[place + 1]

@@ -1,32 +1,33 @@
 """The slices by size of prediction, which every label pays for.
 
-They raise no alert, so labels can wait in the column's sample and be counted together, which takes
-far less time than one by one.
+They raise no alert, so the labels of one hour can wait in the column's sample and be counted
+together, which takes far less time than one by one.
 """
 
 import numpy as np
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
+from .. import parts
 from ..layout.slices import SAMPLED
 from ..memory import column_at, slice_at
 from . import ranges
 from .places import FIRST_VALUE, MISSING, OTHER, SIZE
 
-_BATCHES_A_MARK = 20  # so the last 5,000 to 10,000 labels or so are recent
+_LABELS_A_MARK = 20 * SAMPLED  # so the last 5,000 to 10,000 labels or so are recent
 
 
 @inlined
 def add(core: Record, size: float, missed: int) -> None:
     column = column_at(core, SIZE)
-    place = np.uint64(column.waiting)
     if (column.sampled < SAMPLED) | (not column.low <= size <= column.high):
         _add_now(core, size, missed)
         return
+    if (column.waiting == SAMPLED) | (column.hour != core.history.start):
+        _count_waiting(core, column)
+    place = np.uint64(column.waiting)
     column.values[place], column.missed[place] = size, missed
     column.waiting += 1
-    if column.waiting == SAMPLED:
-        _count_waiting(core, column)
 
 
 @step
@@ -41,30 +42,35 @@ def _add_now(core: Record, size: float, missed: int) -> None:
     part.misses += missed
     if is_finite:
         ranges.keep_stray(core, SIZE, size, missed)
-        if column.stray_count == 0:
-            _end_batch(core, column)
+        _mark_if_due(core, column, 1)
+    else:
+        parts.add(core, part.period, float(place), 0.0, core.history.start, 1, 1 - missed)
 
 
 @step
 def _count_waiting(core: Record, column: Record) -> None:
     """Count what lies below each edge in turn, with the misses in the high bits of one sum."""
-    before, place = 0, 0
-    while before & 0xFFFF < SAMPLED:
+    count, before, place, least = column.waiting, 0, 0, column.low
+    while before & 0xFFFF < count:
         edge, below = column.edges[place], 0
-        for index in range(SAMPLED):
+        for index in range(np.uint64(count)):
             below += (column.values[index] < edge) * (1 + (column.missed[index] << 16))
-        part = slice_at(core, FIRST_VALUE + place)
-        part.labels += (below - before) & 0xFFFF
-        part.misses += (below - before) >> 16
-        before, place = below, place + 1
-    column.waiting = 0
-    _end_batch(core, column)
+        if below != before:
+            labels, misses = (below - before) & 0xFFFF, (below - before) >> 16
+            part, number = slice_at(core, FIRST_VALUE + place), float(FIRST_VALUE + place)
+            part.labels += labels
+            part.misses += misses
+            parts.add(core, part.period, number, least, column.hour, labels, labels - misses)
+        before, place, least = below, place + 1, edge
+    column.waiting, column.hour = 0, core.history.start
+    _mark_if_due(core, column, count)
 
 
 @inlined
-def _end_batch(core: Record, column: Record) -> None:
-    column.batches += 1
-    if column.batches % _BATCHES_A_MARK == 0:
+def _mark_if_due(core: Record, column: Record, labels: int) -> None:
+    column.unmarked += labels
+    if column.unmarked >= _LABELS_A_MARK:
+        column.unmarked = 0
         _mark_every_slice(core)
 
 

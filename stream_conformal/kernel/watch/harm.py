@@ -33,6 +33,7 @@ def update(core: Record, lane: Record, missed: int, time: float) -> None:
         harm.relief = max(1.0, harm.relief * level.relief_odds[row, missed])
         if harm.relief >= _RELIEF:
             restart(lane)
+            _note_episode(core, lane, time, core.history.labels)
         return
     evidence = 0.0
     for bet in range(HARM_BETS):
@@ -42,6 +43,7 @@ def update(core: Record, lane: Record, missed: int, time: float) -> None:
     calm = evidence < _UNREMARKABLE
     harm.onset = lane.seen - 1 if calm else harm.onset
     harm.onset_time = time if calm else harm.onset_time
+    harm.onset_labels = core.history.labels - 1 if calm else harm.onset_labels
     if evidence >= core.arl:
         _signal(core, lane, time)
 
@@ -52,6 +54,15 @@ def _signal(core: Record, lane: Record, time: float) -> None:
     notice = mail.new_notice(core, lane)
     notice.kind, notice.time = COVERAGE, time
     notice.change_index, notice.change_time = lane.harm.onset, lane.harm.onset_time
+    began = lane.harm.onset_time if lane.harm.onset_time > -np.inf else time
+    _note_episode(core, lane, began, lane.harm.onset_labels)
+
+
+@step
+def _note_episode(core: Record, lane: Record, time: float, labels: int) -> None:
+    notice = mail.new_notice(core, lane)
+    notice.kind, notice.time, notice.index = mail.EPISODE, time, labels
+    notice.opens = lane.harm.harmed
 
 
 @step
