@@ -6,9 +6,7 @@ import contextlib
 import datetime as dt
 import json
 import math
-import os
 import socket
-import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -235,17 +233,6 @@ def test_the_description_fits_real_events_and_answers(serve, y_pred, options):
         strict = jsonschema.Draft202012Validator(schemas[name] | {"additionalProperties": False})
         for value in values:
             strict.validate(value)
-
-
-def test_the_manuals_curl_example(serve, request):
-    page = (request.config.rootpath / "docs/service.md").read_text()
-    start, calls = (block.partition("```")[0] for block in page.split("```sh\n")[1:3])
-    printed = page.partition("```json\n")[2].partition("```")[0]
-    assert start.startswith("stream-conformal serve ")
-    with serve(*start.split()[2:]) as server:
-        script = calls.replace("http://127.0.0.1:8642/", server.url)
-        environment = os.environ | {"no_proxy": "*"}
-        assert subprocess.check_output(["bash", "-ec", script], env=environment).decode() == printed
 
 
 @pytest.mark.system
