@@ -1,4 +1,4 @@
-"""Spark Structured Streaming. It needs the `spark` extra. See docs/pipelines.md."""
+"""Spark Structured Streaming. It needs the `spark` extra. See docs/spark.md."""
 
 from .pipeline.spark.query import calibrate
 

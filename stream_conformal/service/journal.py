@@ -1,4 +1,4 @@
-"""Records that are on disk before they are acknowledged. docs/service.md has the format."""
+"""Records that are on disk before they are acknowledged. See docs/architecture.md."""
 
 import contextlib
 import logging

@@ -1,7 +1,7 @@
 """When to decide: on the least risky cases, as far as their errors fit within `max_error`.
 
 Steering makes the decisions many. The pauses alone bound their errors, on any sequence:
-docs/classifiers.md has the argument.
+docs/algorithms.md has the argument.
 """
 
 from ...jit import inlined, step
