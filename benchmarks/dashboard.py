@@ -1,4 +1,4 @@
-"""The report's size and time to draw, and what an open dashboard costs the event loop.
+"""The page's time to draw and to zoom, and what an open dashboard costs the event loop.
 
     python -m benchmarks.dashboard [DATA_FOLDER] [--events N]
 
@@ -6,10 +6,13 @@ It reads flights.parquet from the folder, or else the shipped sample, and needs 
 """
 
 import argparse
+import itertools
 import shutil
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -24,26 +27,71 @@ from stream_conformal.dashboard import Dashboard, serve
 from stream_conformal.sample import FLIGHTS
 
 FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
-AFTER_A_FRAME = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+UNTIL_DRAWN = """async (range) => {
+  const start = range ? performance.now() : 0;
+  const frame = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+  if (range) await new Promise((done) => {
+    addEventListener("hashchange", done, { once: true });
+    location.hash = range;
+  });
+  while (document.querySelector("#tables").ariaBusy !== "false") await frame();
+  await frame();
+  return performance.now() - start;
+}"""
 ROWS_AT_ONCE = 100_000
+
+
+def page_times(browser: Browser, url: str, ranges: list[str]) -> list[str]:
+    """Return the median milliseconds to draw from nothing, and to show another range."""
+    draws, zooms = [], []
+    for _ in range(5):
+        with browser.new_page() as page:
+            page.goto(url)
+            draws.append(page.evaluate(UNTIL_DRAWN, None))
+            zooms += [page.evaluate(UNTIL_DRAWN, each) for each in ranges]
+    return [f"{np.median(draws):.0f}", f"{np.median(zooms):.0f}", f"{max(zooms):.0f}"]
+
+
+def ranges_of(engine: sc.Engine) -> list[str]:
+    """Ever shorter ones, and then all again."""
+    starts = engine.history()["start"].to_pylist()
+    spelt = [each.strftime("%Y-%m-%dT%H:%M") for each in starts]
+    return [*(f"from={spelt[-len(spelt) // part]}&to={spelt[-1]}" for part in (2, 8, 30)), "all"]
 
 
 def report_row(browser: Browser, name: str, log: pa.Table, group: str | None) -> list[object]:
     engine = sc.Engine()
-    with tempfile.TemporaryDirectory() as folder, Dashboard(engine) as dashboard:
-        for batch in log.to_batches(ROWS_AT_ONCE):
-            engine.process(batch, group=group)
-            dashboard.history.collect()
-        engine.flush()
-        path = Path(folder, "report.html")
-        dashboard.save(path)
-        draws = []
-        for _ in range(5):
-            with browser.new_page() as page:
-                page.goto(path.as_uri())
-                page.wait_for_selector(".uplot canvas")
-                draws.append(page.evaluate(f"{AFTER_A_FRAME}.then(() => performance.now())"))
-        return [name, f"{len(log):,}", f"{path.stat().st_size / 1e6:.2f}", f"{min(draws):.0f}"]
+    engine.process(log, group=group)
+    engine.flush()
+    with tempfile.TemporaryDirectory() as folder:
+        Dashboard(engine).save(path := Path(folder, "report.html"))
+        size = f"{path.stat().st_size / 1e6:.2f}"
+        return [name, f"{len(log):,}", size, *page_times(browser, path.as_uri(), ranges_of(engine))]
+
+
+def live_row(browser: Browser, log: pa.Table) -> list[object]:
+    """Events flow at 2,000 a second meanwhile."""
+    engine, stop = sc.Engine(), threading.Event()
+    engine.process(log, group="group")
+
+    def feed() -> None:
+        for batch in itertools.cycle(log.drop_columns("time").to_batches(100)):
+            engine.process(batch, group="group")
+            if stop.wait(0.05):
+                return
+
+    with serve(engine, port=0) as dashboard, ThreadPoolExecutor() as pool:
+        pool.submit(feed)
+        try:
+            times = page_times(browser, dashboard.url, ranges_of(engine))
+        finally:
+            stop.set()
+    return [f"Live, {engine.status().groups:,} groups", f"{len(log):,}", "", *times]
+
+
+def timed(log: pa.Table, days: int) -> pa.Table:
+    seconds = np.linspace(0, days * 86_400, len(log)).astype("timedelta64[s]")
+    return log.append_column("time", pa.array(np.datetime64("2025-01-01") + seconds))
 
 
 def noise(rows: int, groups: int) -> pa.Table:
@@ -72,7 +120,9 @@ def loop_row(browser: Browser, groups: int, events: int, in_tables: bool) -> lis
         feed(engine, 1)
         if watched:
             dashboard = stack.enter_context(serve(engine, port=0))
-            stack.enter_context(browser.new_page()).goto(dashboard.url)
+            page = stack.enter_context(browser.new_page())
+            page.goto(dashboard.url)
+            page.evaluate(UNTIL_DRAWN, None)
 
         def work() -> None:
             process, thread = time.process_time(), time.thread_time()
@@ -82,9 +132,8 @@ def loop_row(browser: Browser, groups: int, events: int, in_tables: bool) -> lis
 
         return work
 
-    rounds = 3 if groups > 1000 else 8
     with ExitStack() as stack:
-        best = race({"alone": lambda: job(False), "watched": lambda: job(True)}, rounds)
+        best = race({"alone": lambda: job(False), "watched": lambda: job(True)}, 5)
     times = [f"{1e9 * seconds / events:,.0f}" for seconds in best.values()]
     slower = best["watched"] / best["alone"] - 1
     call = "process" if in_tables else "step"
@@ -92,9 +141,8 @@ def loop_row(browser: Browser, groups: int, events: int, in_tables: bool) -> lis
 
 
 def loop_rows(browser: Browser, events: int) -> Iterator[list[object]]:
-    # A table of 10,000 groups is refreshed every half minute, so that timing has to be as long.
-    for groups, length in (1, events), (100, events), (10_000, 4 * events):
-        yield loop_row(browser, groups, length, in_tables=False)
+    for groups in 1, 100, 5000:
+        yield loop_row(browser, groups, events, in_tables=False)
     yield loop_row(browser, 100, 5 * events, in_tables=True)
 
 
@@ -104,15 +152,16 @@ def main() -> None:
     parser.add_argument("--events", type=int, default=4_000_000)
     arguments = parser.parse_args()
     flights = pq.read_table(arguments.data / "flights.parquet")
+    many = timed(noise(2_000_000, 5000), days=60)
     logs = [
-        ("flights", flights, None),
-        ("flights by carrier", flights, "carrier"),
-        ("noise in 10,000 groups", noise(2_000_000, 10_000), "group"),
+        ("Report, flights by carrier", flights, "carrier"),
+        ("Report, 5,000 groups", many, "group"),
     ]
     begin("Dashboard")
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=FLAGS)
-        table(["Report", "Rows", "MB", "ms to draw"], (report_row(browser, *log) for log in logs))
+        rows = [*(report_row(browser, *log) for log in logs), live_row(browser, many)]
+        table(["Page", "Rows", "MB", "ms to draw", "ms to zoom", "Slowest zoom"], rows)
         header = ["Call", "Groups", "ns alone", "ns with the page open", "Slower by"]
         table([*header, "CPU of other threads"], loop_rows(browser, arguments.events))
 

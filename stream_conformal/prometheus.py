@@ -54,6 +54,7 @@ _OF_BOTH = (
 )
 _OF_ENGINE = (
     _Figure("alerts_total", "Alerts raised.", lambda s: s.n_alerts),
+    _Figure("episodes_total", "Episodes of coverage below target.", lambda s: s.n_episodes),
     _Figure("verdict", "The level: " + ", ".join(LEVELS) + ", from 0.", _rank),
     _Figure("unbounded_total", "Labels whose interval was unbounded.", lambda s: s.unbounded),
     _Figure("target_coverage_ratio", "1 - alpha.", lambda s: s.target),

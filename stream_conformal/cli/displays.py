@@ -13,7 +13,7 @@ import click
 
 from ..display import HOST, PORT
 from ..engine import Engine
-from .console import notices, printable, say, tidy_termination
+from .console import as_options, notices, printable, say, tidy_termination
 from .options import FILE, Command
 
 _REPLAY_ROWS, _REPLAY_PAUSE = 40, 0.1
@@ -84,7 +84,7 @@ def serving(
     from ..dashboard import Dashboard
 
     with Dashboard(engine, **details) as dashboard:
-        dashboard.collectors += collectors
+        dashboard.collectors, dashboard.respell = [*collectors], as_options
         say(f"Dashboard: {dashboard.serve(**address)}")
         yield
 
@@ -111,7 +111,7 @@ def save_report(
 
     logs = f"Logs up to {printable(log.name)}" if is_carried_on else printable(log.name)
     dashboard = Dashboard(engine, title=f"{logs} · {engine.settings.method.name}")
-    dashboard.remarks += remarks
+    dashboard.remarks, dashboard.respell = remarks, as_options
     dashboard.save(path)
 
 

@@ -11,7 +11,7 @@ import click
 
 from ..display import CLIENT_SECONDS, HOST, PORT
 from . import displays, live
-from .console import notices, say
+from .console import as_options, notices, say
 from .kafka import Kafka
 from .options import FILE, duration
 from .state import open_engine
@@ -109,7 +109,7 @@ def serve(
         description = openapi.describe(responder, has_token=token is not None)
         service = Service(engine, state, inbox, guard, description)
         metrics = [LoopMetrics(responder, checkpoints, sent.couriers), service]
-        page_routes = routes(engine, collectors=metrics)
+        page_routes = routes(engine, collectors=metrics, respell=as_options)
         app = guard.application([*service.routes(), *page_routes])
 
         stack.enter_context(live.short_pauses())

@@ -21,7 +21,10 @@ SHARE, LONGEST_REST = 0.02, 15.0
 
 
 def routes(
-    engine: Engine, title: str = TITLE, collectors: Iterable[registry.Collector] = ()
+    engine: Engine,
+    title: str = TITLE,
+    collectors: Iterable[registry.Collector] = (),
+    respell: views.Respell = str,
 ) -> web.RouteTableDef:
     """Return the routes. `/metrics` has the engine's figures and those of `collectors`."""
     table, document = web.RouteTableDef(), page.render(title).encode()
@@ -30,7 +33,7 @@ def routes(
         metrics.register(collector)
 
     def read(query: views.Query) -> bytes:
-        return page.to_json(views.live(engine, query))
+        return page.to_json(views.live(engine, query, respell))
 
     @functools.lru_cache(maxsize=32)
     def paced(query: views.Query) -> Fresh[bytes]:

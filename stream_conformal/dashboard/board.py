@@ -6,6 +6,7 @@ from typing import Any, Self
 
 from ..display import HOST, PORT, TITLE, engine_of
 from . import page, report
+from .views import Respell
 
 
 class Dashboard:
@@ -27,6 +28,7 @@ class Dashboard:
         """Where the live page is, while it is being served."""
         self.collectors: list[Any] = []
         """Further Prometheus collectors for `/metrics`. Add them before `serve`."""
+        self.respell: Respell = str
         self._server: Any = None
 
     def serve(
@@ -44,7 +46,7 @@ class Dashboard:
         if self._server:
             raise ValueError(f"this dashboard is being served already, at {self.url}")
         extra = [allowed_hosts] if isinstance(allowed_hosts, str) else allowed_hosts
-        table = routes(self.engine, self.title, self.collectors)
+        table = routes(self.engine, self.title, self.collectors, self.respell)
         self._server = Server(Guard([host, *extra]).application(table), host, port)
         self.url = self._server.url
         return self._server.url
@@ -54,7 +56,7 @@ class Dashboard:
         report.save(path, self._as_report())
 
     def _as_report(self) -> str:
-        return page.render(self.title, self.remarks, report.of_engine(self.engine))
+        return page.render(self.title, self.remarks, report.of_engine(self.engine, self.respell))
 
     def _repr_html_(self) -> str:
         return page.framed(self.title, self._as_report())

@@ -15,7 +15,7 @@ _FOLDER = Path(__file__).with_name("assets")
 _STYLES = ("uplot/uPlot.min.css", "theme.css", "layout.css", "print.css")
 _SCRIPTS = (
     *("dom", "text", "address", "sums", "bins", "marks", "plot", "table"),
-    *("verdict", "happenings", "range", "tiles", "charts", "places", "app"),
+    *("verdict", "happenings", "range", "tiles", "charts", "coverage", "board", "places", "app"),
 )
 
 # The frame is shut off from the notebook, and the page's own policy keeps it off the network.

@@ -13,7 +13,7 @@ from ..engine import Engine
 from ..support.atomic import replacing
 from . import names, page
 from .sums import Sums
-from .views import MOST_MEMBERS, PLACES, View
+from .views import MOST_MEMBERS, PLACES, Respell, View
 
 MOST_BYTES = 1_850_000
 """For the data. The page's own files bring it to under 2 MB."""
@@ -22,18 +22,18 @@ _ROOM = {"happenings": 400_000, "alarms": 150_000, "verdicts": 50_000}
 _GROUPS_WITH_VERDICTS = 100
 
 
-def of_engine(engine: Engine) -> dict[str, Any]:
+def of_engine(engine: Engine, respell: Respell = str) -> dict[str, Any]:
     """Return a report's data. Where there is no room for all, it has the newest and the worst."""
-    view = View(engine)
+    view = View(engine, False, respell)
     called: dict[str, dict[Hashable, str]] = {}
     for kind, sums in view.tables.items():
         called[kind] = dict(zip(sums.members, names.distinct(kind, sums.members), strict=True))
-    data = view.shared(called, False)
+    data = view.shared(called)
     data |= {name: _within(_ROOM[name], data[name]) for name in ("happenings", "alarms")}
     data["verdicts"] = {}
     if groups := view.tables.get("group"):
         worst = (groups.members[n] for n in view.ranked("group", groups)[:_GROUPS_WITH_VERDICTS])
-        verdicts = ((called["group"][group], view.verdict_on(group, False)) for group in worst)
+        verdicts = ((called["group"][group], view.verdict_on(group)) for group in worst)
         data["verdicts"] = dict(_within(_ROOM["verdicts"], verdicts))
 
     # The smallest go first, so that the largest get whatever those leave.
@@ -64,12 +64,12 @@ def _fitted(view: View, kind: str, called: dict[Hashable, str], room: int) -> di
 
 def of_methods(engines: Mapping[str, Engine], verdict: str, level: str) -> dict[str, Any]:
     """Return the data of a report on engines that differ in their method alone."""
-    views = [View(engine) for engine in engines.values()]
+    views = [View(engine, False) for engine in engines.values()]
     first, wholes = views[0], [view.whole.rows for view in views]
     rows = {name: np.concatenate([each[name] for each in wholes]) for name in wholes[0]}
     rows["member"] = np.arange(len(views)).repeat([len(each["member"]) for each in wholes])
     methods = Sums(list(engines), rows)
-    data = first.shared({}, False) | {"happenings": [], "alarms": [], "verdicts": {}}
+    data: dict[str, Any] = first.shared({}) | {"happenings": [], "alarms": [], "verdicts": {}}
     data["verdict"] = {"level": level, "text": readable(verdict, 2000), "advice": "", "other": ""}
     data["settings"] = [each for each in data["settings"] if each[0] not in ("method", "monitor")]
     room = MOST_BYTES - page.size_of(data)

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 import msgspec
@@ -25,6 +25,10 @@ PLACES = ("group", "step", "slice", "class")
 _ALWAYS_SAID = ("method", "alpha", "score", "window")
 
 
+Respell = Callable[[str], str]
+"""Puts advice, which names options as Python does, in the terms of the interface in use."""
+
+
 class Query(msgspec.Struct, frozen=True):
     """What a live page is looking at: a range, in its own units, or one member of a table."""
 
@@ -37,8 +41,8 @@ class Query(msgspec.Struct, frozen=True):
 class View:
     """One reading of an engine."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, engine: Engine, is_live: bool, respell: Respell = str) -> None:
+        self._engine, self._is_live, self._respell = engine, is_live, respell
         self.past = past = view_of(engine).past()
         self.unit = 1e6 if past.is_timed else 1.0
         settings, status = past.settings, past.status
@@ -91,10 +95,21 @@ class View:
             table["columns"] = [readable(m[0] if kind == "slice" else m) for m in sums.members]
         return table
 
-    def verdict_on(self, member: Hashable, is_live: bool) -> dict[str, Any]:
-        return _verdict(self._engine.status(member), is_live)
+    def verdict_on(self, member: Hashable) -> dict[str, Any]:
+        return self._verdict(self._engine.status(member))
 
-    def shared(self, called: dict[str, dict[Hashable, str]], is_live: bool) -> dict[str, Any]:
+    def _verdict(self, status: Status) -> dict[str, Any]:
+        """A live page leads with the present. A report's log has ended, so its period leads."""
+        if self._is_live:
+            level, advice = status.level, verdicts.advice_for_now(status)
+            text, other = status.verdict, f"So far: {status.period_verdict}"
+        else:
+            level, advice = verdicts.level_of_period(status), verdicts.advice_for_period(status)
+            text, other = status.period_verdict, f"At the end: {status.verdict}"
+        said = {"text": text, "advice": self._respell(advice), "other": other * bool(status.labels)}
+        return {"level": level} | {name: readable(each, 2000) for name, each in said.items()}
+
+    def shared(self, called: dict[str, dict[Hashable, str]]) -> dict[str, Any]:
         """Return all but the tables. `called` has the names of the members that they list."""
         past, status, settings = self.past, self.past.status, self.past.settings
 
@@ -111,8 +126,7 @@ class View:
             "classifies": settings.classifies,
             "side": settings.side,
             "max_error": settings.max_error,
-            "verdict": _verdict(status, is_live),
-            "expected": status.expected_coverage,
+            "verdict": self._verdict(status),
             "counts": {name: count for name, count in counts.items() if count},
             "happenings": list(map(named, self.happenings)),
             "n_happenings": status.n_alerts + status.n_episodes + len(status.stretches),
@@ -133,9 +147,9 @@ class View:
         }
 
 
-def live(engine: Engine, query: Query) -> dict[str, Any]:
+def live(engine: Engine, query: Query, respell: Respell = str) -> dict[str, Any]:
     """Return what answers a query. Tables that are not charted are summed over its range."""
-    view = View(engine)
+    view = View(engine, True, respell)
     called: dict[str, dict[Hashable, str]] = {}
     tables, verdicts_on = {}, {}
     for kind, every in view.tables.items():
@@ -149,23 +163,11 @@ def live(engine: Engine, query: Query) -> dict[str, Any]:
         if kind == query.kind and query.name in listed:
             sums = every.only([listed.index(query.name)])
             if kind == "group":
-                verdicts_on[query.name] = view.verdict_on(sums.members[0], True)
+                verdicts_on[query.name] = view.verdict_on(sums.members[0])
         elif query.kind:
             continue
         tables[kind] = view.table(kind, sums, called[kind])
-    return view.shared(called, True) | {"tables": tables, "verdicts": verdicts_on}
-
-
-def _verdict(status: Status, is_live: bool) -> dict[str, Any]:
-    """A live page leads with the present. A report's log has ended, so its period leads."""
-    if is_live:
-        level, advice = status.level, verdicts.advice_for_now(status)
-        text, other = status.verdict, f"So far: {status.period_verdict}"
-    else:
-        level, advice = verdicts.level_of_period(status), verdicts.advice_for_period(status)
-        text, other = status.period_verdict, f"At the end: {status.verdict}"
-    said = {"text": text, "advice": advice, "other": other if status.labels else ""}
-    return {"level": level} | {name: readable(each, 2000) for name, each in said.items()}
+    return view.shared(called) | {"tables": tables, "verdicts": verdicts_on}
 
 
 def describe(settings: Settings) -> list[tuple[str, str]]:

@@ -291,7 +291,8 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
             found = tuple([a for m in members for a in by_key[m][index]] for index in range(3))
             named = [a for a in known.notices.alerts.kept.values() if {*a.groups} & {*members}]
             harms = [episode for member in members for episode in episodes[member]]
-        fields = _status(known, row, *found) | {"episodes": harms, "n_episodes": len(harms)}
+        fields = _status(known, row, *found)
+        fields |= {"episodes": harms, "n_episodes": len(harms)}
         fields |= {"alerts": named + of_all, "n_alerts": len(named + of_all)}
         fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
         if label is not None:

@@ -16,18 +16,24 @@ pytestmark = pytest.mark.system
 HERE = Path(__file__).parent
 SHIPPED = HERE.parents[1] / "examples" / "monitoring"
 GROUP = '<img src=x\nonerror=alert(1)>"'
-VARIABLES = {"$__rate_interval": "1m", "$instance": ".*", "$model": ".*"}
+VARIABLES = {"$__range": "1m", "$__rate_interval": "1m", "$instance": ".*", "$model": ".*"}
 
 
 @pytest.fixture
 def stream(start):
-    return start("stream")
+    return start("stream", "--alphas", "0.5")
 
 
 @pytest.fixture
-def query(stream, program, fetch, tmp_path):
+def classifier(start):
+    return start("stream", "--score", "lac", "--max-error", "0.2")
+
+
+@pytest.fixture
+def query(stream, classifier, program, fetch, tmp_path):
     """Starts Prometheus, and gives a function that waits for a query to have a result."""
-    target = {"job_name": "stream", "static_configs": [{"targets": [urlsplit(stream[1]).netloc]}]}
+    addresses = [urlsplit(url).netloc for _, url in (stream, classifier)]
+    target = {"job_name": "stream", "static_configs": [{"targets": addresses}]}
     config = {
         "global": {"scrape_interval": "500ms", "evaluation_interval": "500ms"},
         "rule_files": [str(SHIPPED / "alerts.yml")],
@@ -63,7 +69,7 @@ def send(process, errors):
     process.stdin.flush()
 
 
-def test_drift_fires_the_alerts_and_every_panel_has_data(stream, query, fetch, program):
+def test_drift_fires_the_alerts_and_every_panel_has_data(stream, classifier, query, fetch, program):
     (process, url), random = stream, np.random.default_rng(0)
     send(process, random.normal(size=1000))
     query("stream_conformal_labels_total == 1000 unless on () ALERTS")
@@ -73,6 +79,8 @@ def test_drift_fires_the_alerts_and_every_panel_has_data(stream, query, fetch, p
     [series] = query("stream_conformal_group_broken == 1")
     assert series["metric"]["group"] == GROUP
 
+    classifier[0].stdin.write('{"y_pred": 0.9, "y": 1}\n' * 200)
+    classifier[0].stdin.flush()
     panels = json.loads((SHIPPED / "grafana.json").read_text())["panels"]
     values = {}
     for panel in panels:
@@ -80,7 +88,7 @@ def test_drift_fires_the_alerts_and_every_panel_has_data(stream, query, fetch, p
             expression = target["expr"]
             for variable, value in VARIABLES.items():
                 expression = expression.replace(variable, value)
-            values[panel["title"]] = query(expression)[0]["value"][1]
+            values[panel["title"]] = max(each["value"][1] for each in query(expression))
     [mapping] = panels[0]["fieldConfig"]["defaults"]["mappings"]
     assert mapping["options"][values["Verdict"]]["text"] == "Alert"
 

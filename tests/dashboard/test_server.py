@@ -7,14 +7,13 @@ from urllib.error import HTTPError
 from urllib.parse import urlsplit
 
 import pytest
-import xxhash
 from river import linear_model
 
 import stream_conformal as sc
 from stream_conformal.dashboard import pacing, serve
 from stream_conformal.river import ConformalRegressor
 
-ROUTES = ("", "view", "groups", "metrics")
+ROUTES = ("", "view", "view?again", "view?kind=group&name=3", "metrics")
 
 
 @pytest.fixture
@@ -28,7 +27,7 @@ def test_a_river_model_is_served_on_loopback(fetch):
     with serve(model, port=0) as dashboard:
         assert urlsplit(dashboard.url).hostname == "127.0.0.1"
         model.learn_one({"x": 1.0}, 2.5)
-        assert json.loads(fetch(dashboard.url + "view"))["spans"]["all"]["y"] == [2.5]
+        assert json.loads(fetch(dashboard.url + "view"))["whole"]["rows"]["labels"] == [1]
 
 
 def test_only_known_host_names_are_answered(dashboard, fetch):
@@ -42,9 +41,11 @@ def test_only_known_host_names_are_answered(dashboard, fetch):
 def test_no_request_changes_the_engine(dashboard, fetch, feed):
     feed(dashboard.engine, 500, group=["a", "b"] * 250)
     before = dashboard.engine.to_bytes()
-    id, name, *_ = json.loads(fetch(dashboard.url + "groups"))["rows"][0]
-    assert json.loads(fetch(f"{dashboard.url}view/{id}"))["name"] == name
-    assert fetch(dashboard.url + "view/unknown") == "null"
+    for name, known in ("b", ["b"]), ("c", []):
+        view = json.loads(fetch(f"{dashboard.url}view?kind=group&name={name}"))
+        assert list(view["verdicts"]) == known
+    with pytest.raises(HTTPError, match="400"):
+        fetch(dashboard.url + "view?start=soon")
     for route in ROUTES:
         fetch(dashboard.url + route)
         for method in ("POST", "PUT", "DELETE"):
@@ -77,20 +78,13 @@ def test_a_closed_dashboard_lets_its_engine_go(fetch):
     assert engine() is None
 
 
-def test_an_unchanged_table_is_not_sent_again(dashboard, fetch):
-    with pytest.raises(HTTPError, match="304"):  # noqa: PT012
-        tag = xxhash.xxh3_128_hexdigest(fetch(dashboard.url + "groups").encode())
-        fetch(dashboard.url + "groups", **{"If-None-Match": f'"{tag}"'})
-
-
 def test_something_that_has_no_engine_is_refused():
     with pytest.raises(ValueError, match="got LinearRegression"):
         serve(linear_model.LinearRegression(), port=0)
 
 
 def test_reading_while_groups_come_and_go_changes_no_answer(dashboard, fetch, monkeypatch):
-    monkeypatch.setattr(pacing, "SHARE", 1e9)
-    monkeypatch.setattr(pacing, "SHORTEST_PAUSE", 0)
+    monkeypatch.setattr(pacing.Pace, "rest_left", 0)
     readings, steps = [], 0
 
     def read():
@@ -108,19 +102,18 @@ def test_reading_while_groups_come_and_go_changes_no_answer(dashboard, fetch, mo
         assert step(dashboard.engine, steps) == step(alone, steps)
         steps += 1
     assert len(readings) == 12 * len(ROUTES)
-    assert json.loads(fetch(dashboard.url + "view"))["labels"] == steps
+    assert sum(json.loads(fetch(dashboard.url + "view"))["whole"]["rows"]["labels"]) == steps
 
 
-def test_a_costly_reading_is_repeated_for_longer(monkeypatch):
-    now, used = [0.0], [0.0]
+def test_readings_at_one_pace_take_its_share_of_a_core(monkeypatch):
+    now, used, pace = [0.0], [0.0], pacing.Pace(0.02, longest=60)
     monkeypatch.setattr(pacing, "time", type("Clock", (), {}))
     pacing.time.monotonic, pacing.time.thread_time = lambda: now[0], lambda: used[0]
 
-    @pacing.Paced
     def read():
         used[0] += 0.3
-        return now[0]
 
     for now[0] in range(1000):
-        assert now[0] - read() <= 0.3 / pacing.SHARE + 1
-    assert used[0] / 1000 == pytest.approx(pacing.SHARE, rel=0.1)
+        if not pace.rest_left:
+            pace.timed(read)
+    assert used[0] / 1000 == pytest.approx(0.02, rel=0.1)

@@ -9,7 +9,8 @@ const RUNS = [1, 2, 5, 10, 20, 100, 200, 1000, 2000, 10000];
 const FIRST_MONDAY = 4 * 86400;
 
 function stepsFor({ kind, hour }) {
-  if (kind === "labels") return RUNS.map((n) => ({ size: n * hour, name: `${count(n * hour)} labels` }));
+  if (kind === "labels")
+    return RUNS.map((n) => ({ size: n * hour, name: `${count(n * hour)} labels` }));
   return Object.entries({ ...HOURS, 8736: "52 weeks" }).map(([n, name]) => ({
     size: n * hour,
     offset: n >= 168 ? FIRST_MONDAY : 0,

@@ -6,7 +6,10 @@ const KINDS = {
   stretch: { level: "harmed", word: "Bad stretch" },
 };
 
-const happeningsTable = new Table($("#happenings"), "happening", { title: "What happened", first: 4 });
+const happeningsTable = new Table($("#happenings"), "happening", {
+  title: "What happened",
+  first: 4,
+});
 const alarmsTable = new Table($("#alarms"), "alarm", { first: 20 });
 
 const endOf = (event) => (event.open ? Infinity : (event.end ?? event.start));
@@ -34,7 +37,11 @@ function linkTo(event, { data: { axis, whole }, place }) {
   const isOne = first && first[0] !== second?.[0];
   const where = isOne && !(place && names(event, place)) && { ...NO_PLACE, [first[0]]: first[1] };
   const range = rangeOf(event.start - margin, endOf(event) + margin, axis);
-  return el("a", { href: address.with({ ...where, ...range }) }, capital(moment(event.start, axis)));
+  return el(
+    "a",
+    { href: address.with({ ...where, ...range }) },
+    capital(moment(event.start, axis)),
+  );
 }
 
 function rowsOf(events) {
@@ -50,8 +57,8 @@ function showHappenings(scene) {
   const { data, range } = scene;
   // A live page leads with what is open, and a report with its worst stretches.
   const rank = ({ kind, open }) => {
-    if (kind === "stretch") return report ? 0 : 4;
-    return open ? (kind === "alert" ? 1 : 2) : 3;
+    if (kind === "stretch") return report ? 0 : 5;
+    return (open ? 1 : 3) + (kind === "episode");
   };
   const inOrder = (a, b) => rank(a) - rank(b) || (a.kind === "stretch" ? 0 : b.start - a.start);
   const kindOf = ({ kind, open }) => {
@@ -79,7 +86,10 @@ function showHappenings(scene) {
   const alarms = rowsOf(concerning(data.alarms, scene));
   const unlisted = data.n_alarms - data.alarms.length;
   $("#alarms").hidden = !alarms.length;
-  fill($("#alarms summary"), `${plural(alarms.length, "routine alarm")} from the test for a change`);
+  fill(
+    $("#alarms summary"),
+    `${plural(alarms.length, "routine alarm")} from the test for a change`,
+  );
   alarmsTable.show({
     rows: alarms,
     columns: [data.axis.kind !== "labels" && when, { class: "said", cell: ({ text }) => text }],

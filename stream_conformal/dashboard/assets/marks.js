@@ -53,7 +53,14 @@ function band(bins, lowOf, highOf, colour, opacity = 1) {
       context[run[0][0] - run.at(-1)[0] < 1 ? "stroke" : "fill"]();
     }
   };
-  const swatch = () => band(SAMPLE, () => 0.1, () => 0.9, colour, opacity);
+  const swatch = () =>
+    band(
+      SAMPLE,
+      () => 0.1,
+      () => 0.9,
+      colour,
+      opacity,
+    );
   return { colour, values: [...bins.map(lowOf), ...bins.map(highOf)], draw, swatch };
 }
 

@@ -9,7 +9,10 @@ const TABLES = {
   slice: { title: "Slices", member: "Slice", findLabel: "Find a slice" },
   confidence: { title: "Calibration of the likeliest class", member: "Its probability" },
 };
-const tables = Object.entries(TABLES).map(([kind, words]) => [kind, new Table($("#tables"), kind, words)]);
+const tables = Object.entries(TABLES).map(([kind, words]) => [
+  kind,
+  new Table($("#tables"), kind, words),
+]);
 
 /** Draws a coverage as a dot, on the range that chance allows, with a tick at its target. */
 function gauge({ coverage, target, chance: [low, high] }, floor) {
@@ -19,36 +22,67 @@ function gauge({ coverage, target, chance: [low, high] }, floor) {
     "svg",
     { class: "gauge", "aria-hidden": true },
     svg("rect", { class: "track", x: "4%", width: "92%", y: 6.5, height: 1 }),
-    svg("rect", { class: "chance", x: `${at(low)}%`, width: `${at(high) - at(low)}%`, y: 2, height: 10 }),
+    svg("rect", {
+      class: "chance",
+      x: `${at(low)}%`,
+      width: `${at(high) - at(low)}%`,
+      y: 2,
+      height: 10,
+    }),
     svg("rect", { class: "target", x: `${at(target)}%`, width: 1, height: 14 }),
     svg("circle", { class: coverage < low && "low", cx: `${at(coverage)}%`, cy: 7, r: 3.5 }),
   );
 }
 
 function columnsOf(kind, rows, { data }, troubles) {
-  const figure = (id, title, key, format, more = "") =>
-    ({ id, title, key, class: `number ${more}`, cell: (row) => format(key(row)) });
+  const figure = (id, title, key, format, more = "") => ({
+    id,
+    title,
+    key,
+    class: `number ${more}`,
+    cell: (row) => format(key(row)),
+  });
   const name = (row) => [
     PLACES.includes(kind) ? placeLink(kind, row.name) : row.name,
-    troubles.has(row.name) && badge(troubles.get(row.name)),
+    troubles.has(row.name) && [" ", badge(troubles.get(row.name))],
   ];
-  const observed = (row) => el("span", { class: row.coverage < row.chance[0] && "low" }, percent(row.coverage));
+  const observed = (row) =>
+    el("span", { class: row.coverage < row.chance[0] && "low" }, percent(row.coverage));
   const isCalibration = kind === "confidence";
-  const floor = isCalibration ? 0 : Math.min(0.5, ...rows.map((row) => Math.floor(2 * row.coverage || 1) / 2));
+  const floor =
+    isCalibration || rows.some((row) => Math.min(row.coverage, row.target) <= 0.5) ? 0 : 0.5;
+  const isMaterial = rows.some((row) => row.unbounded >= row.labels / 10);
   const targets = new Set(rows.map((row) => row.target.toFixed(3)));
   const hasWidths = data.tables[kind].rows.total_width;
   return [
     { id: "name", title: TABLES[kind].member, class: "name", key: (row) => row.name, cell: name },
     isCalibration && figure("stated", "Mean stated", (row) => row.target, percent),
-    { ...figure("coverage", isCalibration ? "Came true" : "Coverage", (row) => row.coverage), cell: observed },
-    kind === "class" && targets.size > 1 && figure("target", "Target", (row) => row.target, orDash(targetPercent)),
+    {
+      ...figure("coverage", isCalibration ? "Came true" : "Coverage", (row) => row.coverage),
+      cell: observed,
+    },
+    kind === "class" &&
+      targets.size > 1 &&
+      figure("target", "Target", (row) => row.target, orDash(targetPercent)),
     { title: `${exactPercent(floor)} to 100%`, class: "wide", cell: (row) => gauge(row, floor) },
-    { title: "By chance", class: "number", cell: (row) => (row.labels ? percents(row.chance) : "–") },
+    {
+      title: "By chance",
+      class: "number",
+      cell: (row) => (row.labels ? percents(row.chance) : "–"),
+    },
     figure("labels", "Labels", (row) => row.labels, count),
     hasWidths && figure("width", widthName(data), (row) => row.width, aligned, "wide"),
-    kind === "method" && !data.classifies && figure("score", "Interval score", (row) => row.score, aligned),
+    kind === "method" &&
+      !data.classifies &&
+      figure("score", "Interval score", (row) => row.score, aligned),
     rows.some((row) => row.unbounded) &&
-      figure("unbounded", data.classifies ? "Open" : "Unbounded", (row) => row.unbounded / row.labels, percent),
+      figure(
+        "unbounded",
+        data.classifies ? "Open" : "Unbounded",
+        (row) => row.unbounded / row.labels,
+        percent,
+        isMaterial ? "" : "wide",
+      ),
   ];
 }
 
@@ -56,16 +90,23 @@ function columnsOf(kind, rows, { data }, troubles) {
 function troublesIn(kind, { data, range }) {
   if (report || range.to <= data.axis.now) return new Map();
   const open = (wanted) => data.happenings.filter((each) => each.open && each.kind === wanted);
-  const named = (events) => events.flatMap(({ places }) => places).filter(([each]) => each === kind);
-  const harmed = [...(data.tables[kind].harmed ?? []), ...named(open("episode")).map(([, name]) => name)];
+  const named = (events) =>
+    events.flatMap(({ places }) => places).filter(([each]) => each === kind);
+  const harmed = [
+    ...(data.tables[kind].harmed ?? []),
+    ...named(open("episode")).map(([, name]) => name),
+  ];
   const alerted = named(open("alert")).map(([, name]) => [name, "alert"]);
   return new Map([...harmed.map((name) => [name, "harmed"]), ...alerted]);
 }
 
 /** Says so if a table is not for the same labels as the tiles. */
 function remarkOn(table, { members, start, end }, { data, range, total }) {
-  const listed = range.isAll ? members.length : Math.min(members.length, table.detailed ?? Infinity);
-  if (listed < table.total) return `Only the worst ${count(listed)} are kept${range.isAll ? "" : " by period"}.`;
+  const listed = range.isAll
+    ? members.length
+    : Math.min(members.length, table.detailed ?? Infinity);
+  if (listed < table.total)
+    return `Only the worst ${count(listed)} are kept${range.isAll ? "" : " by period"}.`;
   const sums = new Map();
   for (const { place, labels } of members) {
     const column = table.columns?.[place];
@@ -93,7 +134,11 @@ function contentOf(kind, scene) {
   }
   if (PLACES.includes(kind)) {
     const urgency = ({ name }) => ["harmed", "alert"].indexOf(troubles.get(name));
-    rows = sorted(sorted(rows, (row) => row.shortfall, -1), urgency, -1);
+    rows = sorted(
+      sorted(rows, (row) => row.shortfall(row.chance), -1),
+      urgency,
+      -1,
+    );
   }
   return {
     rows,

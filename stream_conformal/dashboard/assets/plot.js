@@ -25,7 +25,11 @@ function paint(mark, pen, ratio) {
 function legendEntry([text, mark]) {
   const canvas = el("canvas", { width: 28, height: 24 });
   const box = { left: 0, top: 0, width: 14, height: 12 };
-  const pen = { context: canvas.getContext("2d"), left: (x) => 1 + 12 * x, top: (y) => 12 - 12 * y };
+  const pen = {
+    context: canvas.getContext("2d"),
+    left: (x) => 1 + 12 * x,
+    top: (y) => 12 - 12 * y,
+  };
   paint(mark.swatch(), { ...pen, box }, 2);
   return el("span", {}, canvas, text);
 }
@@ -58,7 +62,7 @@ class Plot {
     if (!chart) return;
     Object.assign(this, { chart: { ...chart, marks: chart.marks.filter(Boolean) }, range, axis });
     fill(this.title, chart.title, " ", el("small", {}, chart.detail));
-    this.legend.replaceChildren(...this.chart.marks.map(legendEntry));
+    this.legend.replaceChildren(...this.chart.marks.filter(([text]) => text).map(legendEntry));
     this.area.ariaLabel = `${chart.title}. Arrow keys read its points, and Enter zooms to one`;
     this.area.ariaValueMax = chart.bins.length - 1;
 
@@ -117,7 +121,10 @@ class Plot {
         y: false,
         points: { show: false },
         drag: { setScale: false, dist: 5 },
-        sync: { key: "all", filters: { pub: (type) => type !== "mousedown" && type !== "mouseup" } },
+        sync: {
+          key: "all",
+          filters: { pub: (type) => type !== "mousedown" && type !== "mouseup" },
+        },
       },
       scales: {
         x: { time: isDated, range: () => [this.range.start, this.range.end] },
@@ -154,7 +161,8 @@ class Plot {
 
   read(index) {
     const bin = this.chart.bins[index];
-    const text = bin && `${capital(span(bin.start, bin.end, this.axis))}: ${this.chart.reading(bin)}`;
+    const text =
+      bin && `${capital(span(bin.start, bin.end, this.axis))}: ${this.chart.reading(bin)}`;
     this.reading.textContent = this.area.ariaValueText = text ?? "";
     this.area.ariaValueNow = index ?? 0;
   }

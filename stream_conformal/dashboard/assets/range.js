@@ -5,7 +5,8 @@ const PRESETS = { Day: 24, Week: 168, Month: 720 };
 /** Returns the span of the engine's dated history up to its clock, or null if it has none. */
 function historyOf({ whole, axis }) {
   const start = whole.starts.find((each) => each > axis.undated);
-  const end = axis.kind === "labels" ? axis.now : (Math.floor(axis.now / axis.hour) + 1) * axis.hour;
+  const end =
+    axis.kind === "labels" ? axis.now : (Math.floor(axis.now / axis.hour) + 1) * axis.hour;
   return start == null ? null : { start, end: Math.max(end, whole.ends.at(-1)) };
 }
 
@@ -18,7 +19,9 @@ function rangeIn(periods, history, axis) {
   const isAll = !Number.isFinite(from) && !Number.isFinite(to);
   [from, to] = [Math.floor(from / axis.hour), Math.ceil(to / axis.hour)].map((n) => n * axis.hour);
   if (from === to) to += axis.hour;
-  for (const { start, end } of periods.filter((each) => overlaps(each.start, each.end, { from, to }))) {
+  for (const { start, end } of periods.filter((each) =>
+    overlaps(each.start, each.end, { from, to }),
+  )) {
     [from, to] = [Math.min(from, start), Math.max(to, end)];
   }
   const [start, end] = [Math.max(from, history?.start), Math.min(to, history?.end)];
@@ -55,7 +58,10 @@ function showRange({ data: { axis }, range, history }) {
   // The inputs are left alone while someone may be typing in them.
   if (picker.dataset.for === location.hash && $("input:focus, button:focus", picker)) return;
   picker.dataset.for = location.hash;
-  for (const [input, at] of [[picker.from, range.start], [picker.to, range.end]]) {
+  for (const [input, at] of [
+    [picker.from, range.start],
+    [picker.to, range.end],
+  ]) {
     Object.assign(input, { type: axis.kind === "dates" ? "datetime-local" : "number" });
     input.value = writeMoment(at, axis) ?? "";
   }

@@ -36,9 +36,9 @@ class Figures {
     return this.total_score / (this.labels - this.unbounded);
   }
 
-  /** The misses beyond those allowed, in standard errors. */
-  get shortfall() {
-    return (this.labels - this.covered - this.allowed) / Math.sqrt(this.allowed * this.target);
+  /** How far coverage is below target, in units of what chance allows. */
+  shortfall([low]) {
+    return (this.target - this.coverage) / Math.max(this.target - low, 1e-9);
   }
 }
 
@@ -78,7 +78,10 @@ function byChance({ labels, target }, table, counts) {
   if (!labels) return [NaN, NaN];
   const distance = (each) => Math.abs(each.target - target);
   const nearest = table.chance.reduce((a, b) => (distance(b) < distance(a) ? b : a));
-  const at = Math.min(counts.findLastIndex((each) => each <= labels), counts.length - 2);
+  const at = Math.min(
+    counts.findLastIndex((each) => each <= labels),
+    counts.length - 2,
+  );
   const part = Math.min(Math.log(labels / counts[at]) / Math.log(counts[at + 1] / counts[at]), 1);
   return [nearest.low, nearest.high].map((ends) => {
     const end = ends[at] + part * (ends[at + 1] - ends[at]) + target - nearest.target;

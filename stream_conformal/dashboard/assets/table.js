@@ -50,7 +50,10 @@ class Table {
     this.search.oninput = () => change({ [this.findName]: this.search.value || null });
     this.head.onclick = ({ target: { value } }) => {
       const sort = address.get(this.sortName);
-      if (value) change({ [this.sortName]: sort === value ? `-${value}` : sort === `-${value}` ? null : value });
+      if (value)
+        change({
+          [this.sortName]: sort === value ? `-${value}` : sort === `-${value}` ? null : value,
+        });
     };
     this.more.onclick = () => {
       const next = this.limit;
@@ -79,12 +82,21 @@ class Table {
     const none = el("td", { colspan: columns.length }, text ? "None has such a name." : empty);
     const lines = shown.map((row) => el("tr", { "data-key": row.name }, cells(row)));
     fill(this.body, lines.length ? lines : el("tr", {}, none));
-    fill(this.head, columns[0].title && el("tr", {}, columns.map((each) => this.header(each))));
+    fill(
+      this.head,
+      columns[0].title &&
+        el(
+          "tr",
+          {},
+          columns.map((each) => this.header(each)),
+        ),
+    );
     fill(this.size, total > 1 && count(total));
     this.search.hidden = !this.findLabel || (total <= this.first && !text);
     if (document.activeElement !== this.search) this.search.value = text;
     this.more.hidden = shown.length >= listed.length;
-    const part = !this.more.hidden && `The first ${count(shown.length)} of ${count(listed.length)}. `;
+    const part =
+      !this.more.hidden && `The first ${count(shown.length)} of ${count(listed.length)}. `;
     fill(this.remark, part, remark);
   }
 
@@ -98,7 +110,8 @@ class Table {
   /** Returns the rows to show, so that none moves from under the pointer or the focus. */
   steadied(listed, limit) {
     const named = (name) => listed.find((row) => row.name === name);
-    const isHeld = performance.now() - this.pointedAt < STILL_MS && limit === this.shownLimit;
+    const isPointed = performance.now() - this.pointedAt < STILL_MS || this.body.matches(":active");
+    const isHeld = isPointed && limit === this.shownLimit;
     const shown = isHeld ? this.order.map(named).filter(Boolean) : listed.slice(0, limit);
     const focused = named($("tr:focus-within", this.body)?.dataset.key);
     if (focused && !shown.includes(focused)) shown.push(focused);

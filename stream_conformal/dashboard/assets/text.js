@@ -1,7 +1,9 @@
 // How numbers, moments and ranges are spelt.
 
-const orDash = (format) => (value, ...rest) =>
-  value == null || Number.isNaN(value) ? "–" : format(value, ...rest);
+const orDash =
+  (format) =>
+  (value, ...rest) =>
+    value == null || Number.isNaN(value) ? "–" : format(value, ...rest);
 
 const WHOLE = new Intl.NumberFormat("en-US");
 const count = orDash((value) => WHOLE.format(value));

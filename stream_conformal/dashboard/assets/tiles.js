@@ -10,10 +10,9 @@ function tile(name, figure, detail, isLow) {
   );
 }
 
-function coverageTile({ data, place, range, table, total }) {
+function coverageTile({ data, table, total }) {
   if (!total.labels) return tile("Coverage", "–", "no labels");
-  const isStatus = range.isAll && !place && data.expected;
-  const chance = isStatus ? data.expected : byChance(total, table, data.chance_labels);
+  const chance = byChance(total, table, data.chance_labels);
   const detail = `target ${targetPercent(total.target)}, ${percents(chance)} by chance`;
   return tile("Coverage", percent(total.coverage), detail, total.coverage < chance[0]);
 }
@@ -40,7 +39,11 @@ function showTiles(scene) {
       tile(`Mean ${widthName(data).toLowerCase()}`, number(total.width), widthMeaning(data)),
       !data.classifies && tile("Interval score", number(total.score), "lower is better"),
       (!data.classifies || total.unbounded > 0) &&
-        tile(unbounded, percent(total.unbounded / total.labels), `${count(total.unbounded)}, counted as covered`),
+        tile(
+          unbounded,
+          percent(total.unbounded / total.labels),
+          `${count(total.unbounded)}, counted as covered`,
+        ),
     ],
     !place && data.tables.decision && decisionTiles(scene),
   );
