@@ -65,7 +65,7 @@ def test_a_break_leads_the_page_and_stays_listed_once_it_is_mended(live, page, e
         "(parts) => parts.map((part) => part.textContent).join().toLowerCase()"
     )
     assert page.locator("img").count() == 0
-    page.go_back()
+    page.evaluate("history.back()")
     expect(page.locator("#tiles")).to_contain_text("10,000")
 
 

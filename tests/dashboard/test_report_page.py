@@ -130,12 +130,15 @@ def test_many_long_names_are_usable_on_a_phone(page, expect, open_report, feed):
     assert tiles(page)["Labels"] == "2"
 
 
-@pytest.mark.parametrize("paper", ["A4", "Letter"])
-def test_a_report_prints_completely(page, open_report, sample, paper):
+@pytest.mark.parametrize("inches", [(8.27, 11.7), (8.5, 11)], ids=["A4", "Letter"])
+def test_a_report_prints_completely(browser, page, open_report, sample, inches):
     import pypdfium2
 
     open_report(sample)
-    sheets = pypdfium2.PdfDocument(page.pdf(format=paper))
+    unit = 2.54 if browser.browser_type.name == "firefox" else 1  # its driver mistakes the unit
+    width, height = (f"{unit * each}in" for each in inches)
+    sheets = pypdfium2.PdfDocument(page.pdf(width=width, height=height))
+    assert sheets[0].get_width() == pytest.approx(72 * inches[0], abs=2)
     text = "".join("".join(sheet.get_textpage().get_text_range().split()) for sheet in sheets)
     status = sample.status()
     for each in (*status.alerts, *status.episodes, *status.alarms):
