@@ -91,8 +91,9 @@ def test_labels_from_before_the_first_time_or_a_wrong_clock_are_kept():
     engine.process(log(START + np.arange(500) * 600))
     found = engine.history()
     assert column(found, "labels").sum() == engine.status().labels > 1690
-    assert column(found, "start").min() >= START - DAY
-    assert column(found, "end").max() < START + 5 * DAY
+    assert found.select(["start", "labels"]).to_pylist()[0] == {"start": None, "labels": 1200}
+    assert column(found, "start")[1:].min() >= START - DAY
+    assert column(found, "end")[1:].max() < START + 5 * DAY
 
 
 def test_a_dropped_group_keeps_its_history_and_lends_it_to_no_other():

@@ -1,5 +1,6 @@
 """A verdict is never green over a failure, and says whether it is of now or of the period."""
 
+import tracemalloc
 import warnings
 
 import numpy as np
@@ -245,3 +246,24 @@ def test_needless_width_is_said():
     status = fed(log(np.exp(-np.arange(3000) / 500))).status()
     assert "needlessly wide" in status.period_verdict
     assert "adaptive" in status.advice
+
+
+def test_further_levels_do_not_count_in_recent_coverage():
+    log = {"y_pred": np.zeros(5000), "y": np.random.default_rng(0).normal(size=5000)}
+    alone, with_levels = sc.Engine(), sc.Engine(alphas=[0.5])
+    for engine in alone, with_levels:
+        engine.process(log)
+    assert with_levels.status().recent_coverage == alone.status().recent_coverage
+    assert with_levels.status().level == "ok"
+
+
+def test_the_status_of_many_groups_copies_none_of_them():
+    engine, groups = sc.Engine(), np.arange(50_000)
+    log = {"y_pred": groups * 0.0, "y": groups * 1.0, "group": groups}
+    engine.process(log, group="group")
+    engine.status()
+    tracemalloc.start()
+    labels, peak = engine.status().labels, tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert labels == len(groups)
+    assert peak < 30 * len(groups)  # bytes, where a group has over 1,000

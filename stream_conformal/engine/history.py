@@ -1,5 +1,6 @@
 """Reading the periods that `kernel.history` keeps."""
 
+import bisect
 from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any
 
@@ -108,16 +109,14 @@ def _read(state: State, hourly: str, daily: str, codes: list[float] | None) -> P
     return {"start": starts, "end": ends[firsts], "alpha": alphas, **sums}
 
 
-def active_lanes(state: State) -> np.ndarray:
-    """Return the lanes of the groups that had a label in the latest periods."""
-    store = state.store
-    hours, lanes = store.periods("hours"), store.lanes[: store.count]
+def last_idle_row(state: State) -> int:
+    """Return the row of hours after which a group must have one, for its labels to be recent."""
+    hours, kept = state.store.periods("hours"), state.store.core["history"]["hours"]
     if not len(hours):
-        return np.empty(0, np.int64)
-    back = int(np.searchsorted(np.cumsum(hours["labels"][::-1]), _ACTIVE_LABELS))
-    first = np.searchsorted(hours["start"], hours["start"][max(len(hours) - 1 - back, 0)])
-    rows = lanes["hour_row"][lanes["home"]] - store.core["history"]["hours"]["dropped"]
-    return np.flatnonzero(rows > first)
+        return -1
+    back = int(np.searchsorted(np.cumsum(hours["labels"][::-1][:_ACTIVE_LABELS]), _ACTIVE_LABELS))
+    first = bisect.bisect_left(hours["start"], hours["start"][max(len(hours) - 1 - back, 0)])
+    return int(kept["dropped"]) + first
 
 
 def sum_up(state: State) -> dict[str, Any]:

@@ -4,103 +4,26 @@ import collections
 import itertools
 import math
 from collections.abc import Hashable
-from typing import Any
 
 import numpy as np
 
 from ..formulas.planning import observed_range
-from ..jit import compiled
-from ..kernel import survey
 from ..kernel.figures import RECENT
 from ..kernel.join import sample
 from ..kernel.join.entries import EARLY
 from ..kernel.layout.lane import BROKEN, OK, STATES, WARMING_UP
 from ..kernel.store import BLANK
-from ..kernel.watch.bag import WARM_UP
 from ..results.alert import Alert
 from ..results.classifiers import Decisions
 from ..results.records import Alarm
 from ..results.status import Level, Status
 from ..text import clock
-from . import class_figures, history
+from . import class_figures, history, totals
 from .cases import class_of
 from .groups import ClassKey, split_key
 from .state import State
 from .targets import mean_alpha
-
-Figures = dict[str, Any]
-
-_OF_EACH_LEVEL = ("labels", "covered", "bounded", "total_width")
-DECISION_COUNTS = "decidable", "decisions", "wrong_decisions"
-_CUMULATIVE = (
-    "labels",
-    "covered",
-    "expected",
-    "bounded",
-    "total_width",
-    "skipped",
-    "expired",
-    "n_alarms",
-    "incidents",
-)
-
-
-def cumulative(known: State) -> list[str]:
-    """Name the figures that stay in the engine's totals when an idle group is dropped."""
-    alphas = known.settings.alphas
-    own = [*DECISION_COUNTS] * bool(known.settings.max_error)
-    own += ["allowed"] * bool(known.settings.class_alphas)
-    return [*_CUMULATIVE, *own, *(f"{name} {alpha}" for alpha in alphas for name in _OF_EACH_LEVEL)]
-
-
-def measure(known: State, families: list[list[int]]) -> Figures:
-    """Return arrays of figures with an item for each family, a non-empty list of lane numbers."""
-    store, core = known.store, known.store.core
-    numbers = np.array([number for family in families for number in family], np.int64)
-    starts = np.cumsum([0, *map(len, families)])[:-1]
-    # Ordered by salt, so that sums round alike whichever lane happened to open first.
-    family_of = np.repeat(np.arange(len(families)), list(map(len, families)))
-    numbers = numbers[np.lexsort((store.lanes["salt"][numbers], family_of))]
-    lanes = store.lanes[numbers]
-    sizes, states = np.empty_like(numbers), np.empty_like(numbers)
-    compiled(survey.windows)(store.address, numbers, sizes, states)
-    figures, watch, incident = lanes["figures"], lanes["watch"], lanes["incident"]
-
-    unwatched = np.where(watch["kept"] > 0, 0, WARM_UP - watch["fresh"]) * core["watching"]
-    summed = {
-        "labels": lanes["seen"] + figures["outdated"],
-        "pending": lanes["pending"],
-        "n_scores": sizes,
-        "n_alarms": incident["alarms"],
-        "incidents": incident["incidents"],
-        "harmed": lanes["harm"]["harmed"],
-        "broken": states == BROKEN,
-        "ok": states == OK,
-        **{name: figures[name] for name in figures.dtype.names or ()},
-    }
-    if known.settings.class_alphas:
-        # Each class counts by its share of the labels, as it does in the target.
-        summed["allowed"] = summed["labels"] * store.levels["alpha"][lanes["level"]]
-        weights = summed["labels"] / np.maximum(figures["recent_weight"], 1e-300)
-        summed |= {name: figures[name] * weights for name in ("recent_covered", "recent_weight")}
-    for alpha, followers in zip(
-        known.settings.following, store.with_followers(numbers)[1:], strict=True
-    ):
-        own = store.lanes["figures"][followers]
-        summed[f"labels {alpha}"] = store.lanes["seen"][followers] + own["outdated"]
-        summed |= {f"{name} {alpha}": own[name] for name in _OF_EACH_LEVEL[1:]}
-    totals = {name: np.add.reduceat(values * 1, starts) for name, values in summed.items()}
-    for_bound = np.maximum(store.levels["scores_needed"][lanes["level"]] - sizes, 0)
-    habits = lanes["habits"]
-    return totals | {
-        "needed": np.minimum.reduceat(np.maximum(for_bound, unwatched), starts),
-        "needed_for_bound": np.minimum.reduceat(for_bound, starts),
-        "error_ratio": np.maximum.reduceat(habits["lately"], starts),
-        "evidence": np.maximum.reduceat(watch["evidence"], starts),
-        "used_at": np.maximum.reduceat(lanes["used_at"], starts),
-        "broken_lanes": numbers[states == BROKEN].tolist(),
-        "harmed_lanes": numbers[lanes["harm"]["harmed"] > 0].tolist(),
-    }
+from .totals import DECISION_COUNTS, OF_EACH_LEVEL, Figures
 
 
 def _ongoing(known: State, numbers: list[int], alarms: dict[Hashable, Alarm]) -> list[Alarm]:
@@ -131,7 +54,7 @@ def _ratio(part: float, whole: float) -> float | None:
 
 
 def _level(row: Figures, alpha: float) -> Level:
-    labels, covered, bounded, total_width = (row[f"{name} {alpha}"] for name in _OF_EACH_LEVEL)
+    labels, covered, bounded, total_width = (row[f"{name} {alpha}"] for name in OF_EACH_LEVEL)
     coverage, width = _ratio(covered, labels), _ratio(total_width, bounded)
     return Level(1 - alpha, labels, covered, coverage, width, labels - bounded)
 
@@ -164,22 +87,13 @@ def _target(known: State, row: Figures) -> float:
     return 1 - known.settings.alpha
 
 
-def _leave_out_idle_groups(known: State, row: Figures) -> None:
-    """A group that has gone quiet is not recent."""
-    if not len(active := history.active_lanes(known)):
-        return
-    if not known.settings.class_alphas:
-        recent = known.store.lanes["figures"]
-        for name in ("recent_covered", "recent_weight"):
-            row[name] = math.fsum(recent[name][active].tolist())
-        return
-    [own] = _rows(measure(known, [active.tolist()]))
-    if own["recent_weight"]:  # their classes may be mixed otherwise than all the labels so far
-        missed = own["labels"] * (1 - own["recent_covered"] / own["recent_weight"])
-        row["recent_weight"] = own["labels"]
-        row["recent_covered"] = own["labels"] * max(
-            1 - missed / own["allowed"] * row["allowed"] / row["labels"], 0.0
-        )
+def _allow_for_the_mix_of_classes(row: Figures) -> None:
+    """The active groups may have their classes in other shares than all the labels so far."""
+    if row["recent_weight"]:
+        missed = row["active_labels"] * (1 - row["recent_covered"] / row["recent_weight"])
+        missed *= row["allowed"] / row["labels"] / row["active_allowed"]
+        row["recent_weight"] = row["active_labels"]
+        row["recent_covered"] = row["active_labels"] * max(1 - missed, 0.0)
 
 
 def _status(
@@ -220,13 +134,14 @@ def _status(
 
 
 def of_engine(known: State) -> Status:
-    figures = measure(known, [[BLANK, *list(known.groups.keys)]])
+    figures = totals.of_all_lanes(known, history.last_idle_row(known))
     openers = _ongoing(known, figures["broken_lanes"], known.notices.openers)
     harms = _ongoing(known, figures["harmed_lanes"], known.notices.harms)
     for name, total in list(known.groups.retired.items()):
         figures[name] += total
     [row] = _rows(figures)
-    _leave_out_idle_groups(known, row)
+    if known.settings.class_alphas:
+        _allow_for_the_mix_of_classes(row)
     core = known.store.core
     counts = dict(zip(core["counts"].dtype.names, core["counts"].item(), strict=True))
     row["skipped"] += counts.pop("skipped")
@@ -265,7 +180,7 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
         else known.groups.lanes_of(key) or [BLANK]
         for key in keys
     ]
-    figures = measure(known, families)
+    figures = totals.of_families(known, families)
     lists = (
         list(known.notices.recent),
         _ongoing(known, figures["broken_lanes"], known.notices.openers),

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..jit import compiled
 from ..kernel import backlog, single
-from . import summary
+from . import totals
 from .state import State
 
 
@@ -35,12 +35,12 @@ def expire_groups(state: State, idle: float) -> int:
     names = list(groups.numbers)
     if not names:
         return 0
-    figures = summary.measure(state, [groups.family(name) for name in names])
+    figures = totals.of_families(state, [groups.family(name) for name in names])
     gone = np.flatnonzero((figures["used_at"] < state.clock[0] - idle) & (figures["pending"] == 0))
     if not len(gone):
         return 0
     compiled(backlog.drop_dormant)(state.store.address)  # they may name these lanes
-    for name in summary.cumulative(state):
+    for name in totals.cumulative(state):
         groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
     closing = [names[index] for index in gone.tolist()]
     numbers = [number for name in closing for number in groups.family(name)]

@@ -1,23 +1,11 @@
-"""The ways into compiled code that only read an engine, for its status and for displays."""
+"""Starting and reading the trace of the latest labels."""
 
 import numpy as np
 
 from ..jit import entry
 from ..jit.pointers import move, shifted
-from . import incident
 from .lane import TRACE_FLOATS
-from .memory import core_at, floats, floats_of, lane_at, resize
-from .window import ring
-
-
-@entry("void(i8, given(i8), i8[::1], i8[::1])")
-def windows(address: int, numbers: np.ndarray, sizes: np.ndarray, states: np.ndarray) -> None:
-    """Write each lane's window size and state at the present time."""
-    core = core_at(address)
-    for index in range(len(numbers)):
-        lane = lane_at(core, numbers[index])
-        sizes[index] = lane.ring.count - ring.count_expired(core, lane, core.clock)
-        states[index] = incident.state_with(core, lane, sizes[index])
+from .memory import core_at, floats, floats_of, resize
 
 
 @entry("i8(i8, i8)")

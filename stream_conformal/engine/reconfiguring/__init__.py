@@ -14,7 +14,7 @@ from ...jit import compiled
 from ...kernel import replay
 from ...kernel.join.entries import QUEUED, SPENT
 from ...kernel.store import BLANK
-from .. import saving, summary, upkeep
+from .. import saving, totals, upkeep
 from ..intake import Intake
 from ..settings import Settings
 from ..state import REARRANGING, State
@@ -84,7 +84,7 @@ def _empty(state: State, change: Change) -> None:
     for lanes in state.groups.classes.values():
         store.lanes["level"][[*lanes.values()]] = [*map(change.new.level_of_class, lanes)]
     state.settings = change.new
-    kept = summary.cumulative(state)
+    kept = totals.cumulative(state)
     state.groups.retired = {name: v for name, v in state.groups.retired.items() if name in kept}
 
 

@@ -8,8 +8,8 @@ from ...kernel.layout.sets import LESSON
 from ...text import clock
 from .. import parts
 from ..state import State
-from ..summary import DECISION_COUNTS
 from ..targets import Target
+from ..totals import DECISION_COUNTS
 from .change import Change
 
 
