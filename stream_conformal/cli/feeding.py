@@ -1,5 +1,6 @@
 """Between a log on disk and an engine."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -7,20 +8,23 @@ from typing import Any
 
 import pyarrow as pa
 
-from ..engine import Engine, LabelTally, Settings, process_file_rows
+from ..engine import Engine, LabelTally, Settings, process_file_rows, view_of
 from ..files.columns import PROBABILITIES, Layout, context_name, is_group
 from ..files.conversion import Dialect
 from ..files.log import Log, open_log
 from ..files.problems import Problems
+from ..files.times import Timing
 from ..formulas.scores import Score
 from ..text.labels import CALIBRATED_PREFIX
+from ..text.timestamps import is_number
+from ..text.units import ASK, EARLIEST_EPOCH
 from .console import logger, progress
 
 _ANSWERS = ("lower", "upper", "labels", "open", "decision", "covered", "state")
-_EARLIEST_LIKELY_EPOCH = 1e8
+_NOT_ONE_COLUMN = ("group", "context", "time_unit")
 
 
-def layout_for(settings: Settings, names: Mapping[str, Any], **details: Any) -> Layout:
+def _layout_for(settings: Settings, names: Mapping[str, Any], **details: Any) -> Layout:
     """The columns that an engine with these settings reads, given the names from the options."""
     score = settings.score
     predictions = [PROBABILITIES]
@@ -31,15 +35,24 @@ def layout_for(settings: Settings, names: Mapping[str, Any], **details: Any) -> 
     for part in {"y_pred", "y_scale", "y_low", "y_high"}.difference(predictions):
         if names.get(part) and not (settings.classifies and part == "y_pred"):
             raise ValueError(f"--score {score.name} does not read --{part.replace('_', '-')}")
-    single = {part: name for part, name in names.items() if part not in ("group", "context")}
+    single = {part: name for part, name in names.items() if part not in _NOT_ONE_COLUMN}
     return Layout(predictions, single, names.get("group"), names.get("context", ()), **details)
 
 
 @contextmanager
-def reading(path: Path, layout: Layout, dialect: Mapping[str, str]) -> Iterator[Log]:
+def reading(
+    path: Path, engine: Engine, names: Mapping[str, Any], dialect: Mapping[str, str], **details: Any
+) -> Iterator[Log]:
+    """Open a log for this engine. `details` go to its `Layout`."""
+    settings = engine.settings
+    layout = _layout_for(settings, names, **details)
+    span = min(settings.window.ticks, settings.max_age_ticks)
+    timing = Timing(names.get("time_unit"), view_of(engine).clock, span)
     with ExitStack() as stack:
         with progress("Reading"):
-            log = stack.enter_context(open_log(path, layout, Dialect(**dialect)))
+            log = stack.enter_context(open_log(path, layout, Dialect(**dialect), timing))
+        if span < math.inf:
+            _check_clock(log)
         yield log
 
 
@@ -63,7 +76,6 @@ class Feeder:
         ]
         if "cutoff" in map(str.casefold, log.names):  # the engine says if it is being misread
             self._empty_columns.append("cutoff")
-        _check_clock(engine.settings, log)
 
     def answer(self, inputs: pa.Table, rows: pa.ChunkedArray) -> pa.Table:
         """The columns that the engine adds."""
@@ -106,14 +118,9 @@ def _clashing(names: Sequence[str], settings: Settings) -> set[str]:
     return {name for name in clashing if not name.startswith("p_")}
 
 
-def _check_clock(settings: Settings, log: Log) -> None:
-    if settings.max_age is None and settings.window.ticks == float("inf"):
-        return
+def _check_clock(log: Log) -> None:
     if "time" not in log.columns:
         raise ValueError("a timed --window or --max-age needs a time column: name it with --time")
     first = next(log.inputs.batches(1000, ["time"]))["time"].drop_null()
-    is_number = pa.types.is_integer(first.type) or pa.types.is_floating(first.type)
-    if is_number and len(first) and first[0].as_py() < _EARLIEST_LIKELY_EPOCH:
-        logger.warning(
-            "Times such as %s are read as seconds. If they are days, save them as dates.", first[0]
-        )
+    if is_number(first.type) and len(first) and first[0].as_py() < EARLIEST_EPOCH:
+        logger.warning("Times such as %s are read as seconds. If they are not, %s.", first[0], ASK)

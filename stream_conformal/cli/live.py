@@ -84,7 +84,7 @@ def live_options(command: click.Command) -> click.Command:
 def reading_for(engine: Engine, names: dict[str, Any], **reading: Any) -> dict[str, Any]:
     """Return the keywords of a ``Responder``."""
     names, notes = columns_on_trial(engine, names)
-    return {"names": names, "notes": notes, **reading}
+    return {"time_unit": names.pop("time_unit", None), "names": names, "notes": notes, **reading}
 
 
 class Outlets:

@@ -14,6 +14,7 @@ import click
 from ..engine import ALL_SCORES, METHODS, RECOVERIES, SIDES, Settings
 from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
 from ..text.labels import label_of
+from ..text.units import UNITS
 
 Command = Callable[..., Any]
 
@@ -236,6 +237,12 @@ _DATES: dict[str, Any] = {
     "help": "How to read 01/02/2024, where that is in doubt.",
 }
 
+_TIME_UNIT = _option(
+    "--time-unit",
+    type=click.Choice(UNITS),
+    help="What times that are numbers count, where that is in doubt. digits is for 20240131.",
+)
+
 _DIALECT = [
     _option("--encoding", type=encoding, help="Of a text file.", shown="utf-8"),
     _option(
@@ -276,8 +283,10 @@ engine_options = gathered("options", _ENGINE)
 """Gives a command ``options``: keywords for ``Engine``."""
 engine_changes = gathered("options", [*map(_without_default, _ENGINE)])
 """The same, for a command that keeps whatever is left out."""
-column_options = gathered("names", [_GROUP, _CONTEXT, *_COLUMNS])
-"""Gives a command ``names``: the user's column for each part; tuples for group and context."""
+column_options = gathered("names", [_GROUP, _CONTEXT, *_COLUMNS, _TIME_UNIT])
+"""Gives a command ``names``: the user's column for each part; tuples for group and context;
+and any ``time_unit``.
+"""
 dialect_options = gathered("dialect", _DIALECT)
 """Gives a command ``dialect``: keywords for ``Dialect``."""
 

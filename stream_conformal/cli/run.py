@@ -74,7 +74,7 @@ def run_log(
 ) -> None:
     from ..files.formats import format_of
     from . import summary
-    from .feeding import Feeder, layout_for, reading
+    from .feeding import Feeder, reading
     from .history import History
 
     check_targets(path, {"--out": out, "--state": state, "--report": report})
@@ -84,12 +84,7 @@ def run_log(
         stack.enter_context(notices(alerts=False))
         engine = stack.enter_context(open_engine(state, options))
         history = History(engine)
-        layout = layout_for(
-            engine.settings,
-            with_saved_columns(engine, names, default_group=()),
-            may_be_half=bool(state),
-            classes=history.classes,
-        )
+        names = with_saved_columns(engine, names, default_group=())
         # The files are put in place last of all, so a failure leaves them as they were. The state
         # goes after the others: after a crash between them, the same command writes them again.
         for target in filter(None, (out, report)):
@@ -97,7 +92,9 @@ def run_log(
         new_state, new_out, new_report = (
             target and stack.enter_context(replacing(target)) for target in (state, out, report)
         )
-        log = stack.enter_context(reading(path, layout, dialect))
+        log = stack.enter_context(
+            reading(path, engine, names, dialect, may_be_half=bool(state), classes=history.classes)
+        )
         if state:
             history.admit(log, path, again=again)
         feeder = Feeder(engine, log)

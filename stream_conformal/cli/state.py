@@ -9,7 +9,7 @@ from ..engine import Engine, view_of
 from ..support.atomic import remove_leftovers
 from ..support.journals import segments_of
 
-_NOTE, _CONTEXT = "group_columns", "context_columns"
+_NOTE, _CONTEXT, _UNIT = "group_columns", "context_columns", "time_unit"
 
 
 @contextmanager
@@ -44,8 +44,13 @@ def open_engine(state: Path | None, options: Mapping[str, Any]) -> Iterator[Engi
 def with_saved_columns(
     engine: Engine, names: Mapping[str, Any], default_group: Sequence[str] | None = None
 ) -> dict[str, Any]:
-    """``names`` with the columns that the state remembers. A new --context replaces the old."""
+    """``names`` with the columns that the state remembers.
+
+    A new --context or --time-unit replaces the old.
+    """
     names = _with_saved_group(engine, names, default_group)
+    if unit := names.get(_UNIT, engine.notes.get(_UNIT)):
+        names[_UNIT] = engine.notes[_UNIT] = unit
     if "context" in names:
         engine.notes[_CONTEXT] = list(names["context"])
     return names | ({"context": tuple(engine.notes[_CONTEXT])} if _CONTEXT in engine.notes else {})
@@ -58,7 +63,8 @@ def columns_on_trial(
     before, engine.notes = engine.notes, dict(engine.notes)
     try:
         names = with_saved_columns(engine, names)
-        return names, {key: engine.notes[key] for key in (_NOTE, _CONTEXT) if key in engine.notes}
+        ours = engine.notes.keys() & {_NOTE, _CONTEXT, _UNIT}
+        return names, {key: engine.notes[key] for key in sorted(ours)}
     finally:
         engine.notes = before
 

@@ -82,11 +82,15 @@ class Cells:
     def check(self) -> None:
         """Refuse a column that is written in some way of its own."""
         for column, problems in self.unreadable.items():
-            total = problems.count + self._n_filled[column]
-            if is_systematic(problems.count, total):
-                row, reason = min(problems.examples.items())
-                [place] = self._source.locate([row])
-                raise FileError(
-                    f"{place}: {reason}; {problems.count:,} of that column's {total:,} values "
-                    "cannot be read"
-                )
+            check_cells(self._source, problems, problems.count + self._n_filled[column])
+
+
+def check_cells(source: Source, unreadable: Problems, total: int) -> None:
+    """Refuse a column if so many of its ``total`` values are unreadable that it is no accident."""
+    if is_systematic(unreadable.count, total):
+        row, reason = min(unreadable.examples.items())
+        [place] = source.locate([row])
+        raise FileError(
+            f"{place}: {reason}; {unreadable.count:,} of that column's {total:,} values "
+            "cannot be read"
+        )

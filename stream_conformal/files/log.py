@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from ..engine import needs_no_sorting
 from .batches import batch_rows, is_text, rebatch
+from .cells import check_cells
 from .columns import TIMES, Layout, context_name, is_key
 from .conversion import Dialect, convert
 from .delimited import check_no_totals, read_csv
@@ -19,6 +20,7 @@ from .json_lines import read_json_lines
 from .problems import EXAMPLES_KEPT, Faults, FileError, Problems, quote
 from .sorting import sort
 from .sources import Source, read_arrow, read_parquet, read_parquet_folder, spool
+from .times import Timing, with_one_unit
 
 _ROW = "row"
 
@@ -27,11 +29,13 @@ Answerer = Callable[[pa.Table, pa.ChunkedArray], pa.Table]
 
 
 @contextmanager
-def open_log(path: Path, layout: Layout, dialect: Dialect) -> Iterator["Log"]:
+def open_log(
+    path: Path, layout: Layout, dialect: Dialect, timing: Timing | None = None
+) -> Iterator["Log"]:
     """Read and check a whole log. Its working files are removed on leaving the block."""
     with tempfile.TemporaryDirectory(prefix="stream-conformal-") as scratch:
         try:
-            log = Log(path, layout, dialect, Path(scratch))
+            log = Log(path, layout, dialect, timing or Timing(), Path(scratch))
         except (FileError, pa.ArrowException, OSError) as error:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG):
                 raise FileError(f"no room for working files in {scratch}: set TMPDIR") from error
@@ -46,7 +50,9 @@ class Log:
     file. ``inputs`` holds those columns, converted and named by their parts.
     """
 
-    def __init__(self, path: Path, layout: Layout, dialect: Dialect, scratch: Path) -> None:
+    def __init__(
+        self, path: Path, layout: Layout, dialect: Dialect, timing: Timing, scratch: Path
+    ) -> None:
         self._scratch = scratch
         self._source = _read(path, layout, dialect, scratch)
         self.names: list[str] = self._source.schema.names
@@ -62,6 +68,10 @@ class Log:
             self._source, self.columns, layout, dialect, is_text_file, scratch
         )
         self.columns = dict(zip(self.inputs.schema.names, self.columns.values(), strict=True))
+        self.inputs, no_dates = with_one_unit(self.inputs, timing)
+        for part, problems in no_dates.items():
+            check_cells(self._source, problems, self.n_rows)
+            self._unreadable[self.columns[part]] = problems
         self.is_in_order = "time" not in self.columns or _ascends(self.inputs)
 
     def retype(self, part: str, kind: pa.DataType) -> None:

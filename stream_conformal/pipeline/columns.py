@@ -13,6 +13,7 @@ from ..text import clock
 from ..text.labels import label_of
 from . import labels
 from .events import ABSENT, Event, EventReader
+from .times import TimeReader
 
 Refuse = Callable[[int, str], None]
 
@@ -28,8 +29,8 @@ def _are_none(values: list[Any]) -> np.ndarray:
 
 
 class ColumnMaker:
-    def __init__(self, reader: EventReader, settings: Settings, date_order: str | None) -> None:
-        self._reader, self._settings, self._date_order = reader, settings, date_order
+    def __init__(self, reader: EventReader, settings: Settings, times: TimeReader) -> None:
+        self._reader, self._settings, self._times = reader, settings, times
         named = [*(reader.group_parts if reader.needs_groups else ()), *reader.context_parts]
         self.unmet = dict.fromkeys(named)
         """The parts that the user named as a group or as context, and that no line has had."""
@@ -62,11 +63,11 @@ class ColumnMaker:
             predictions["y_pred"] = labels.read_all(predictions["y_pred"], self._settings, bad)
 
         given = [event.time for event in events]
-        times, stamped = self._ticks(given, bad), []
+        times, stamped = self._times.ticks(given, bad), []
         if arrivals is not None:
             stamped = np.isnan(times).tolist()
             times[stamped] = clock.ticks_of_numbers(np.array(arrivals, float)[stamped])
-        dues = self._ticks([event.label_time for event in events], bad)
+        dues = self._times.ticks([event.label_time for event in events], bad)
         if not np.isnan(dues).all():
             self._place_label_times(next(iter(predictions.values())), ys, times, dues, bad)
         return Events(
@@ -77,9 +78,9 @@ class ColumnMaker:
             mentions_label=mentions_label,
             times=times,
             dues=dues,
-            targets=self._ticks([event.target_time for event in events], bad),
+            targets=self._times.ticks([event.target_time for event in events], bad),
             stamped=stamped,
-            time_style=clock.AWARE if str in map(type, given[:100]) else clock.NUMBER,
+            time_style=self._times.style(given),
             describe_gap=self._reader.describe_gap,
             context={
                 name: self._named(events, part) for part, name in self._reader.context_parts.items()
@@ -104,32 +105,6 @@ class ColumnMaker:
         dues[alone | is_missing] = math.nan
         for position in np.flatnonzero(np.isnan(times) & ~np.isnan(dues)).tolist():
             bad.setdefault(position, f"{self._reader.names['label_time']} needs a time beside it")
-
-    def _ticks(self, times: list[Any], bad: dict[int, str]) -> np.ndarray:
-        if not times or (times[0] is None and times.count(None) == len(times)):
-            return np.full(len(times), math.nan)
-        kinds = set(map(type, times))
-        if kinds == {str}:
-            from ..text.times import read_tidy
-
-            if (tidy := read_tidy(times)) is not None:
-                return tidy
-        texts = (
-            [place for place, time in enumerate(times) if type(time) is str] if str in kinds else []
-        )
-        numbers = [None if type(time) is str else time for time in times] if texts else times
-        ticks = clock.ticks_of_numbers(np.array(numbers, float))
-        for position in np.flatnonzero(np.isinf(ticks)).tolist():
-            bad[position] = f"a time must be finite, got {times[position]!r}"
-        if texts:
-            from ..text.times import read_times
-
-            read = read_times([times[place] for place in texts], self._date_order)
-            if str in map(type, read):
-                bad.update((p, why) for p, why in zip(texts, read, strict=True) if type(why) is str)
-                read = [math.nan if type(tick) is str else tick for tick in read]
-            ticks[texts] = read
-        return ticks
 
     def _named(self, events: Sequence[Event], part: str) -> list[Any]:
         values = _field(events, part)

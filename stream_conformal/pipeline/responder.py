@@ -13,6 +13,7 @@ from .columns import ColumnMaker
 from .events import Event, EventReader, prediction_parts
 from .fields import Passer
 from .ports import Answers, Batch
+from .times import TimeReader
 
 SWEEP_EVENTS = 1000
 """The least number of events between two searches for idle groups."""
@@ -39,6 +40,7 @@ class Responder:
         idle: float | None = None,
         stamp: bool = False,
         date_order: str | None = None,
+        time_unit: str | None = None,
         passed: Sequence[str] = (),
         notes: Mapping[str, Any] | None = None,
     ) -> None:
@@ -65,7 +67,8 @@ class Responder:
         self._passer = Passer(self.answer_kind, passed) if passed else None
         _warm_up(engine.settings)
         self._intake, self._view = intake_of(engine), view_of(engine)
-        self._columns = ColumnMaker(self.reader, engine.settings, date_order)
+        times = TimeReader(engine, self._notes, date_order, time_unit, idle)
+        self._columns = ColumnMaker(self.reader, engine.settings, times)
 
     @property
     def n_events(self) -> int:

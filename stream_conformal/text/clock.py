@@ -21,7 +21,9 @@ _EPOCH_UTC = _EPOCH.replace(tzinfo=dt.UTC)
 _TICK = dt.timedelta(microseconds=1)
 
 # As seconds 1e11 is the year 5138, and as milliseconds it is 1973, so size tells the unit.
-_EPOCH_UNITS = ((1e11, 1e6), (1e14, 1e3), (1e17, 1.0), (math.inf, 1e-3))
+EPOCH_LIMITS = (1e11, 1e14, 1e17)
+_EPOCH_UNITS = tuple(zip((*EPOCH_LIMITS, math.inf), (1e6, 1e3, 1.0, 1e-3), strict=True))
+_LIMITS, _FACTORS = np.array(_EPOCH_UNITS).T.copy()
 
 
 def ticks(time: Any) -> float:
@@ -44,8 +46,7 @@ def ticks(time: Any) -> float:
 
 def ticks_of_numbers(times: np.ndarray) -> np.ndarray:
     """Convert a column of epoch numbers as `ticks` converts one."""
-    limits, factors = np.array(_EPOCH_UNITS).T
-    return np.rint(times * factors[np.searchsorted(limits[:-1], np.abs(times), side="right")])
+    return np.rint(times * _FACTORS[_LIMITS[:-1].searchsorted(np.abs(times), side="right")])
 
 
 def span_ticks(span: Any, name: str) -> float:
@@ -56,13 +57,6 @@ def span_ticks(span: Any, name: str) -> float:
     if not (isinstance(seconds, numbers.Real) and 1e-6 <= float(seconds) < math.inf):
         raise ValueError(f"{name} must be a positive timedelta or number of seconds, got {span!r}")
     return float(round(float(seconds) * 1e6))
-
-
-def spelling(time: Any) -> int:
-    """Return `AWARE`, `NAIVE` or `NUMBER` for a time that `ticks` accepts."""
-    if isinstance(time, numbers.Real):
-        return NUMBER
-    return NAIVE if getattr(time, "tzinfo", None) is None else AWARE
 
 
 def spell(moment: float, style: int) -> dt.datetime | float | None:

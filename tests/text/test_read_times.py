@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
+import numpy as np
 import pyarrow as pa
 import pytest
 
@@ -14,8 +15,7 @@ from stream_conformal.files.columns import Layout
 from stream_conformal.files.conversion import Dialect
 from stream_conformal.files.log import open_log
 from stream_conformal.support import arrays
-from stream_conformal.text import clock, readings, timestamps
-from stream_conformal.text.times import read_times
+from stream_conformal.text import clock, readings, times, timestamps
 
 MOMENT = clock.ticks(datetime(2024, 1, 31, 14))
 SPELLINGS = [
@@ -36,6 +36,13 @@ SPELLINGS = [
     "1,706,709,600",
 ]
 UNREADABLE = ["2024-01-31 14:00:00 CST", "2024-02-30", "14:00", "inf", "1e999", "\ud800", "a\0b"]
+
+
+def read_times(texts, date_order):
+    """Each text's time, with numbers as epoch numbers, or the reason that it has none."""
+    ticks, numbers, reasons = times.read_times(texts, date_order)
+    both = np.fmax(ticks, clock.ticks_of_numbers(numbers)).tolist()
+    return [reasons.get(place, tick) for place, tick in enumerate(both)]
 
 
 @pytest.mark.parametrize("text", SPELLINGS)
@@ -107,8 +114,8 @@ def test_threads_get_their_own_results():
 def test_tidy_times_need_no_slow_import():
     texts = ["2024-01-31T14:00:00.123456789Z", "2024-01-31 14:00", "2024-01-31", "17067096", ""]
     program = (
-        f"import sys; from {read_times.__module__} import read_times; "
-        f"assert str not in map(type, read_times({texts}, None)); print(*sys.modules)"
+        f"import sys; from {times.__name__} import read_times; "
+        f"assert not read_times({texts}, None).reasons; print(*sys.modules)"
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"duckdb", "pandas"} & set(loaded)

@@ -10,19 +10,20 @@ import pyarrow as pa
 from ...kernel.ids import key_of
 from ...kernel.join.keys import NO_ID
 from ...support import arrays
-from ...text import timestamps
 from ...text.names import name_of
 from .. import keys
 from ..batches import NO_KEYS, Columns, Contexts
 from ..groups import group_key
 from ..intake import Intake
 from ..panels import Placement
+from . import times
 from .context import ContextColumns
 
 Rows = np.ndarray | slice
 """The rows to process, in order."""
 
-SHARED_ROLES = ("id", "time", "label_time", "target_time", "y")
+_TIMES = ("time", "label_time", "target_time")
+SHARED_ROLES = ("id", *_TIMES, "y")
 
 
 class Log(abc.ABC):
@@ -54,11 +55,12 @@ class Log(abc.ABC):
                 raise ValueError(f"{role} is not a column that this engine reads; it reads {known}")
 
         self.group_codes, self.group_names = self._groups(group, from_text)
-        self.unread_times: dict[int, str] = {}
-        """The reason for each row that has text which is no time."""
-        self.times, self.time_style = self._times("time")
-        self.dues = self._times("label_time")[0]
-        self.targets = self._times("target_time")[0]
+        given = {role: array for role in _TIMES if (array := self.column(role)) is not None}
+        read = times.read(self.state, {self.name(r): a for r, a in given.items()}, from_text)
+        self.times, self.dues, self.targets = (
+            read.ticks[self.name(role)] if role in given else None for role in _TIMES
+        )
+        self.time_style, self.unread_times = read.styles.get(self.name("time"), 0), read.unread
         for role, later in ("label_time", self.dues), ("target_time", self.targets):
             if self.times is None and later is not None:
                 raise ValueError(f"column {self.name(role)!r} needs a time column beside it")
@@ -123,17 +125,6 @@ class Log(abc.ABC):
         else:
             codes, groups = arrays.encode(parts[names[0]], names[0])
         return codes, list(map(self.state.groups.spelt if from_text else group_key, groups))
-
-    def _times(self, role: str) -> tuple[np.ndarray | None, int]:
-        if (array := self.column(role)) is None:
-            return None, 0
-        if not arrays.is_text(array):
-            return timestamps.ticks(array, self.name(role))
-        from ...text.times import read_column
-
-        ticks, style, unread = read_column(array, self.name(role))
-        self.unread_times = unread | self.unread_times
-        return ticks, style
 
     @abc.abstractmethod
     def event(self, row: int) -> tuple[Any, dict[str, Any], Any]:
