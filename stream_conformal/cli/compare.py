@@ -44,7 +44,7 @@ def compare(
 
     LOG is as for `run`. With --method, only that method and `split` are compared.
     """
-    from .feeding import Feeder, layout_for, reading
+    from .feeding import Feeder, reading
     from .ranking import Contest
     from .summary import describe_faults
 
@@ -53,7 +53,7 @@ def compare(
     with (
         tidy_termination(),
         notices(alerts=False),
-        reading(path, layout_for(settings, {"group": (), **names}), dialect) as log,
+        reading(path, engines["split"], {"group": (), **names}, dialect) as log,
         progress("Comparing", log.n_rows) as advance,
     ):
         feeders = {

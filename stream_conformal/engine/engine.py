@@ -15,7 +15,7 @@ from ..kernel.intake.event import LABELS, PREDICTS
 from ..results.records import Interval, LabelSet
 from ..results.status import Status
 from ..support import checks, journals
-from ..text import clock
+from ..text import clock, units
 from . import history, saving, slices, summary, upkeep
 from .context import Row
 from .groups import ClassKey, group_key
@@ -219,7 +219,9 @@ class Engine:
         now = NAN if time is None else self._intake.ticks(time)
         if target_time is not None:
             event = PREDICTS, y_pred, None, id, group, now, inputs
-            return self._intake.forecast(clock.ticks(target_time), *event, context=context)
+            return self._intake.forecast(
+                units.ticks_near(target_time, now), *event, context=context
+            )
         return self._intake.predict(
             PREDICTS, y_pred, None, id, group, now, inputs, NAN, None, context
         )
@@ -277,7 +279,9 @@ class Engine:
         now = NAN if time is None else self._intake.ticks(time)
         if target_time is not None:
             event = _STEP, y_pred, y, id, group, now, inputs
-            return self._intake.forecast(clock.ticks(target_time), *event, context=context)
+            return self._intake.forecast(
+                units.ticks_near(target_time, now), *event, context=context
+            )
         return self._intake.predict(_STEP, y_pred, y, id, group, now, inputs, NAN, None, context)
 
     def observe(self, id: Hashable, y: Any, *, time: clock.Time | None = None) -> bool | None:

@@ -21,7 +21,7 @@ from ..kernel.single import ARRIVED, IN_CONTEXT, NUMBERED, SUPPLIED, UNLOCKED
 from ..kernel.store import BLANK
 from ..results.records import Interval
 from ..support import checks
-from ..text import clock
+from ..text import clock, units
 from .context import checked
 from .groups import group_key
 from .intervals import Intervals
@@ -89,10 +89,12 @@ class Intake:
         """Convert an event's time. Alarms will spell times as the first one was spelt."""
         if time is None:
             return NAN
-        now = clock.ticks(time)
-        if self.state.clock[0] == clock.NEVER:
-            self.state.time_style = clock.spelling(time)
-        return now
+        moment, now = clock.ticks(time), self.state.clock[0]
+        if abs(moment - now) < units.NEAR:
+            return moment
+        if now == clock.NEVER:
+            self.state.time_style = units.spelling(time)
+        return units.ticks_near(time, now)
 
     def predict(
         self,
@@ -192,7 +194,10 @@ class Intake:
 
     def ask(self, work: Callable[[Hashable], Any], group: Any, context: Any, *times: Any) -> Any:
         """Call `work` with the group of a case that is not learnt, given its time and target."""
-        state, (time, target) = self.state, (NAN if t is None else clock.ticks(t) for t in times)
+        state, (time, target) = (
+            self.state,
+            (NAN if t is None else units.ticks_near(t, self.state.clock[0]) for t in times),
+        )
 
         def at_its_time() -> Any:
             key = group_key(group)
