@@ -1,9 +1,12 @@
 """Results on standard output, for people and for programs."""
 
 from collections.abc import Iterable, Sequence
+from itertools import starmap, zip_longest
 
 from ..display import to_json
 from .console import printable
+
+_WIDEST = 40  # a longer name goes on over more lines
 
 
 def as_json(result: object) -> str:
@@ -12,21 +15,22 @@ def as_json(result: object) -> str:
 
 def as_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns: names in the first, figures in the rest."""
-    from rich.console import Console
-    from rich.table import Table
+    from rich.cells import cell_len, chop_cells
 
-    table = Table(box=None, padding=(0, 0, 0, 2))
-    for index, heading in enumerate(headings):
-        table.add_column(
-            heading, justify="right" if index else "left", max_width=40, overflow="fold"
+    lines = [
+        parts
+        for row in (headings, *rows)
+        for parts in zip_longest(
+            *(chop_cells(printable(cell), _WIDEST) for cell in row), fillvalue=""
         )
-    for row in rows:
-        table.add_row(*map(printable, row))
-    # Wide enough for any row, so that the text is the same on a terminal and in a file.
-    console = Console(width=200, color_system=None, markup=False, emoji=False, highlight=False)
-    with console.capture() as capture:
-        console.print(table)
-    return capture.get().rstrip()
+    ]
+    widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
+
+    def padded(place: int, cell: str) -> str:
+        gap = " " * (widths[place] - cell_len(cell))
+        return f"  {gap}{cell}" if place else f"  {cell}{gap}"
+
+    return "\n".join("".join(starmap(padded, enumerate(line))).rstrip() for line in lines)
 
 
 def percent(share: float | None) -> str:

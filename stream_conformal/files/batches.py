@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
+from ..support import arrays
+
 BATCH_ROWS = 131_072
 BATCH_CELLS = 2_000_000
 
@@ -41,12 +43,7 @@ def rebatch(tables: Iterable[pa.Table], size: int) -> Iterator[pa.Table]:
 
 def decoded(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """A column's plain values, however they were packed."""
-    if pa.types.is_dictionary(column.type):
-        values = column.type.value_type
-        if pa.types.is_string_view(values):  # as polars packs them; Arrow cannot unpack these
-            values = pa.large_string()
-            column = column.cast(pa.dictionary(column.type.index_type, values))
-        return column.cast(values)
+    column = arrays.unpacked(column)
     if pa.types.is_string_view(column.type):
         return column.cast(pa.large_string())
     if pa.types.is_float16(column.type):

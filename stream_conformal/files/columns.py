@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from .problems import FileError, quote
 
@@ -36,6 +36,7 @@ def option_for(part: str) -> str:
     return "--group" if is_group(part) else "--" + part.replace("_", "-")
 
 
+@lru_cache(maxsize=1024)
 def _plain(name: str) -> str:
     """A name without the case, spaces and punctuation that people vary."""
     return re.sub(r"[\W_]", "", name).casefold() or name

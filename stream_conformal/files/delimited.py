@@ -1,6 +1,7 @@
 """CSV, parsed by pyarrow with every cell left as text."""
 
 import csv
+import re
 from array import array
 from collections.abc import Iterable, Iterator
 from functools import reduce
@@ -24,13 +25,17 @@ from .text import (
 )
 
 MAX_TITLE_LINES = 100
-SEPARATORS = ",;\t|"
+SEPARATORS, SPACES = ",;\t|", " "
+
+_SPACED_CELL = re.compile(r'(?:"[^"]*"|[^ \t\n])+')
 
 
 def read_csv(path: Path, scratch: Path, encoding: str, layout: Layout) -> Source:
     copy, n_lines = plain_copy(path, scratch, encoding)
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE))
-    body = _Body(copy, *_find_header(copy, layout))
+    header_line, separator, names = _find_header(copy, layout)
+    copy = _without_padding(copy) if separator == SPACES else copy
+    body = _Body(copy, header_line, separator, names)
     try:
         source = spool(body.tables(), scratch)
     except pa.ArrowInvalid:
@@ -64,18 +69,15 @@ def _find_header(copy: Path, layout: Layout) -> tuple[int, str, list[str]]:
     Dialect sniffers go by the shape of the lines, and take a padded title for the header.
     """
     with copy.open(encoding="utf-8") as file:
-        readings = (
-            (
-                number,
-                separator,
-                next(csv.reader([line], delimiter=separator, skipinitialspace=True)),
-            )
-            for number, line in enumerate(islice(file, MAX_TITLE_LINES + 1), start=1)
-            for separator in SEPARATORS
-        )
-        number, separator, names = max(
-            readings, key=lambda each: (layout.recognise(each[2]), len(each[2]), -each[0])
-        )
+        lines = list(islice(file, MAX_TITLE_LINES + 2))
+
+    def merit(reading: tuple[int, str, list[str]]) -> tuple[int, ...]:
+        number, separator, names = reading
+        known = layout.recognise(names)
+        is_comment = lines[number - 1].startswith("#")
+        return known, known > 0 and separator != SPACES, not is_comment, len(names), -number
+
+    number, separator, names = max(_readings(lines), key=merit)
     check_width(len(names))
     distinct: dict[str, None] = {}
     for position, name in enumerate(map(str.strip, names), start=1):
@@ -86,6 +88,36 @@ def _find_header(copy: Path, layout: Layout) -> tuple[int, str, list[str]]:
         distinct[name] = None
     layout.match(list(distinct))  # Under a wrong header, every line would seem broken.
     return number, separator, list(distinct)
+
+
+def _readings(lines: list[str]) -> Iterator[tuple[int, str, list[str]]]:
+    """Each way to take one of the first lines for the header."""
+    for number, line in enumerate(lines[: MAX_TITLE_LINES + 1], start=1):
+        present = [separator for separator in SEPARATORS if separator in line]
+        for separator in present or SEPARATORS[:1]:
+            yield number, separator, _split(line, separator)
+        if not present:
+            names = _split(_single_spaced(line.lstrip("# ")), SPACES)
+            below = next(filter(str.strip, lines[number:]), line)
+            # A title has spaces too, but not a row of as many cells under it.
+            if len(names) == len(_split(_single_spaced(below), SPACES)):
+                yield number, SPACES, names
+
+
+def _split(line: str, separator: str) -> list[str]:
+    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+
+
+def _single_spaced(line: str) -> str:
+    return " ".join(_SPACED_CELL.findall(line))
+
+
+def _without_padding(copy: Path) -> Path:
+    """pyarrow takes each space for a separator, so columns that are lined up need a new copy."""
+    tidy = copy.with_name("single-spaced")
+    with copy.open(encoding="utf-8") as lines, tidy.open("w", encoding="utf-8") as target:
+        target.writelines(_single_spaced(line) + "\n" for line in lines)
+    return tidy
 
 
 class _Body:

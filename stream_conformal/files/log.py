@@ -16,7 +16,7 @@ from .columns import TIMES, Layout, context_name, is_key
 from .conversion import Dialect, convert
 from .delimited import check_no_totals, read_csv
 from .formats import Format, format_of
-from .json_lines import read_json_lines
+from .json_lines import read_json
 from .problems import EXAMPLES_KEPT, Faults, FileError, Problems, quote
 from .sorting import sort
 from .sources import Source, read_arrow, read_parquet, read_parquet_folder, spool
@@ -165,7 +165,7 @@ def _read(path: Path, layout: Layout, dialect: Dialect, scratch: Path) -> Source
         case Format.CSV:
             return read_csv(path, scratch, dialect.encoding, layout)
         case Format.JSON_LINES:
-            return read_json_lines(path, scratch, dialect.encoding)
+            return read_json(path, scratch, dialect.encoding)
         case Format.PARQUET:
             source = read_parquet(path)
         case Format.ARROW:

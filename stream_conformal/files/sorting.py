@@ -13,11 +13,14 @@ from .batches import batch_rows
 def sort(batches: Iterator[pa.Table], by: Sequence[str], scratch: Path) -> Iterator[pa.Table]:
     """The rows of one or more batches in ascending order, with nulls last."""
     first = next(batches)
+    if (second := next(batches, None)) is None:  # starting DuckDB would take longer
+        yield first.sort_by([(name, "ascending") for name in by])
+        return
     schema = first.schema
     # DuckDB would hand back a UUID as text.
     kinds = [getattr(kind, "storage_type", kind) for kind in schema.types]
     plain = pa.schema([(f"c{index}", kind) for index, kind in enumerate(kinds)])
-    tables = (by_position(batch.columns).cast(plain) for batch in chain([first], batches))
+    tables = (by_position(batch.columns).cast(plain) for batch in chain([first, second], batches))
     keys = ", ".join(f"c{schema.get_field_index(name)}" for name in by)
     # A sort takes all the memory it is allowed, and cannot start without some for each column.
     with connect(scratch, megabytes=256 + len(schema) // 2) as database:

@@ -10,12 +10,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from ..support import arrays
 from ..text.database import literal, query
 from .batches import decoded, is_text
 from .formats import Format, compression_of, extension_of, format_of
 
 _FORMULA = r"^([\t\r]|\s*[-+=@])"
 _HARMLESS = r"^\s*[-+]?([\d.,]*([eE][-+]?\d+)?|inf)\s*$"
+_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+")|-?Infinity|-?NaN')
+# Under pyarrow's limit a whole batch of distinct numbers fits, and is slowly encoded for nothing.
+_DICTIONARY_BYTES = 2**16
 
 
 def write(batches: Iterable[pa.Table], path: Path, named_like: Path) -> None:
@@ -26,7 +30,9 @@ def write(batches: Iterable[pa.Table], path: Path, named_like: Path) -> None:
     with pa.output_stream(str(path), compression=compression_of(named_like)) as stream:
         match format_of(named_like):
             case Format.PARQUET:
-                with pq.ParquetWriter(stream, first.schema) as writer:
+                with pq.ParquetWriter(
+                    stream, first.schema, dictionary_pagesize_limit=_DICTIONARY_BYTES
+                ) as writer:
                     for batch in batches:
                         writer.write_table(batch)
             case Format.ARROW:
@@ -71,7 +77,7 @@ def printable(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _csv_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     column = printable(column)
-    if not is_text(column.type):
+    if not (is_text(column.type) and pc.any(pc.match_substring_regex(column, _FORMULA)).as_py()):
         return column
     return pc.if_else(
         pc.match_substring_regex(column, _HARMLESS),
@@ -81,15 +87,19 @@ def _csv_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 
 def _json_lines(batch: pa.Table) -> bytes:
-    """JSON has no infinity, so an unbounded end is null."""
+    """JSON has no infinity, so that is written as null, at any depth."""
     batch = _unpacked(batch)
     pairs = [
         f"{literal(field.name)}, "
         + (f"if(isfinite(c{n}), c{n}, NULL)" if pa.types.is_floating(field.type) else f"c{n}")
         for n, field in enumerate(batch.schema)
     ]
-    lines = _select(f"json_object({', '.join(pairs)})::VARCHAR", batch.columns)
-    return "".join(line + "\n" for line in lines.to_pylist()).encode()
+    lines = _select(f"json_object({', '.join(pairs)})::VARCHAR || chr(10)", batch.columns)
+    data, ends = arrays.raw_text(arrays.whole(lines))
+    text = data[ends[0] : ends[-1]].tobytes()
+    if any(map(pa.types.is_nested, batch.schema.types)) and (b"Infinity" in text or b"NaN" in text):
+        return _NOT_FINITE.sub(lambda found: found[1] or b"null", text)
+    return text
 
 
 def _select(expression: str, columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:

@@ -14,14 +14,20 @@ import pyarrow.compute as pc
 _FLOAT = pa.float64()
 
 
-def whole(column: pa.ChunkedArray) -> pa.Array:
-    """Return a column as one array of plain values."""
+def unpacked(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Return the values of a column that may be a dictionary."""
     if pa.types.is_dictionary(column.type):
         values = column.type.value_type
         if pa.types.is_string_view(values):  # which pyarrow cannot take from
             values = pa.large_string()
             column = column.cast(pa.dictionary(column.type.index_type, values))
         column = column.cast(values)
+    return column
+
+
+def whole(column: pa.ChunkedArray) -> pa.Array:
+    """Return a column as one array of plain values."""
+    column = unpacked(column)
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
@@ -84,7 +90,13 @@ def encode(array: pa.Array, name: str) -> tuple[np.ndarray, list[Hashable]]:
     except pa.ArrowNotImplementedError:
         raise ValueError(f"column {name!r} must hold plain values, not {array.type}") from None
     codes = raw(encoded.indices, np.int32).astype(np.int64)
-    values = encoded.dictionary.to_pylist()
+    try:
+        values = encoded.dictionary.to_pylist()
+    except OverflowError:
+        raise ValueError(
+            f"column {name!r} has a date or a duration that Python cannot hold, such as one "
+            "outside the years 1 to 9999: correct it, or make the column text"
+        ) from None
     if array.null_count:
         codes[nulls(array)] = len(values)
     return codes, [*values, None]

@@ -33,10 +33,8 @@ _YEAR_FIRST_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m"]
 _CLOCKS = [" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %H%M%S"]
 _ZONES = ["", "%z", " %z"]
 # No abbreviations but UTC's: CST, IST and BST each name several zones.
-_ISO = (
-    r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
-    r"(Z|[+-]\d\d(:?\d\d)?| UTC| [A-Z]\w+/[\w/+-]+)?)?"
-)
+_ISO = r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?| UTC)?)?)?"
+_ISO_NAMED = r"\d{4}-\d\d?-\d\d?[T ]\d\d?:\d\d(:\d\d(\.\d+)?)? [A-Z]\w+/[\w/+-]+"
 _ISO_HOUR = r"^(\d{4}-\d\d-\d\d[T ]\d\d)(Z|[+-]\d\d(:?\d\d)?)?$"
 
 
@@ -72,10 +70,12 @@ def time(cell: str, date_order: str | None) -> str:
         return f"try_strptime({bare}, [{', '.join(map(literal, formats))}])::TIMESTAMPTZ"
 
     by_numbers = parsed(_NUMERIC_DATES[date_order])
+    # Named zones are cast apart, since DuckDB 1 applies one to later cells that have none.
     return rf"""CASE
         WHEN regexp_full_match({cell}, '{_ISO}') THEN try_cast({cell} AS TIMESTAMPTZ)
+        WHEN regexp_full_match({cell}, '{_ISO_NAMED}') THEN try_cast({cell} AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '{_ISO_HOUR}')
-            THEN try_cast(regexp_replace({cell}, '{_ISO_HOUR}', '\1:00\2') AS TIMESTAMPTZ)
+            THEN try_cast(regexp_replace({cell}, '{_ISO_HOUR}', '\1:00:00\2') AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '^(\d{{4}}[-/.]|\d{{8}}[T ])') THEN {parsed(_YEAR_FIRST_DATES)}
         WHEN regexp_matches({cell}, '^({IN_EITHER_ORDER}|\d+\.\d+\.\d\d)') THEN {by_numbers}
         WHEN regexp_matches({cell}, '\pL{{3}}.* ?\d') THEN {parsed(_CLEAR_DATES)} END"""

@@ -44,8 +44,8 @@ def test_time_spellings(cell, read_times):
 
 
 def test_a_named_zone_holds_for_its_own_cell_only(read_times):
-    times = read_times("2024-01-31 09:00:00 Asia/Tokyo", "2024-01-31 09:00:00")
-    assert times == [datetime(2024, 1, 31, 0), datetime(2024, 1, 31, 9)]
+    times = read_times("2024-01-31 09:00:00 Asia/Tokyo", "2024-01-31 09:00:00", "2024-02-01")
+    assert times == [datetime(2024, 1, 31, 0), datetime(2024, 1, 31, 9), datetime(2024, 2, 1)]
 
 
 def test_epoch_numbers_are_left_for_the_engine(read_times):

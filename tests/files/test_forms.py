@@ -143,3 +143,45 @@ def test_folder_of_parquet_files(save, read):
     columns, faults = read(save("", "log/_SUCCESS").parent, BY_SHOP)
     assert columns == {"y_pred": [1, 1.5, 3], "y": [1, None, 3], "group": ["01", "01", "1"]}
     assert faults[0].startswith("row 1 of shop=01/part-10.parquet: y is 'two'")
+
+
+SPACED = [row.replace(" ", "T").replace("0.5,", "0.5,NA").split(",") for row in (HEADER, *ROWS)]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        lines("# variable: y", "# units: degrees, by time", *map(" ".join, SPACED)),
+        lines(*("".join(f"{cell:>22}" for cell in row) + " " for row in SPACED)),
+        "# " + lines(*map(" ".join, SPACED)),
+        lines(*(" ".join(f'"{cell.replace("T", " ")}"' for cell in row) for row in SPACED)),
+    ],
+    ids=["under comments", "lined up", "as numpy saves it", "quoted"],
+)
+def test_spaces_between_cells(text, save, read):
+    assert read(save(text, "log.txt"), BY_SHOP) == (EXPECTED, [])
+
+
+def test_a_title_that_names_columns_is_no_header(save, read):
+    assert read(save("y_pred and y by time and id\ny_pred,y\n1,2\n"))[0] == {
+        "y_pred": [1],
+        "y": [2],
+    }
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_json_array(indent, save, read):
+    text = json.dumps(pa.table(COLUMNS).to_pylist(), default=str, indent=indent)
+    assert read(save("\N{BOM}" + text, "log.json"), BY_SHOP) == (EXPECTED, [])
+
+
+def test_json_objects_over_several_lines(save, read):
+    rows = (json.dumps(row, default=str, indent=2) for row in pa.table(COLUMNS).to_pylist())
+    assert read(save(lines(*rows), "log.json"), BY_SHOP) == (EXPECTED, [])
+
+
+def test_an_array_may_be_longer_than_a_line_may(save, read):
+    rows = [{"y_pred": 1, "y": n} for n in range(60_000)] + [{"y_pred": 1, "y": "x"}]
+    columns, faults = read(save(json.dumps(rows), "log.json"))
+    assert columns["y"] == [*range(60_000), None]
+    assert faults == ["item 60001: y is 'x', not a number with a decimal point"]

@@ -90,7 +90,12 @@ def test_a_header_alone_is_a_log_of_no_rows(save):
         ("log.csv", "id,y_pred,y\na,1,2\nb,1,2\nTotal,2,4\n", "line 4 looks like a row of totals"),
         ("log.csv", "Title\nguess;actual\n1;2\n", "among 'guess', 'actual'"),
         ("log.jsonl", '{"y_pred": 1, "y": 2, "": 3}', "empty name"),
-        ("log.json", '[{"y_pred": 1, "y": 2}]', "one object on each line"),
+        ("log.json", "[[1, 2]]", "an object for each row"),
+        ("log.json", '[{"y_pred": 1, "y": 2}, 3]', "item 2 is not a JSON object"),
+        ("log.json", '[{"y_pred": 1, "y": 2}, {"y_pred": 1', "not valid JSON"),
+        ("log.json", '[{"y_pred": 1, "y": 2},', "not valid JSON"),
+        ("log.json", '[{"y_pred": 1, "y": 2}]\n[{"y_pred": 1, "y": 2}]', "not valid JSON"),
+        ("log.txt", "# unit: C\nguess  actual\n1 2\n", "among 'guess', 'actual'"),
         ("log.jsonl", '{"y_pred": 1, "y": 2}\n{"y_pred": 1, "Y": 2}', "only in letter case"),
     ],
 )

@@ -58,3 +58,10 @@ def test_json_lines_are_strict_json(written):
 def test_dictionaries_may_differ_between_batches(name, load, written):
     batches = [{"shop": pa.array([shop]).dictionary_encode()} for shop in ("=a", "b")]
     assert load(written(name, *batches)).to_pydict() == {"shop": ["=a", "b"]}
+
+
+def test_json_has_no_infinity_at_any_depth(written):
+    text = 'Infinity, \\" NaN'
+    batch = {"list": [[math.inf, 1.5]], "record": [{"NaN": [-math.inf, math.nan], "text": text}]}
+    row = json.loads(written("out.jsonl", batch).read_text(), parse_constant=pytest.fail)
+    assert row == {"list": [None, 1.5], "record": {"NaN": [None, None], "text": text}}
