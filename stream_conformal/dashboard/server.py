@@ -2,17 +2,20 @@
 
 import asyncio
 import concurrent.futures
+import functools
 import ipaddress
 import logging
 import socket
 import sys
 import threading
+from typing import cast
 
 from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from ..display import CLIENT_SECONDS
 from ..support import checks
+from .connections import Gate
 
 if sys.platform == "win32":
     from asyncio import new_event_loop
@@ -86,9 +89,11 @@ class Server:
         )
         await runner.setup()
         try:
-            await web.SockSite(runner, listener, backlog=_BACKLOG).start()
+            gate = functools.partial(Gate, cast(web.Server, runner.server))
+            site = await self._loop.create_server(gate, sock=listener, backlog=_BACKLOG)
             self._started.set_result(None)
             await self._closing.wait()
+            site.close()
         finally:
             await runner.cleanup()
 

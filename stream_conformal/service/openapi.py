@@ -22,7 +22,7 @@ _POST_REFUSALS = {
 
 
 def describe(responder: Responder, has_token: bool) -> dict[str, Any]:
-    refusals = {400: "The host name is unknown."}
+    refusals = {400: "The host name is unknown.", 503: "Too many connections are open."}
     refusals |= {401: "The token is missing or wrong."} if has_token else {}
 
     def get(id: str, summary: str, content: dict[str, Any]) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def describe(responder: Responder, has_token: bool) -> dict[str, Any]:
         "getHealth",
         "Whether events can be taken.",
         {JSON: _object(status={"const": "ok"})},
-        {400: refusals[400], 503: "The journal cannot be written."},
+        {400: refusals[400], 503: "The journal cannot be written, or the server is full."},
     )
     status = _object(
         **{name: {"type": "string"} for name in ("state", "level", "verdict", "advice")},

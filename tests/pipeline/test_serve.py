@@ -275,3 +275,21 @@ def test_memory_is_flat_among_bad_requests():
             server.load(itertools.islice(requests, count), 64, math.inf, ok=(b"2", b"4"))
             sizes.append(pipeline.megabytes(server.process))
     assert sizes[1] - sizes[0] < 8
+
+
+def test_connections_past_the_limit_are_refused(serve):
+    limit = "from stream_conformal.dashboard import connections; connections.MAX_CONNECTIONS = 3"
+    event, body = {"y_pred": 1, "y": 2}, b'{"y_pred": 1}'
+    with serve(before=limit) as server, contextlib.ExitStack() as stack:
+        held = [stack.enter_context(server.connect()) for _ in range(3)]
+        refused = stack.enter_context(server.connect())
+        with refused.makefile("rb") as reply:
+            head, _, text = reply.read().partition(b"\r\n\r\n")
+        assert head.startswith(b"HTTP/1.1 503")
+        assert b"Retry-After: 1" in head
+        assert json.loads(text) == {"error": "over the limit of 3 open connections"}
+        held[0].sendall(HEAD + b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        assert held[0].recv(99).startswith(b"HTTP/1.1 200")
+        stack.close()
+        wait_for(lambda: server.post(event)[0] == 200)
+        assert server.status()["labels"] == 1
