@@ -6,7 +6,16 @@ from ..kernel.layout.slices import MAX_CONTEXT
 from .batches import Events, take_events, warm_up_batches
 from .cases import Whole
 from .compiling import compile_jobs
-from .engine import ALL, Engine, begin_save, intake_of, needs_no_sorting, process_file_rows, view_of
+from .engine import (
+    ALL,
+    Engine,
+    begin_save,
+    intake_of,
+    needs_no_sorting,
+    process_file_rows,
+    process_stream_rows,
+    view_of,
+)
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
@@ -54,6 +63,7 @@ __all__ = [
     "intake_of",
     "needs_no_sorting",
     "process_file_rows",
+    "process_stream_rows",
     "salts",
     "severity",
     "split_key",

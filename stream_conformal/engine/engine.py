@@ -327,10 +327,8 @@ class Engine:
         """
         from .tables import process
 
-        names = [context] if isinstance(context, str) else context
-        named = None if names is None else {name: name for name in names}
         return process(
-            self._intake, table, group, columns, strict, on_bad_row, False, named, p_values
+            self._intake, table, group, columns, strict, on_bad_row, False, context, p_values
         )
 
     def flush(self) -> None:
@@ -618,6 +616,23 @@ def process_file_rows(
 
     named = context or {}
     return process(engine._intake, table, group, {}, False, on_bad_row, True, named, tally=tally)
+
+
+def process_stream_rows(
+    engine: Engine,
+    table: "pa.Table",
+    group: str | Sequence[str] | None,
+    on_bad_row: Callable[[int, str], object],
+    context: str | Sequence[str] | None = None,
+    **columns: str | None,
+) -> "pa.Table":
+    """Call `process` on a stream's next rows. A label that is no class spoils only its row."""
+    from .tables import process
+
+    tally = LabelTally(refuses=False)
+    return process(
+        engine._intake, table, group, columns, False, on_bad_row, False, context, tally=tally
+    )
 
 
 def needs_no_sorting(times: "pa.ChunkedArray", rows_before: int) -> bool:

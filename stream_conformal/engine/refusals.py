@@ -13,7 +13,9 @@ _REPEATS = 10  # of one label, before it may be a class under another name
 class LabelTally:
     """Counts the labels of a table, which may come in parts, and those that are no class."""
 
-    def __init__(self) -> None:
+    def __init__(self, refuses: bool = True) -> None:
+        self.refuses = refuses
+        """Whether a part may be refused whole. A stream's part is too small to judge by."""
         self._classes: dict[Hashable, None] = {}
         self._taken: Counter[Hashable] = Counter()
         self._refused: Counter[Hashable] = Counter()

@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from stream_conformal.pipeline.spark.bucket import CARRIED, TIE_BREAK, Bucket
+from stream_conformal.pipeline.spark.bucket import CARRIED, ERROR, TIE_BREAK, Bucket
 
 SCHEMA = pa.schema({"n": pa.int32(), "y_pred": pa.float64(), "y": pa.float64()})
 BUCKET = Bucket(SCHEMA, "n", None, 4, {}, {"alpha": 0.5})
@@ -46,3 +46,30 @@ def test_a_checkpoint_is_refused_under_other_options(change, reason):
     list(BUCKET((0,), [chunk(1, 0, 1.0)], state))
     with pytest.raises(ValueError, match=reason):
         list(dataclasses.replace(BUCKET, **change)((0,), [chunk(2, 0, 1.0)], state))
+
+
+def answered_in_parts(log, size, **options):
+    bucket = Bucket(log.schema, "n", None, 4, {}, {"score": "lac"} | options)
+    engine, log = bucket.engine(), log.append_column(CARRIED, pa.array([b""] * len(log)))
+    parts = [bucket.answer(engine, log.slice(start, size)) for start in range(0, len(log), size)]
+    assert len({part.schema for part in parts}) == 1
+    return pa.concat_tables(parts)
+
+
+@pytest.mark.parametrize("size", [1, 20, 120])
+def test_labels_that_are_no_class_spoil_only_their_rows(size):
+    ys = [7] * 60 + [1, 7, 1] * 20
+    answers = answered_in_parts(pa.table({"n": range(120), "y_pred": [0.7] * 120, "y": ys}), size)
+    assert answers[ERROR].is_valid().to_pylist() == [y == 7 for y in ys]
+    assert answers["labels"][-1].as_py() == [1]
+
+
+@pytest.mark.parametrize("options", [{}, {"classes": ["a", "b"], "probabilities": True}])
+def test_a_micro_batch_may_lack_a_class(options):
+    maps = [{"a": 1.0}] * 60 + [{"a": 0.3, "b": 0.7}] * 60
+    y_pred = pa.array(maps, pa.map_(pa.string(), pa.float64()))
+    log = pa.table({"n": range(120), "y_pred": y_pred, "y": ["b"] * 120})
+    parts, whole = (answered_in_parts(log, size, **options) for size in (60, 120))
+    assert parts[ERROR].null_count == 120
+    for name in "covered", "state":
+        assert parts[name].to_pylist() == whole[name].to_pylist()

@@ -41,13 +41,15 @@ def process(
     strict: bool,
     on_bad_row: Callable[[int, str], object] | None,
     from_text: bool,
-    context: Mapping[str, str] | None,
+    context: str | Sequence[str] | Mapping[str, str] | None,
     p_values: bool = False,
     tally: LabelTally | None = None,
 ) -> pa.Table:
     """A caller that has the table in parts gives a `tally`, and checks it after the last."""
     state, table = intake.state, as_table(source, intake.state.settings.classifies)
     groups = [group] if isinstance(group, str) else list(group or ())
+    names = [context] if isinstance(context, str) else context
+    columns = names if names is None or isinstance(names, Mapping) else {n: n for n in names}
     kind = SetLog if state.settings.classifies else IntervalLog
 
     def work() -> pa.Table:
@@ -58,7 +60,7 @@ def process(
                 log.count_labels(labels := tally or LabelTally())
                 if tally is None:
                     labels.check()
-            log.read_context(context)
+            log.read_context(columns)
             if p_values:
                 log.p_values = np.full(log.count, np.nan)
             if log.may_leak:

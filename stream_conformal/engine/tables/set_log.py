@@ -80,15 +80,7 @@ class SetLog(Log):
         numbers = np.array([*map(ids.number_of_label, present), np.nan], float)
         self.ys = numbers[self.y_codes] if self.has_labels else np.broadcast_to(np.nan, self.count)
         strangers = [code for code, place in enumerate(places) if place == len(self.labels)]
-        if self.labels and present and len(strangers) == len(present):
-            lanes = self.state.store.lanes
-            known = lanes["seen"].any() or lanes["pending"].any()
-            if not known or np.count_nonzero(self.y_columns != UNLABELLED) >= _ENOUGH_LABELS:
-                cure = "; name them with classes=" if self.is_whole else ""
-                raise ValueError(
-                    f"no label in column {self.name('y')!r} (such as {present[0]!r}) is one of "
-                    f"the classes {', '.join(map(repr, self.labels[:20]))}{cure}"
-                )
+        self._only_strangers = bool(self.labels and present) and len(strangers) == len(present)
         self._refused = {code for code in strangers if self._is_refused(present[code])}
         if self._refused:
             self.bad_label = np.isin(self.y_codes, [*self._refused])
@@ -96,7 +88,23 @@ class SetLog(Log):
             if self._place_of(label) == len(self.labels):
                 self.state.notices.warn_once(f"class_alphas names {label!r}, which the log lacks.")
 
+    def _objection(self) -> str | None:
+        """Say so if no label is a class, and the columns are likely to be wrong."""
+        if not self._only_strangers:
+            return None
+        lanes = self.state.store.lanes
+        is_new = not (lanes["seen"].any() or lanes["pending"].any())
+        if not is_new and np.count_nonzero(self.y_columns != UNLABELLED) < _ENOUGH_LABELS:
+            return None
+        cure = "; name them with classes=" if self.is_whole else ""
+        return (
+            f"no label in column {self.name('y')!r} (such as {self.y_values[0]!r}) is one of "
+            f"the classes {', '.join(map(repr, self.labels[:20]))}{cure}"
+        )
+
     def count_labels(self, tally: LabelTally) -> None:
+        if tally.refuses and (objection := self._objection()):
+            raise ValueError(objection)
         counts = np.bincount(self.y_codes, minlength=len(self.y_values)).tolist()
         taken: Counter[Hashable] = Counter()
         for code, label in enumerate(self.y_values[:-1]):

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
-from ...engine import Engine, group_key
+from ...engine import Engine, group_key, process_stream_rows
 
 TIE_BREAK, CARRIED = "_conformal_tie_break", "_conformal_row"
 LATE, ERROR = "conformal_late", "conformal_error"
@@ -76,8 +76,8 @@ class Bucket:
         unplaced = table.slice(len(table) - table[self.sequence].null_count)
         table = table.filter(placed)
         errors: list[str | None] = [None] * len(table)
-        answered = engine.process(
-            table, group=self.group, on_bad_row=errors.__setitem__, **self.columns
+        answered = process_stream_rows(
+            engine, table, self.group, errors.__setitem__, **self.columns
         )
         late = pa.array(self._late(engine, table, errors), pa.bool_())
         answered = answered.append_column(LATE, late)
