@@ -178,3 +178,29 @@ def test_the_trace_keeps_the_latest_labels_in_order_across_its_wrap():
         engine.process(pa.table({"y_pred": 0 * ys, "y": ys}))
         assert (trace.read()["y"].tolist(), trace.lost) == (ys[-5:].tolist(), lost)
         start += count
+
+
+@pytest.mark.parametrize("role", ["id", "group", "context"])
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("s"), pa.timestamp("s", "UTC")])
+def test_a_date_that_python_cannot_hold_is_named(role, kind):
+    far = pa.array([2**31 - 1 if kind == pa.date32() else 2**40], kind)
+    engine = sc.Engine()
+    with pytest.raises(ValueError, match=r"column 'day' has a date.*years 1 to 9999"):
+        engine.process({"day": far, "y_pred": [1.0], "y": [1.0]}, **{role: "day"})
+    assert engine.to_bytes() == sc.Engine().to_bytes()
+
+
+@pytest.mark.parametrize(
+    "id", [np.datetime64("20000-01-01"), dt.datetime.fromisoformat("0001-01-01T00:00+05:00")]
+)
+def test_a_far_date_is_an_id_like_any_other(id):
+    engine = sc.Engine()
+    engine.predict(1.0, id=id)
+    assert engine.observe(id, 1.0)
+
+
+@pytest.mark.parametrize("rows", [[], [[]], [None]])
+def test_a_map_whose_keys_are_no_labels_is_named(rows):
+    y_pred = pa.array(rows, pa.map_(pa.list_(pa.int64()), pa.float64()))
+    with pytest.raises(ValueError, match="keys in column 'y_pred' must be labels"):
+        sc.Engine(score="lac").process({"y_pred": y_pred, "y": pa.nulls(len(rows))})

@@ -21,13 +21,17 @@ def identity_of(value: Any) -> str:
         return f"{{{','.join(sorted(map(identity_of, value)))}}}"
     if isinstance(value, (np.datetime64, np.timedelta64)) and type(value.item()) is int:
         coarser = value.astype(f"{value.dtype.char}8[us]")
-        return identity_of(coarser) if coarser == value else repr(value)
+        fits = coarser == value and type(coarser.item()) is not int  # as Python's own type
+        return identity_of(coarser) if fits else repr(value)
     if isinstance(value, np.generic):
         return identity_of(value.item())
     if isinstance(value, numbers.Number) and (ratio := _ratio(value)):
         return "{:x}/{:x}".format(*ratio)
     if isinstance(value, dt.datetime):
-        return (value.astimezone(dt.UTC) if value.tzinfo else value).isoformat()
+        try:
+            return (value.astimezone(dt.UTC) if value.tzinfo else value).isoformat()
+        except OverflowError:  # in UTC it is outside the years 1 to 9999
+            return repr(value - dt.datetime.min.replace(tzinfo=dt.UTC)) + " after the year 1"
     if type(value).__repr__ is object.__repr__:
         return f"{type(value).__name__} {hash(value)}"
     return repr(value)

@@ -113,6 +113,8 @@ def _by_class(classes: pa.Array, found: dict[str, pa.Array]) -> Probabilities:
 def _of_map(
     y_pred: pa.Array, name: str, kind: pa.DataType, named: Sequence[Hashable]
 ) -> Probabilities:
+    if pa.types.is_nested(y_pred.type.key_type):
+        raise ValueError(f"the keys in column {name!r} must be labels, not {y_pred.type.key_type}")
     pairs = y_pred.cast(pa.list_(pa.struct([y_pred.type.key_field, y_pred.type.item_field])))
     keys, values = pairs.flatten().flatten()
     codes, labels = arrays.encode(keys, name)
