@@ -153,9 +153,7 @@ class EventReader:
                     events.append(self._read_one(line))
                     indices.append(index)
             except (ValueError, msgspec.DecodeError) as error:
-                on_bad_line(
-                    index, _NOT_A_NUMBER.sub(r"the text in '\2' is not a number", str(error))
-                )
+                on_bad_line(index, _in_plain_words(str(error)))
         return indices, events
 
     def _read_one(self, line: bytes) -> Event:
@@ -174,6 +172,12 @@ class EventReader:
             raise
         except msgspec.DecodeError:
             return msgspec.convert(read_loosely(line), self._kind, strict=False)
+
+
+def _in_plain_words(error: str) -> str:
+    if error == "Expected `object`, got `array`":
+        return "an array, where one object is needed; jq -c '.[]' puts each on a line of its own"
+    return _NOT_A_NUMBER.sub(r"the text in '\2' is not a number", error)
 
 
 def _check_limits(line: bytes) -> None:

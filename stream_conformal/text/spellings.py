@@ -49,15 +49,21 @@ def is_blank(cell: str) -> str:
 
 
 def number(cell: str, decimal_mark: str) -> str:
-    """A number with this decimal mark, and perhaps with another between thousands."""
+    """A number with this decimal mark, and perhaps with another between thousands.
+
+    Accountants' (3.5) and 3.5- are negative.
+    """
     other = "," if decimal_mark == "." else "."
     minus = "\N{MINUS SIGN}"
     grouped = rf"[1-9]\d{{0,2}}([{other}{_THOUSANDS}]\d{{3}})+"
-    pattern = rf"[-+{minus}]?({grouped}|\d*)([{decimal_mark}]\d*)?([eE][-+]?\d+)?"
+    size = rf"({grouped}|\d*)([{decimal_mark}]\d*)?([eE][-+]?\d+)?"
+    signed, owed = literal(f"[-+{minus}]?{size}"), literal(rf"\({size}\)|{size}-")
     plain = f"translate({cell}, {literal(decimal_mark + minus + other + _THOUSANDS)}, '.-')"
     return f"""coalesce(
         try_cast(if(contains({cell}, '{other}') OR contains({cell}, '_'), NULL, {cell}) AS DOUBLE),
-        try_cast(if(regexp_full_match({cell}, {literal(pattern)}), {plain}, NULL) AS DOUBLE))"""
+        try_cast(CASE WHEN regexp_full_match({cell}, {signed}) THEN {plain}
+            WHEN regexp_full_match({cell}, {owed})
+                THEN '-' || trim({plain}, '()-') END AS DOUBLE))"""
 
 
 def time(cell: str, date_order: str | None) -> str:

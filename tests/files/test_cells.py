@@ -89,7 +89,9 @@ def test_another_column_settles_the_decimal_mark(save, read):
     assert read(save("y_pred;y\n1.234;2,5\n"))[0] == {"y_pred": [1234], "y": [2.5]}
 
 
-@pytest.mark.parametrize("cell", ["about 3", "#DIV/0!", "(3.5)", "3.5-", "1_000", "1.5", "1 23"])
+@pytest.mark.parametrize(
+    "cell", ["about 3", "#DIV/0!", "(-3,5)", "-3,5-", "()", "1_000", "1.5", "1 23"]
+)
 def test_a_stray_cell_is_reported_with_its_line(cell, save, read):
     text = f"Title\ny_pred;y\n\n1,5;2\n1\n;\n1,5;{cell}\n1,5;4\n"
     columns, faults = read(save(text))
@@ -101,8 +103,8 @@ def test_a_stray_cell_is_reported_with_its_line(cell, save, read):
 
 
 def test_a_whole_kind_of_cell_is_not_dropped(save, read):
-    with pytest.raises(ValueError, match=r"line 3: y is '\(2.5\)'.*20 of that column's 80"):
-        read(save("y_pred,y\n" + "1,2\n1,(2.5)\n1,2\n1,2\n" * 20))
+    with pytest.raises(ValueError, match=r"line 3: y is '2.5 CR'.*20 of that column's 80"):
+        read(save("y_pred,y\n" + "1,2\n1,2.5 CR\n1,2\n1,2\n" * 20))
 
 
 def test_json_lines_faults_have_their_lines(save, read):

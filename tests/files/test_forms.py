@@ -48,6 +48,8 @@ FORMS = {
     "thousands commas": CLEAN.replace("1234.5", '"1,234.5"'),
     "exponents": CLEAN.replace("1234.5", "1.2345E+03"),
     "typographic minus": CLEAN.replace("-2.25", "\N{MINUS SIGN}2.25"),
+    "negatives in brackets": CLEAN.replace("-2.25", "(2.25)"),
+    "trailing minus": EUROPEAN.replace("-2,25", "2,25-"),
     "byte-order mark and CRLF": "\N{BOM}" + CLEAN.replace("\n", "\r\n"),
     "mixed line ends": CLEAN.replace("\n", "\r\n", 1).replace("25\n", "25\r").rstrip(),
     "header case and spaces": lines("ID, Time ,SHOP,Y Pred,Y ", *ROWS),

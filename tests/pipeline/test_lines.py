@@ -26,7 +26,7 @@ BAD_LINES = [
     (b"id,y_pred", "not JSON at character 1"),
     (b'{"id": 1, "y_pred": 1', "not JSON"),
     (b'{"y_pred": 1} {"y_pred": 2}', "not JSON"),
-    (b"[1, 2]", "Expected `object`"),
+    (b"[1, 2]", "an array, where one object is needed"),
     (b'{"id": 1, "prediction": 1}', "neither 'y_pred' nor 'y'"),
     (b'{"y": 1}', "a label needs 'id'"),
     (b'{"y_pred": "1,5"}', "the text in 'y_pred' is not a number"),
