@@ -15,8 +15,8 @@ from ..files.log import Log, open_log
 from ..files.problems import Problems
 from ..files.times import Timing
 from ..formulas.scores import Score
+from ..support.arrays import is_number
 from ..text.labels import CALIBRATED_PREFIX
-from ..text.timestamps import is_number
 from ..text.units import ASK, EARLIEST_EPOCH
 from .console import logger, progress
 
@@ -74,7 +74,7 @@ class Feeder:
             *log.absent_predictions,
             *_clashing(log.names if mind_names else [], engine.settings),
         ]
-        if "cutoff" in map(str.casefold, log.names):  # the engine says if it is being misread
+        if "cutoff" in map(str.casefold, log.names):  # so that the engine can warn of a leak
             self._empty_columns.append("cutoff")
 
     def answer(self, inputs: pa.Table, rows: pa.ChunkedArray) -> pa.Table:
@@ -111,7 +111,7 @@ class Feeder:
 
 
 def _clashing(names: Sequence[str], settings: Settings) -> set[str]:
-    """The file's names that the engine must see in order to keep clear of them."""
+    """The file's columns that are named like an answer, so that the engine prefixes its own."""
     lowered = (name.lower() for name in names)  # SQL engines take State and state for one name.
     ours = *_ANSWERS, *settings.level_columns
     clashing = (name for name in lowered if name.endswith(ours) or CALIBRATED_PREFIX in name)

@@ -5,10 +5,10 @@ from pathlib import Path
 import pyarrow as pa
 
 from ..engine import Engine
-from ..files.batches import is_text
 from ..files.fingerprints import fingerprints
 from ..files.log import Log
 from ..files.problems import quote
+from ..support.arrays import is_text
 from .console import printable
 
 LOGS_REMEMBERED = 10_000

@@ -1,4 +1,4 @@
-"""What ``stream`` and ``serve`` share: their options, their outlets and their last words."""
+"""What ``stream`` and ``serve`` share: their options, their outlets and their closing summary."""
 
 from __future__ import annotations
 
@@ -19,7 +19,15 @@ from ..results.alert import Alert
 from ..results.spelling import counted
 from .console import say
 from .kafka import Kafka, kafka_options
-from .options import FILE, column_options, dates_option, duration, engine_options, gathered
+from .options import (
+    FILE,
+    column_options,
+    dates_option,
+    duration,
+    engine_options,
+    gathered,
+    listed_names,
+)
 from .state import columns_on_trial
 
 if TYPE_CHECKING:
@@ -28,11 +36,6 @@ if TYPE_CHECKING:
     from ..pipeline.responder import Responder
 
 _SWITCH_SECONDS = 0.0005
-
-
-def _fields(context: click.Context, option: click.Option, lists: tuple[str, ...]) -> list[str]:
-    fields = (field.strip() for each in lists for field in each.split(","))
-    return list(dict.fromkeys(filter(None, fields)))
 
 
 _reading_options = gathered(
@@ -50,7 +53,7 @@ _reading_options = gathered(
             ["--pass-through", "passed"],
             metavar="FIELD,...",
             multiple=True,
-            callback=_fields,
+            callback=listed_names,
             help="Copy these fields of a prediction to its answer.",
         ),
     ],
@@ -158,7 +161,7 @@ def short_pauses() -> Iterator[None]:
     """Keep the interpreter from holding answers up."""
     usual = sys.getswitchinterval()
     gc.freeze()  # or each full collection would visit numba's objects
-    sys.setswitchinterval(_SWITCH_SECONDS)  # an answer waits this long for a busy thread, often
+    sys.setswitchinterval(_SWITCH_SECONDS)  # how long a busy thread may delay an answer
     try:
         yield
     finally:

@@ -104,7 +104,7 @@ def _groups(
     return tuple(dict.fromkeys(filter(None, columns))) if columns else None
 
 
-def _context(
+def listed_names(
     context: click.Context, option: click.Option, lists: tuple[str, ...]
 ) -> tuple[str, ...] | None:
     columns = (column.strip() for each in lists for column in each.split(","))
@@ -213,7 +213,7 @@ _CONTEXT = _option(
     "--context",
     metavar="COLUMN,...",
     multiple=True,
-    callback=_context,
+    callback=listed_names,
     help="Audit coverage by these columns, alert on their slices, and shape adaptive intervals.",
 )
 

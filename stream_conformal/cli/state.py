@@ -59,7 +59,7 @@ def with_saved_columns(
 def columns_on_trial(
     engine: Engine, names: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """``with_saved_columns``, and the notes that it would make, for when the names prove right."""
+    """Do as ``with_saved_columns``, but return its notes, to be saved once lines fit the names."""
     before, engine.notes = engine.notes, dict(engine.notes)
     try:
         names = with_saved_columns(engine, names)

@@ -30,7 +30,7 @@ class Cells:
     def choose(
         self, columns: Sequence[str], rivals: Sequence[Reading], only_if: str = "", clear: str = ""
     ) -> tuple[int, str | None]:
-        """Which of two readings fits more cells; and, if neither, a cell that they dispute.
+        """The index of the reading that fits more cells. On a tie, also a cell where they differ.
 
         The columns are read as far as the first batch that tells the readings apart. Only cells
         that match the pattern ``only_if`` are looked at. The pattern ``clear`` matches tidy

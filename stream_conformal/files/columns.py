@@ -113,8 +113,8 @@ class Layout:
                 )
             elif part in self._named:
                 raise self._missing(part, columns)
-        # With --y time, or --group id, a column is not also what its name suggests.
-        # But a time may well serve as an id.
+        # With --y time, the column named time is the label and not also the time.
+        # An id or a group may still share its column with a time or a number.
         claimed = {(found[part], is_key(part)) for part in self._named if part in found}
         found = {
             part: column
@@ -143,7 +143,7 @@ class Layout:
         present = {*found, *([PROBABILITIES] if has_classes else [])}
         absent = [part for part in (*self.predictions, "y") if part not in present]
         only_labels = absent == list(self.predictions) and "id" in found
-        # A spare column may be the absent one under another name, so then the user has to say.
+        # An unused column may be the missing one under another name, so ask unless there is none.
         is_meant = set(found.values()) == set(columns) or any(
             self.names.get(part) == "" for part in (*absent, "y_pred" if only_labels else "y")
         )

@@ -7,9 +7,10 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ..support.arrays import is_text
 from ..text import spellings
 from ..text.readings import UTC, Reading, as_name, label, number, time
-from .batches import batch_rows, decoded, is_text
+from .batches import batch_rows, decoded
 from .cells import Cells
 from .columns import TIMES, Layout, context_name, is_key
 from .probabilities import MAPPINGS, reading_for
@@ -45,7 +46,7 @@ def convert(
         for part, column in columns.items()
         if context_name(part) and not (is_text_file and _holds_numbers(source, cells, column))
     }
-    # The engine spells ids and groups. In a typed file, a text label is what its writer meant.
+    # Left as text: ids and groups, which the engine tidies, and the labels of a typed file.
     verbatim = {
         *filter(is_key, columns),
         *categories,
@@ -147,7 +148,7 @@ def _decimal_mark(cells: Cells, numbers: dict[str, str], separator: str | None) 
     winner, disputed = cells.choose(
         list(numbers.values()), rivals, only_if="[.,]", clear=_NOT_THOUSANDS
     )
-    # 1.234 is a decimal to everyone but those who put semicolons between cells.
+    # 1.234 is in doubt only between semicolons, which go with decimal commas.
     if disputed and ("," in disputed or separator == ";"):
         raise FileError(
             f"{quote(disputed)} may hold a decimal mark or a thousands mark, and no other number "

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..engine import needs_no_sorting
-from .batches import batch_rows, is_text, rebatch
+from ..support.arrays import is_text
+from .batches import batch_rows, rebatch
 from .cells import check_cells
 from .columns import TIMES, Layout, context_name, is_key
 from .conversion import Dialect, convert
@@ -145,7 +146,7 @@ class Log:
         """Sum up the faults found in reading, and the rows that the engine would not take."""
         examples = dict(bad_rows.examples)
         for cells in self._unreadable.values():
-            examples |= cells.examples  # The cell says more than the row that it spoilt.
+            examples |= cells.examples  # A bad cell explains its bad row.
         rows = sorted(examples)[:EXAMPLES_KEPT]
         broken = self._source.broken_lines
         places = self._source.locate(rows)
@@ -187,6 +188,6 @@ def _ascends(inputs: Source) -> bool:
         falls = len(times) > 1 and pc.any(pc.less(times[1:], times[:-1])).as_py()
         if falls and not needs_no_sorting(times, before):
             return False
-        # Enough to see past the strays that may end a batch.
+        # Three times are kept, since the last two may be mistyped dates.
         latest, before = times[-3:].chunks, before + len(batch)
     return True

@@ -114,8 +114,8 @@ def read_arrow(path: Path) -> Source:
                 stored = map(reader.get_batch, range(reader.num_record_batches))
             else:
                 stored = reader = pa.ipc.open_stream(file)
-            yield pa.RecordBatch.from_arrays(
-                [pa.nulls(0, field.type) for field in reader.schema], schema=reader.schema
+            yield pa.record_batch(
+                [pa.nulls(0, t) for t in reader.schema.types], schema=reader.schema
             )
             yield from stored
 
@@ -132,7 +132,17 @@ def spool(tables: Iterable[pa.Table], scratch: Path) -> Source:
     tables = iter(tables)
     first = next(tables)
     options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
-    with pa.ipc.new_stream(str(path), first.schema, options=options) as writer:
+    schema, n_rows = first.schema, 0
+    with pa.ipc.new_stream(str(path), schema, options=options) as writer:
         for table in chain([first], tables):
             writer.write_table(table)
-    return read_arrow(path)
+            n_rows += len(table)
+
+    def read(names: list[str]) -> Iterator[pa.RecordBatch]:
+        wanted = pa.ipc.IpcReadOptions(
+            included_fields=list(map(schema.get_field_index, names)), use_threads=False
+        )
+        with pa.OSFile(str(path)) as file:
+            yield from (part.select(names) for part in pa.ipc.open_stream(file, options=wanted))
+
+    return Source(schema, n_rows, read)

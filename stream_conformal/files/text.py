@@ -1,4 +1,4 @@
-"""What CSV and JSON Lines files share: encodings, compression, and limits."""
+"""What CSV and JSON files share: encodings, compression, and limits."""
 
 import codecs
 import io

@@ -31,7 +31,7 @@ class Timing:
 def with_one_unit(inputs: Source, timing: Timing) -> tuple[Source, dict[str, Problems]]:
     """Make timestamps or durations of all but plain epoch numbers, and find any that fail."""
     kinds = {part: inputs.schema.field(part).type for part in TIMES if part in inputs.schema.names}
-    parts = [part for part, kind in kinds.items() if timestamps.is_number(kind)]
+    parts = [part for part, kind in kinds.items() if arrays.is_number(kind)]
     if not parts:
         return inputs, {}
     unit = timing.unit

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 
 from ..support import arrays
 from ..text.database import literal, query
-from .batches import decoded, is_text
+from .batches import decoded
 from .formats import Format, compression_of, extension_of, format_of
 
 _FORMULA = r"^([\t\r]|\s*[-+=@])"
@@ -77,7 +77,9 @@ def printable(column: pa.ChunkedArray) -> pa.ChunkedArray:
 def _csv_cells(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     column = printable(column)
-    if not (is_text(column.type) and pc.any(pc.match_substring_regex(column, _FORMULA)).as_py()):
+    if not (
+        arrays.is_text(column.type) and pc.any(pc.match_substring_regex(column, _FORMULA)).as_py()
+    ):
         return column
     return pc.if_else(
         pc.match_substring_regex(column, _HARMLESS),

@@ -80,7 +80,7 @@ class Webhook:
                 raise OSError(f"it answered with status {status}")
 
     def flush(self) -> None:
-        """`send` has waited."""
+        """There is nothing to do, since `send` waits for delivery."""
 
 
 class Courier:
@@ -113,10 +113,10 @@ class Courier:
             self._change.notify_all()
 
     def flush(self) -> None:
-        """Nothing waits for a courier."""
+        """Return at once, so that a slow outlet cannot delay a checkpoint."""
 
     def close(self) -> None:
-        """Give what is left a little time."""
+        """Wait a few seconds for the queue to empty, and count the rest as lost."""
         with self._change:
             if not self._change.wait_for(lambda: not self._count, CLOSING_SECONDS):
                 self._lose(self._count, "time ran out")

@@ -19,7 +19,7 @@ logger = logging.getLogger("stream_conformal")
 
 
 class Rejects:
-    """Logs bad events, and sends each to the outlets. The log rests `quiet` seconds after one."""
+    """Logs bad events, and sends each to the outlets. At most one in `quiet` seconds is logged."""
 
     def __init__(self, outlets: Sequence[Outlet] = (), quiet: float = 0.0) -> None:
         self._outlets, self._quiet = outlets, quiet

@@ -29,7 +29,8 @@ class Responder:
     With `stamp`, an event that has no time takes that of its arrival. The fields in `passed` are
     copied to the answers.
 
-    The engine's notes get the names, and any further `notes`, only once lines have borne them out.
+    The names and any `notes` go in the engine's notes only once a line has fitted them, so that a
+    mistyped option is not saved.
     """
 
     def __init__(

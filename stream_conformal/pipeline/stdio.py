@@ -41,7 +41,7 @@ class LineSource:
         return self._batch(lines + self._rest())
 
     def saved(self) -> None:
-        """A pipe has nobody to tell."""
+        """A pipe has no position to commit."""
 
     def _take(self, size: int, timeout: float) -> list[bytes]:
         if self._can_wait and not select.select([self._file], [], [], timeout)[0]:

@@ -103,7 +103,7 @@ class Service(registry.Collector):
 
 
 def _media_type(request: web.Request) -> str:
-    """A form cannot send these types, and a page's script cannot without our consent."""
+    """Take only JSON types, which a browser will not post from another site unasked."""
     kind = request.headers.get(hdrs.CONTENT_TYPE, "").partition(";")[0].strip().lower()
     if kind != JSON and kind not in JSON_LINES:
         raise RefusedError(415, f"the Content-Type must be {JSON} or {JSON_LINES[0]}")

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import xxhash
 
+from ..support.atomic import sync_folder_of
 from ..support.journals import segment_of, segments_of
 
 MAGIC, VERSION = b"SCJOURNL", 1
@@ -41,7 +42,7 @@ class Journal:
             # Events may hold more than the state keeps of them, so only the owner may read.
             self._file = os.open(segment_of(self._state, self._number), _FLAGS, 0o600)
         if not self._size:
-            _sync_folder(self._state)
+            sync_folder_of(self._state)
             self._write(self._file, self._start)
         self._write(self._file, _framed(record, self._size))
 
@@ -73,7 +74,7 @@ def remove(state: Path, before: float = float("inf")) -> None:
     if spent := [path for number, path in segments_of(state).items() if number < before]:
         for path in spent:
             path.unlink()
-        _sync_folder(state)
+        sync_folder_of(state)
 
 
 def size_of(state: Path) -> int:
@@ -133,12 +134,3 @@ def _has_record(data: mmap.mmap, offset: int) -> bool:
     while (offset := data.find(MARK, offset)) >= 0 and _record_at(data, offset) is None:
         offset += 1
     return offset >= 0
-
-
-def _sync_folder(state: Path) -> None:
-    if os.name == "posix":  # elsewhere a folder cannot be opened
-        folder = os.open(state.resolve().parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)

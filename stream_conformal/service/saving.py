@@ -15,7 +15,7 @@ from . import journal
 from .receipts import Receipts
 from .records import NOTE, Heading
 
-_REST_PER_COPY = 200  # so that by default fewer than 1% of requests meet a copy
+_REST_PER_COPY = 200  # so that copying the state delays few requests
 
 
 class JournalledCheckpoints(Checkpoints):

@@ -31,8 +31,14 @@ def whole(column: pa.ChunkedArray) -> pa.Array:
     return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
-def is_text(array: pa.Array) -> bool:
-    return array.type in (pa.string(), pa.large_string(), pa.string_view())
+def is_text(kind: pa.DataType) -> bool:
+    if pa.types.is_dictionary(kind):
+        kind = kind.value_type
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
 
 
 def raw(array: pa.Array, kind: Any) -> np.ndarray:
@@ -72,7 +78,7 @@ def numbers(array: pa.Array, name: str) -> np.ndarray:
             return np.full(len(array), math.nan)
         if types.is_decimal(kind):
             array = array.cast(pa.string())  # the direct cast misses the nearest float
-        elif not (types.is_integer(kind) or types.is_floating(kind) or types.is_boolean(kind)):
+        elif not (is_number(kind) or types.is_boolean(kind)):
             raise ValueError(f"column {name!r} must hold numbers, not {kind}")
         array = array.cast(_FLOAT, safe=False)
     return blank_nulls(raw(array, np.float64), array)
@@ -113,6 +119,15 @@ def encode_together(columns: Mapping[str, pa.Array]) -> tuple[np.ndarray, list[H
         places = (divmod(pair, len(values)) for pair in pairs.dictionary.to_pylist())
         tuples = [(*tuples[earlier], values[last]) for earlier, last in places]
     return codes, [*tuples]
+
+
+def codes_present(codes: np.ndarray, count: int) -> list[int]:
+    """Return those of `count` codes that occur, in order of their first rows."""
+    if count == 1 or not len(codes):
+        return [0] if len(codes) else []
+    first = np.full(count, len(codes))
+    np.minimum.at(first, codes, np.arange(len(codes)))
+    return np.argsort(first)[: np.count_nonzero(first < len(codes))].tolist()
 
 
 def _bits(mask: np.ndarray) -> pa.Buffer:

@@ -34,8 +34,13 @@ def replacing(path: Path) -> Iterator[Path]:
         yield temporary
         _sync(temporary, os.O_RDWR)
         temporary.replace(path)
+    sync_folder_of(path)
+
+
+def sync_folder_of(path: Path) -> None:
+    """Make the creation, renaming or removal of files beside `path` survive a power cut."""
     if os.name == "posix":  # elsewhere a folder cannot be opened
-        _sync(path.parent, os.O_RDONLY)
+        _sync(path.resolve().parent, os.O_RDONLY)
 
 
 def remove_leftovers(path: Path) -> None:

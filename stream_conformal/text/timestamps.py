@@ -9,10 +9,6 @@ from . import clock, units
 _NANOSECONDS = {"s": 10**9, "ms": 10**6, "us": 10**3, "ns": 1}
 
 
-def is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind)
-
-
 def ticks(array: pa.Array, name: str, unit: str | None = None) -> tuple[np.ndarray, int]:
     """Return event times, with NaN for null, and their `clock` style. `unit` is for numbers."""
     if pa.types.is_date(array.type):

@@ -21,9 +21,8 @@ class ContextColumns:
 
     def _read_column(self, name: str, array: pa.Array) -> tuple[np.ndarray, list[Any] | None]:
         """Return numbers and None, or codes and the value of each."""
-        kind, types, known = array.type, pa.types, self._context.columns.get(name)
-        is_number = types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
-        if is_number and not (known and known.categories):
+        known = self._context.columns.get(name)
+        if arrays.is_number(array.type) and not (known and known.categories):
             return arrays.numbers(array, name), None
         codes, values = arrays.encode(array, name)
         return codes, [value_of(value, name) for value in values]
@@ -61,9 +60,7 @@ class ContextColumns:
     ) -> np.ndarray:
         """Admit them in the order in which they first come, as single events would."""
         seen = codes if predicts.all() else codes[predicts]
-        first = np.full(len(values), len(seen))
-        np.minimum.at(first, seen, np.arange(len(seen)))
         numbers = np.zeros(len(values))
-        for code in np.argsort(first)[: np.count_nonzero(first < len(seen))].tolist():
+        for code in arrays.codes_present(seen, len(values)):
             numbers[code] = self._context.admit(column, values[code])
         return numbers[codes]

@@ -34,7 +34,7 @@ class Log(abc.ABC):
     predicted: np.ndarray
     """Which rows have a prediction, good or bad."""
     suspect: np.ndarray
-    """Which rows may be bad. The per-event checks have the last word, and give the reason."""
+    """Which rows may be bad. The checks of a single event decide, and give the reason."""
     bad_label: np.ndarray | bool = False
 
     def __init__(
@@ -81,7 +81,7 @@ class Log(abc.ABC):
         return is_prompt and "cutoff" in self.names
 
     def read_context(self, names: Mapping[str, str] | None) -> None:
-        """Labels alone need not bring the columns. None is those that the engine knows."""
+        """Read the context columns; by default, those that the engine knows. Labels need none."""
         if names is None:
             names = {name: name for name in self.state.context.columns if name in self.names}
         names = {} if self.brings_only_labels else names
@@ -152,7 +152,7 @@ def _keys(ids: pa.Array, name: str, from_text: bool) -> np.ndarray:
     kind, types = ids.type, pa.types
     if types.is_integer(kind) and kind != pa.uint64():
         result = keys.keys_of_numbers(arrays.raw(ids.cast(pa.int64()), np.int64))
-    elif arrays.is_text(ids):
+    elif arrays.is_text(kind):
         result = keys.keys_of_texts(*arrays.raw_text(ids), from_text)
     else:
         codes, values = arrays.encode(ids, name)

@@ -38,7 +38,7 @@ def is_in_order(times: np.ndarray, moves: int, reach: float = LEAST_REACH) -> bo
 def _only_strays_are_misplaced(times: np.ndarray, moves: int, reach: float) -> bool:
     """Say whether the rows are a stream with a few mistyped dates, which sorting would gather.
 
-    Left where they are, each is contradicted by the next row, as it would be among single events.
+    Left in place, each is set aside when the next row goes back to the usual time.
     """
     lead = times - np.minimum.accumulate(times[::-1])[::-1]
     misplaced = np.flatnonzero(lead)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...kernel.intake.event import LABELS, PREDICTS
 from ...kernel.join.keys import NO_ID
+from ...support.arrays import codes_present
 from ..panels import TOO_FAR, when_due
 from .log import Log, Rows, select
 from .order import in_order
@@ -104,12 +105,12 @@ def _admit_groups(
     groups, names = log.state.groups, log.group_names
     is_whole = isinstance(rows, slice) and label_only is None and log.count > 0
     if is_whole and len(names) <= groups.room:
-        return _present(log.group_codes, len(names)), {}
+        return codes_present(log.group_codes, len(names)), {}
     order = np.arange(log.count)[rows]
     if label_only is not None:
         order = order[~label_only[order]]
     codes = np.broadcast_to(select(log.group_codes, order), len(order))
-    present = _present(codes, len(names))
+    present = codes_present(codes, len(names))
     new = [names[code] for code in present if names[code] not in groups.numbers]
     refused = set(list(dict.fromkeys(new))[groups.room :])
     if not refused:
@@ -119,12 +120,3 @@ def _admit_groups(
     reasons = (groups.no_room_for(names[code]) for code in theirs)
     admitted = [code for code in present if names[code] not in refused]
     return admitted, dict(zip(order.tolist(), reasons, strict=True))
-
-
-def _present(codes: np.ndarray, count: int) -> list[int]:
-    """Return the codes that occur, in order of their first rows."""
-    if count == 1 or not len(codes):
-        return [0] if len(codes) else []
-    first = np.full(count, len(codes))
-    np.minimum.at(first, codes, np.arange(len(codes)))
-    return np.argsort(first)[: np.count_nonzero(first < len(codes))].tolist()

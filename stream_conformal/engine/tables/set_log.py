@@ -136,7 +136,7 @@ class SetLog(Log):
         is_named = self.state.settings.classes and self.source is None
         if is_named and all(gaps is not None for gaps in self.gaps):
             self.suspect |= np.all(self.gaps, axis=0)  # type: ignore[arg-type]
-        # A model that knows no class yet has still predicted, unless the row can be a label's.
+        # A row with no probabilities is an untrained model's prediction or, with an id, a label.
         self.predicted = np.full(self.count, not self.brings_only_labels)
         if self.source is not None:
             self.predicted = ~arrays.nulls(self.source)
@@ -164,7 +164,7 @@ class SetLog(Log):
             return None, {}, y
         if self.suspect[row]:
             y_pred = self.source[row].as_py()
-            count = self.scorer.cases.read(y_pred)[0].count  # to refuse it in its own terms
+            count = self.scorer.cases.read(y_pred)[0].count  # raises if the cell itself is bad
             if count != len(given):
                 raise ValueError(
                     f"y_pred has {count:,} classes, where most rows have {len(given):,}"

@@ -23,7 +23,7 @@ def read(state: State, columns: Mapping[str, pa.Array], is_settled: bool) -> Tim
     """Read columns by name. If the unit `is_settled`, any numbers left are epoch numbers."""
     times, columns = Times({}, {}, {}), dict(columns)
     for name, array in columns.items():
-        if arrays.is_text(array):
+        if arrays.is_text(array.type):
             from ...text.times import read_column
 
             columns[name], unread = read_column(array, name)
@@ -31,7 +31,7 @@ def read(state: State, columns: Mapping[str, pa.Array], is_settled: bool) -> Tim
     numbers = {
         name: arrays.numbers(array, name)
         for name, array in columns.items()
-        if timestamps.is_number(array.type)
+        if arrays.is_number(array.type)
     }
     unit = _unit(state, numbers) if numbers and not is_settled else None
     for name, array in columns.items():
