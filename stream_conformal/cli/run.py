@@ -33,7 +33,7 @@ _out_option = click.option(
 def run(**arguments: Any) -> None:
     """Answer every prediction in a log, and sum up.
 
-    LOG is a Parquet, Arrow, CSV or JSON Lines file, or a folder of Parquet files. It has the
+    LOG is a Parquet, Arrow, CSV or JSON file, or a folder of Parquet files. It has the
     columns y_pred and y, and may have id, time, label_time and target_time.
     """
     run_log(**arguments)

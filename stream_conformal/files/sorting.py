@@ -17,8 +17,11 @@ def sort(batches: Iterator[pa.Table], by: Sequence[str], scratch: Path) -> Itera
         yield first.sort_by([(name, "ascending") for name in by])
         return
     schema = first.schema
-    # DuckDB would hand back a UUID as text.
-    kinds = [getattr(kind, "storage_type", kind) for kind in schema.types]
+    # DuckDB would hand back a UUID as text, and a duration as a calendar interval.
+    kinds = [
+        pa.int64() if pa.types.is_duration(kind) else getattr(kind, "storage_type", kind)
+        for kind in schema.types
+    ]
     plain = pa.schema([(f"c{index}", kind) for index, kind in enumerate(kinds)])
     tables = (by_position(batch.columns).cast(plain) for batch in chain([first, second], batches))
     keys = ", ".join(f"c{schema.get_field_index(name)}" for name in by)

@@ -155,3 +155,11 @@ def test_digits_beside_epoch_numbers(command):
     log = log_of([int(day.strftime("%Y%m%d")) for day in DAYS], label_time=seconds)
     right = processed(log_of(DAYS, label_time=due))
     assert processed(log) == ran(command, log) == streamed(log) == right
+
+
+@pytest.mark.usefixtures("small_batches")
+def test_a_long_log_of_day_numbers_is_sorted(command):
+    days = np.random.default_rng(0).permutation(300)
+    right = processed(log_of(days * 86_400), **FORTNIGHT)
+    assert ran(command, log_of(days), "--window", "14d", "--time-unit", "d") == right
+    assert pq.read_table("out.parquet")["time"].to_pylist() == list(map(str, days))
