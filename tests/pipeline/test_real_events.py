@@ -38,7 +38,7 @@ def test_dotted_names_reach_nested_fields_and_literal_keys(stream):
     assert answers == by_calls(sc.Engine(), steps(60))
     assert sc.Engine.load("state").status("x").labels == 60
     stream([{"y_pred": 1, "a": {"b": {"c": "x"}}}, [1], events[0]], "--y", "a.b.c")
-    assert ["'a.b.c' is not a number" in stream.skipped[0], "`object`" in stream.skipped[1]] == [
+    assert ["'a.b.c' is not a number" in stream.skipped[0], "an array" in stream.skipped[1]] == [
         True,
         True,
     ]
