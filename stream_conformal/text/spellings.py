@@ -33,10 +33,8 @@ _YEAR_FIRST_DATES = ["%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y-%m"]
 _CLOCKS = [" %H:%M:%S", " %H:%M", "", " %H:%M:%S.%f", " %I:%M:%S %p", " %I:%M %p", " %H%M%S"]
 _ZONES = ["", "%z", " %z"]
 # No abbreviations but UTC's: CST, IST and BST each name several zones.
-_ISO = (
-    r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?)?"
-    r"(Z|[+-]\d\d(:?\d\d)?| UTC| [A-Z]\w+/[\w/+-]+)?)?"
-)
+_ISO = r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?| UTC)?)?)?"
+_ISO_NAMED = r"\d{4}-\d\d?-\d\d?[T ]\d\d?:\d\d(:\d\d(\.\d+)?)? [A-Z]\w+/[\w/+-]+"
 _ISO_HOUR = r"^(\d{4}-\d\d-\d\d[T ]\d\d)(Z|[+-]\d\d(:?\d\d)?)?$"
 
 
@@ -51,15 +49,21 @@ def is_blank(cell: str) -> str:
 
 
 def number(cell: str, decimal_mark: str) -> str:
-    """A number with this decimal mark, and perhaps with another between thousands."""
+    """A number with this decimal mark, and perhaps with another between thousands.
+
+    Accountants' (3.5) and 3.5- are negative.
+    """
     other = "," if decimal_mark == "." else "."
     minus = "\N{MINUS SIGN}"
     grouped = rf"[1-9]\d{{0,2}}([{other}{_THOUSANDS}]\d{{3}})+"
-    pattern = rf"[-+{minus}]?({grouped}|\d*)([{decimal_mark}]\d*)?([eE][-+]?\d+)?"
+    size = rf"({grouped}|\d*)([{decimal_mark}]\d*)?([eE][-+]?\d+)?"
+    signed, owed = literal(f"[-+{minus}]?{size}"), literal(rf"\({size}\)|{size}-")
     plain = f"translate({cell}, {literal(decimal_mark + minus + other + _THOUSANDS)}, '.-')"
     return f"""coalesce(
         try_cast(if(contains({cell}, '{other}') OR contains({cell}, '_'), NULL, {cell}) AS DOUBLE),
-        try_cast(if(regexp_full_match({cell}, {literal(pattern)}), {plain}, NULL) AS DOUBLE))"""
+        try_cast(CASE WHEN regexp_full_match({cell}, {signed}) THEN {plain}
+            WHEN regexp_full_match({cell}, {owed})
+                THEN '-' || trim({plain}, '()-') END AS DOUBLE))"""
 
 
 def time(cell: str, date_order: str | None) -> str:
@@ -72,10 +76,12 @@ def time(cell: str, date_order: str | None) -> str:
         return f"try_strptime({bare}, [{', '.join(map(literal, formats))}])::TIMESTAMPTZ"
 
     by_numbers = parsed(_NUMERIC_DATES[date_order])
+    # Named zones are cast apart, since DuckDB 1 applies one to later cells that have none.
     return rf"""CASE
         WHEN regexp_full_match({cell}, '{_ISO}') THEN try_cast({cell} AS TIMESTAMPTZ)
+        WHEN regexp_full_match({cell}, '{_ISO_NAMED}') THEN try_cast({cell} AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '{_ISO_HOUR}')
-            THEN try_cast(regexp_replace({cell}, '{_ISO_HOUR}', '\1:00\2') AS TIMESTAMPTZ)
+            THEN try_cast(regexp_replace({cell}, '{_ISO_HOUR}', '\1:00:00\2') AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '^(\d{{4}}[-/.]|\d{{8}}[T ])') THEN {parsed(_YEAR_FIRST_DATES)}
         WHEN regexp_matches({cell}, '^({IN_EITHER_ORDER}|\d+\.\d+\.\d\d)') THEN {by_numbers}
         WHEN regexp_matches({cell}, '\pL{{3}}.* ?\d') THEN {parsed(_CLEAR_DATES)} END"""
