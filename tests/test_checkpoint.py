@@ -83,7 +83,7 @@ def flipped(data, position):
         (lambda data: data[:-1], "truncated"),
         (lambda data: data + b"\n", "altered"),
         (lambda data: flipped(data, len(data) // 2), "altered"),
-        (lambda data: flipped(data, 9), "version 515 is newer"),
+        (lambda data: flipped(data, 9), "version 516 is newer"),
         (lambda data: pickle.dumps({}), "not a stream_conformal checkpoint"),
     ],
 )

@@ -131,12 +131,13 @@ def test_many_slices_raise_no_more_alerts_than_one():
 
 
 def test_memory_is_bounded_for_any_number_of_values():
-    engine, sizes = sc.Engine(monitor=False), []
+    engine, with_few = sc.Engine(monitor=False), sc.Engine(monitor=False)
     for batch in range(3):
-        users = [f"u{batch}-{n}" for n in range(5000)]
-        engine.process(pa.table(log(5000) | {"user": users}), context="user")
-        sizes.append(len(engine.to_bytes()))
-    assert sizes[2] - sizes[0] < 4000  # the history's 20 new periods, and no more for 10,000 users
+        rows = log(5000)
+        for each, tag in (engine, batch), (with_few, "few" if batch else 0):
+            users = [f"u{tag}-{n * (tag != 'few')}" for n in range(5000)]
+            each.process(pa.table(rows | {"user": users}), context="user")
+    assert len(engine.to_bytes()) == len(with_few.to_bytes())  # nothing for 10,000 more users
     assert labels_of(engine, "user")["(other)"] == 15_000 - 254
 
 

@@ -3,12 +3,7 @@
 from ..kernel.ids import check_id
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE, REVISES
 from ..kernel.layout.slices import MAX_CONTEXT
-from .batches import Events, take_events, warm_up_batches
-from .cases import Whole
-from .compiling import compile_jobs
-from .engine import (
-    ALL,
-    Engine,
+from .access import (
     begin_save,
     intake_of,
     needs_no_sorting,
@@ -16,6 +11,10 @@ from .engine import (
     process_stream_rows,
     view_of,
 )
+from .batches import Events, take_events, warm_up_batches
+from .cases import Whole
+from .compiling import compile_jobs
+from .engine import ALL, Engine
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted

@@ -1,6 +1,5 @@
 """The engine: intervals or label sets for any model's predictions."""
 
-import math
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
@@ -22,11 +21,9 @@ from .groups import ClassKey, group_key
 from .intake import NAN, Intake
 from .methods import Method
 from .notices import AlertCallback, Callback, logger
-from .refusals import LabelTally
 from .settings import Settings
 from .state import REARRANGING, State
 from .trace import Trace
-from .view import View
 
 if TYPE_CHECKING:
     import numpy as np
@@ -58,22 +55,23 @@ def _checked_callbacks(callbacks: dict[str, Any]) -> dict[str, Any]:
 class Engine:
     """Puts a conformal interval or label set around predictions, and learns from their labels.
 
-    If a group's window and its next case are exchangeable, which takes a frozen model and label
-    delays unrelated to the errors, that case is covered with probability at least 1 - `alpha`.
+    A *label* is the true value. Each group keeps a *window* of its past errors. If those and the
+    next case are exchangeable (their order tells nothing), that case is covered with probability at
+    least 1 - `alpha`. This requires a frozen model, and label delays unrelated to the errors.
     Any thread may call any method. Bad input raises a `ValueError` and changes nothing.
 
     Parameters
     ----------
     alpha
-        The share of labels that may be missed.
+        The share of labels that may fall outside: 0.1 gives 90% intervals.
     alphas
-        Further levels, nested with the first: each answer's `levels`, and columns like `upper_95`.
+        More values of alpha, nested: each answer's `levels`, or columns like `upper_95`.
     side
-        `upper` or `lower` for that bound alone, which then gets the whole of `alpha`.
+        `upper` or `lower` to get only that bound, which is missed `alpha` of the time.
     y_min, y_max
         What a label can be. Every answer stays inside, and a label outside is reported.
     window
-        The scores to calibrate on: the last so many, or `Fixed`, `Timed` or `Expanding`.
+        Which past errors to use: the last so many, or `Fixed`, `Timed` or `Expanding`.
     score
         How an error is measured: `absolute`, `signed`, `scaled`, `relative` or `cqr` for intervals;
         `lac`, `aps` or `raps` for label sets; or a `Score` or `LabelScore` of your own.
@@ -86,15 +84,15 @@ class Engine:
     arl
         The least mean number of labels between false alarms.
     tolerance
-        How far the miss rate may pass `alpha` without harm. By default a fifth of `alpha`.
+        How far the miss rate may exceed `alpha` before harm is reported. By default alpha / 5.
     on_alarm
         What an alarm does to the window: `flag` (nothing), `trim` or `reset`.
     seed
-        For the random draws of the monitor, `aps` and `raps`.
+        Seeds the random draws of the monitor, `aps` and `raps`.
     max_pending
-        The most predictions that may wait for a label. Past it, a fair sample of them does.
+        The most predictions that may wait for a label. Beyond it, a random sample is kept.
     max_age
-        How long one may wait, as a timedelta or in seconds of event time.
+        How long a prediction waits for its label, as a timedelta or in seconds of event time.
     max_groups
         The most groups. An event for a further one is refused.
     class_conditional
@@ -102,8 +100,8 @@ class Engine:
     allow_empty
         Whether a label set may be empty. If not, it gets the likeliest label.
     classes
-        The labels that a sequence of probabilities stands for, if not 0, 1, 2... One probability
-        is that of the second.
+        The class names, in the order of the probabilities, if not 0, 1, 2... A single probability
+        is that of the second class.
     class_alphas
         Classes' own levels, such as `{"fraud": 0.01}`. It turns on `class_conditional`.
     max_error
@@ -393,7 +391,7 @@ class Engine:
     ) -> float:
         """Return the conformal p-value of a label, without learning it. O(log m), amortised.
 
-        It is above alpha just when the interval at that level holds the label.
+        It is above alpha exactly when the interval at that level holds the label.
         """
         scorer = self._intake.scorer
         work = partial(scorer.p_value, scorer.check(y_pred, inputs), y)
@@ -480,7 +478,8 @@ class Engine:
     def recalibrate(self, group: Hashable = ALL) -> None:
         """Empty the window, restart the tests and clear `broken`, for every group or for one.
 
-        Labels for earlier predictions then count in the figures, but are not learnt.
+        Call it after retraining. Labels for earlier predictions then count in the figures, but are
+        not learnt.
         """
         if group is ALL:
             self._state.change(upkeep.recalibrate_all, self._state)
@@ -518,7 +517,7 @@ class Engine:
         return self._state.turn(REARRANGING, upkeep.expire_groups, self._state, span)
 
     def trace(self, capacity: int = 65_536) -> Trace:
-        """Start noting each label beside its interval, for a display to read."""
+        """Start recording each label beside its interval, for a display to read."""
         return Trace(self._state, checks.whole(capacity, "capacity", most=10**8))
 
     def to_bytes(self) -> bytes:
@@ -583,63 +582,3 @@ class Engine:
 
     def _repr_html_(self) -> str:
         return self.status()._repr_html_()
-
-
-def intake_of(engine: Engine) -> Intake:
-    """Return the way in, for an adapter."""
-    return engine._intake
-
-
-def view_of(engine: Engine) -> View:
-    """Return what a display may read."""
-    return View(engine._state)
-
-
-def begin_save(engine: Engine, path: Path) -> Callable[[], None]:
-    """Copy the state now, and return what writes that copy, for any thread to call."""
-    return engine._saver.begin(engine.notes, path)
-
-
-def process_file_rows(
-    engine: Engine,
-    table: "pa.Table",
-    group: Sequence[str],
-    on_bad_row: Callable[[int, str], object],
-    context: Mapping[str, str] | None = None,
-    tally: LabelTally | None = None,
-) -> "pa.Table":
-    """Call `process` on rows from a file, whose ids and groups are as `text.names` spells them.
-
-    `context` has the table's column for each name. With `tally`, the caller checks the labels.
-    """
-    from .tables import process
-
-    named = context or {}
-    return process(engine._intake, table, group, {}, False, on_bad_row, True, named, tally=tally)
-
-
-def process_stream_rows(
-    engine: Engine,
-    table: "pa.Table",
-    group: str | Sequence[str] | None,
-    on_bad_row: Callable[[int, str], object],
-    context: str | Sequence[str] | None = None,
-    **columns: str | None,
-) -> "pa.Table":
-    """Call `process` on a stream's next rows. A label that is no class spoils only its row."""
-    from .tables import process
-
-    tally = LabelTally(refuses=False)
-    return process(
-        engine._intake, table, group, columns, False, on_bad_row, False, context, tally=tally
-    )
-
-
-def needs_no_sorting(times: "pa.ChunkedArray", rows_before: int) -> bool:
-    """Say whether `process` would leave a run of a file's times in its order, strays and all."""
-    from ..support import arrays
-    from ..text import timestamps
-    from .tables.order import is_in_order
-
-    ticks = timestamps.ticks(arrays.whole(times), "time")[0]
-    return is_in_order(ticks[abs(ticks) < math.inf], rows_before)

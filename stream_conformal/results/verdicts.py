@@ -158,6 +158,8 @@ def _for_slice(status: "Status") -> str:
         return _for_misses(status)  # classes with their own levels have their own windows
     if column == "class" and status.interval_score is None:
         return "Give each class a window of its own, with class_conditional=True."
+    if status.interval_score is not None and status.method != "adaptive":
+        return "For more even coverage, switch to method='adaptive', which fits each case."
     if column in _BUILT_IN:
         return (
             f"For even coverage, add a column that cuts {_BUILT_IN[column]} into a few bins, "
