@@ -189,8 +189,10 @@ class Past:
 
 def _places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Return where each wanted value is among the keys, or -1."""
-    if not len(keys):
-        return np.full(len(wanted), -1)
-    order = np.argsort(keys)
-    found = order[np.minimum(np.searchsorted(keys[order], wanted), len(keys) - 1)]
-    return np.where(keys[found] == wanted, found, -1)
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from ..support import arrays
+
+    columns = (arrays.from_numpy(np.array(each, float), pa.float64()) for each in (wanted, keys))
+    return np.nan_to_num(arrays.numbers(pc.index_in(*columns), ""), nan=-1).astype(np.int64)
