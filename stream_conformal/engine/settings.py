@@ -168,12 +168,8 @@ class Settings:
     def classifies(self) -> bool:
         return isinstance(self.score, LabelScore)
 
-    @property
-    def miss_tolerance(self) -> float:
-        """How far the miss rate may pass alpha before coverage counts as harmed."""
-        return self.tolerance_at(self.alpha)
-
     def tolerance_at(self, alpha: float) -> float:
+        """Return how far the miss rate may pass alpha before coverage counts as harmed."""
         return min(alpha, 1 - alpha) / 5 if self.tolerance is None else self.tolerance
 
     @functools.cached_property
