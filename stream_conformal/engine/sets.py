@@ -49,8 +49,6 @@ class Sets:
         settings, store = state.settings, state.store
         self.cases, self.table = Cases(settings), CaseTable(store.core["sets"])
         self.is_custom = store.core["sets"]["formula"] == CUSTOM
-        self.is_brief = not self.is_custom
-        """Whether `take` may be tried."""
         self._reads_table = settings.class_conditional or settings.probabilities
         self._by_class, self._calibrates = settings.class_conditional, settings.probabilities
         self._address, self._lanes = store.address, state.groups.numbers
