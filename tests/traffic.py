@@ -11,6 +11,7 @@ import pyarrow as pa
 
 import stream_conformal as sc
 from stream_conformal.engine import LABELS, PREDICTS, intake_of
+from stream_conformal.engine.forecasts import forecast
 from stream_conformal.pipeline.ports import Batch
 from stream_conformal.pipeline.responder import Responder
 
@@ -106,7 +107,7 @@ def by_calls(engine, events):
             row = PREDICTS | LABELS, *fields, time, {}, due
             take = intake.predict
             if "target_time" in event:
-                take = functools.partial(intake.forecast, intake.ticks(event["target_time"]))
+                take = functools.partial(forecast, intake, intake.ticks(event["target_time"]))
             answers.append(spelt(take(*row, context=event.get("context", {}))))
         else:
             answers.append(spelt((engine.step if "y" in event else engine.predict)(**event)))

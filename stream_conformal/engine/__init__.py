@@ -7,6 +7,7 @@ from .batches import Events, take_events, warm_up_batches
 from .cases import Whole
 from .compiling import compile_jobs
 from .engine import ALL, Engine, begin_save, intake_of, needs_no_sorting, process_file_rows, view_of
+from .forecasts import group_of_step, with_steps
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
@@ -14,7 +15,6 @@ from .monitor import Monitor
 from .prompt import Prompt
 from .refusals import LabelTally
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
-from .steps import group_of_step, with_steps
 from .summary import severity
 from .tickets import IntervalTicket
 

@@ -19,6 +19,7 @@ from ..kernel.slices.places import ABSENT
 from ..kernel.store import BLANK
 from ..text import clock
 from ..text.names import name_of
+from .forecasts import forecast
 from .intake import KEYED, Intake
 from .keys import key_of_name, keys_of_names
 from .panels import when_due
@@ -134,7 +135,7 @@ def take_one(
     if does & PREDICTS:
         row = does | KEYED, y_pred, y, key, group, time, inputs, due
         if target == target:
-            return intake.forecast(target, *row, context=context or None)
+            return forecast(intake, target, *row, context=context or None)
         return intake.predict(*row, context=context or None)
     return intake.observe(key, y, time, does | KEYED, due)
 

@@ -18,6 +18,7 @@ from ..support import checks, journals
 from ..text import clock
 from . import history, saving, slices, summary, upkeep
 from .context import Row
+from .forecasts import ask, forecast
 from .groups import ClassKey, group_key
 from .intake import NAN, Intake
 from .methods import Method
@@ -219,7 +220,7 @@ class Engine:
         now = NAN if time is None else self._intake.ticks(time)
         if target_time is not None:
             event = PREDICTS, y_pred, None, id, group, now, inputs
-            return self._intake.forecast(clock.ticks(target_time), *event, context=context)
+            return forecast(self._intake, clock.ticks(target_time), *event, context=context)
         return self._intake.predict(
             PREDICTS, y_pred, None, id, group, now, inputs, NAN, None, context
         )
@@ -277,7 +278,7 @@ class Engine:
         now = NAN if time is None else self._intake.ticks(time)
         if target_time is not None:
             event = _STEP, y_pred, y, id, group, now, inputs
-            return self._intake.forecast(clock.ticks(target_time), *event, context=context)
+            return forecast(self._intake, clock.ticks(target_time), *event, context=context)
         return self._intake.predict(_STEP, y_pred, y, id, group, now, inputs, NAN, None, context)
 
     def observe(self, id: Hashable, y: Any, *, time: clock.Time | None = None) -> bool | None:
@@ -375,7 +376,7 @@ class Engine:
         """
         scorer, alphas = self._intake.scorer, list(alphas)
         work = partial(scorer.levels, scorer.check(y_pred, inputs), alphas)
-        answers = self._intake.ask(work, group, context, time, target_time)
+        answers = ask(self._intake, work, group, context, time, target_time)
         return dict(zip(alphas, answers, strict=True))
 
     def p_value(
@@ -395,7 +396,7 @@ class Engine:
         """
         scorer = self._intake.scorer
         work = partial(scorer.p_value, scorer.check(y_pred, inputs), y)
-        return self._intake.ask(work, group, context, time, target_time)
+        return ask(self._intake, work, group, context, time, target_time)
 
     def p_values(
         self, y_pred: "Probabilities | float", *, group: Hashable = None
@@ -423,7 +424,7 @@ class Engine:
         if not score.directed:
             raise ValueError(f"a distribution needs a sign, which {score.name} scores lack")
         work = partial(scorer.distribution, scorer.check(y_pred, inputs))
-        return self._intake.ask(work, group, context, time, target_time)
+        return ask(self._intake, work, group, context, time, target_time)
 
     def status(self, group: Hashable = ALL, *, label: Hashable = None) -> Status:
         """Sum up the whole engine, one group or series, or one class."""

@@ -15,6 +15,7 @@ from ...support import arrays
 from ...text import clock
 from .. import batches
 from ..batches import NO_NUMBERS, Columns
+from ..in_context import in_context
 from ..intake import Intake
 from ..notices import logger
 from ..panels import LEAK
@@ -170,8 +171,8 @@ def _p_value(
     (y_pred, inputs, y), scorer = event, intake.scorer
     if time == time:
         intake.state.change(intake.arrive, PREDICTS, key, time)
-    return intake.in_context(
-        context or None, scorer.p_value, scorer.check(y_pred, inputs), y, group
+    return in_context(
+        intake.state, context or None, scorer.p_value, scorer.check(y_pred, inputs), y, group
     )
 
 
