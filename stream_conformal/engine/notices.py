@@ -44,6 +44,16 @@ _REMARKS = {
         "More than max_pending predictions or labels are waiting, so the engine now learns from a "
         "fair sample; status().share_used says how large. Raise max_pending to use them all."
     ),
+    mail.UNCLEAR_ID: (
+        "An id was predicted again before its label came, and has since been used again. The "
+        "engine cannot tell a revision from the id's next case, so labels may be meeting the wrong "
+        "predictions. If ids recur, as shops do, put the date in the id."
+    ),
+    mail.LATE_GROUP: (
+        "A group is predicting for ids that have already had their labels, and those predictions "
+        "are piling up. Labels are not kept. For a second model to learn from them, predict before "
+        "the label comes, or give the label with the prediction, as step does."
+    ),
 }
 
 
@@ -94,7 +104,7 @@ class Notices:
 
     def _record_remark(self, notice: np.void, style: int) -> None:
         kind, remark = notice["kind"], _REMARKS[notice["kind"]]
-        if kind in (mail.EXPIRING, mail.OUTSIDE_LIMITS, mail.SAMPLING):
+        if kind not in (mail.STRAY_TIME, mail.CLOCK_SET_BACK):
             self.warn_once(remark.format(label=notice["time"]))
             return
         self._strays += 1

@@ -77,7 +77,11 @@ class Pending:
             while slot != newest:
                 slot = entry.next
                 entry = self._read(slot)
-                if entry.kind in (WAITING, ECHO):
+                if entry.kind in (WAITING, ECHO) or (
+                    entry.kind == REPLACED
+                    and not found
+                    and compiled(backlog.is_in_order)(self._address, slot)
+                ):
                     found = True
                     yield entry.serial, self._ticket(entry)
         if not found:

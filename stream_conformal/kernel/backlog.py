@@ -8,7 +8,7 @@ from ..jit import entry
 from ..jit.pointers import shifted
 from .intake import labels
 from .intake.event import PREDICTS
-from .join import chains, entries, expiry, index, queue
+from .join import chains, entries, expiry, index, queue, unclear
 from .join.entries import DOUBTED, FREE, NONE, QUEUED, WAITING
 from .memory import core_at, floats
 from .single import key_of
@@ -27,6 +27,12 @@ def newest(address: int, does: int, id: int) -> int:
 def is_dormant(address: int, slot: int) -> bool:
     core = core_at(address)
     return index.get(core, entries.at(core, slot).key)[0] == index.DORMANT
+
+
+@entry("b1(i8, i8)")
+def is_in_order(address: int, slot: int) -> bool:
+    core = core_at(address)
+    return unclear.is_in_order(core, entries.at(core, slot).key)
 
 
 @entry("i8(i8, i8, i8)")

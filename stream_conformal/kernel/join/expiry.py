@@ -52,8 +52,8 @@ def expire(core: Record, slot: int) -> None:
 
 @inlined
 def warn(core: Record) -> None:
-    if not core.warned:
-        core.warned = 1
+    if not core.warned & 1:  # `unclear` has the other bits
+        core.warned |= 1
         mail.remark(core, mail.EXPIRING, core.clock)
 
 

@@ -98,6 +98,11 @@ def remember(core: Record, key: int, fact: int) -> None:
     put(core, derive(key, fact), ANSWERED, 0, 0)
 
 
+@inlined
+def forget(core: Record, key: int, fact: int) -> None:
+    put(core, derive(key, fact), FORGOTTEN, 0, 0)
+
+
 @step
 def recalls(core: Record, key: int, fact: int) -> bool:
     return get(core, derive(key, fact))[0] != UNKNOWN
