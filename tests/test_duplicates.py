@@ -1,5 +1,6 @@
 """Events that come twice, ids that are shared or recur, and other untidy names."""
 
+import itertools
 import math
 
 import numpy as np
@@ -147,3 +148,81 @@ def test_a_p_value_reads_a_class_however_it_is_spelt(by_class):
     for _ in range(30):
         engine.step(y_pred, 1)
     assert engine.p_value(y_pred, "1") == engine.p_value(y_pred, 1) == 1
+
+
+def send(engine, calls, id="shop"):
+    """The n-th `p` predicts 10 n, and the n-th `o` is a label 1 above that."""
+    turns = {"p": itertools.count(), "o": itertools.count()}
+    for call in calls:
+        value = 10.0 * next(turns[call])
+        engine.predict(value, id=id) if call == "p" else engine.observe(id, value + 1)
+
+
+@pytest.mark.parametrize("score", ["absolute", Cubed()], ids=["built in", "custom"])
+def test_an_id_whose_labels_come_in_batches_is_paired_in_order_after_the_first(score):
+    engine = sc.Engine(score=score)
+    send(engine, "pppooo" + "pppppooooo" + "po" + "ppoo")
+    assert window(engine)[1:] == [1] * 10
+    assert counts(engine, "pending", "repeated_labels") == (0, 0)
+
+
+def test_a_prediction_sent_again_in_the_middle_of_a_batch_of_labels_changes_nothing():
+    engine = sc.Engine()
+    send(engine, "ppoo" + "ppo")
+    engine.predict(30.0, id="shop")
+    engine.observe("shop", 31.0)
+    assert (window(engine)[1:], engine.status().duplicates) == ([1, 1, 1], 1)
+
+
+def test_a_corrected_label_turns_an_id_from_revisions_for_one_round_only():
+    engine = sc.Engine()
+    send(engine, "ppoo")
+    for y in 100.0, 200.0, 300.0:
+        engine.predict(y - 50, id="shop")
+        engine.predict(y - 1, id="shop")
+        engine.observe("shop", y)
+    assert window(engine)[-2:] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("calls", "is_unclear"),
+    [("pp" + "op" * 9, True), ("pppooo" * 3, True), ("po" * 9, False), ("pppo", False)],
+)
+def test_the_user_is_told_once_if_an_id_may_recur_or_be_revised(calls, is_unclear, caplog):
+    engine = sc.Engine()
+    for id in range(3):
+        send(engine, calls, id)
+    assert caplog.text.count("put the date in the id") == is_unclear
+
+
+@pytest.mark.parametrize("is_late", [False, True])
+def test_the_user_is_told_once_of_a_challenger_that_comes_after_the_labels(is_late, caplog):
+    engine = sc.Engine()
+    for id, y in enumerate(YS[:300]):
+        engine.predict(0.0, id=id, group="champion")
+        engine.observe(id, y)
+        if is_late:
+            engine.predict(1.0, id=id, group="challenger")
+    assert caplog.text.count("have already had their labels") == is_late
+
+
+def test_a_late_challenger_learns_from_labels_that_it_brings_or_that_come_again(caplog):
+    engine = sc.Engine()
+    for id, y in enumerate(YS[:300]):
+        engine.predict(0.0, id=id, group="champion")
+        engine.observe(id, y)
+        engine.step(1.0, y, id=id, group="brings")
+        engine.predict(1.0, id=id, group="again")
+        engine.observe(id, y)
+    assert window(engine, "champion") == YS[:300].tolist()
+    assert window(engine, "brings") == window(engine, "again") == (YS[:300] - 1).tolist()
+    assert "labels" not in caplog.text
+
+
+def test_many_ids_that_recur_together_are_not_taken_for_a_late_challenger(caplog):
+    engine = sc.Engine(monitor=False)
+    for day in range(3):
+        shops = {"id": np.arange(1000)}
+        engine.process(shops | {"y_pred": np.full(1000, float(day))})
+        engine.process(shops | {"y": YS[:1000] + day})
+    assert (engine.status().labels, "labels" in caplog.text) == (3000, False)

@@ -16,6 +16,7 @@ class Case:
     def __init__(self):
         self.waiting, self.spare, self.echoes = [], [], {}
         self.early, self.served, self.sent, self.last_label = None, set(), [], None
+        self.in_order = False
 
 
 class Model:
@@ -27,6 +28,7 @@ class Model:
 
     def predict(self, case, group, y_pred):
         case.sent.append((group, y_pred))
+        case.in_order &= not case.spare
         case.spare, case.last_label = [], None
         case.echoes.pop(group, None)
         if case.early is not None and group not in case.served:
@@ -44,13 +46,16 @@ class Model:
 
     def observe(self, case, y):
         answered = dict(case.waiting) or case.echoes or dict(case.spare[:1])
+        is_alone = len(answered) == 1 and not case.echoes
+        if case.in_order and is_alone and case.waiting:
+            answered = dict(case.waiting[:1])
+        case.in_order |= bool(case.spare)
         for group, y_pred in answered.items():
             self.errors[group].append(y - y_pred)
         if not case.sent and case.early is None:
             case.early = case.last_label = y
         elif answered:
             case.last_label = y
-        is_alone = len(answered) == 1 and not case.echoes
         case.spare = (case.waiting or case.spare)[1:] if is_alone else []
         case.waiting, case.echoes = [], {}
 

@@ -2,7 +2,7 @@
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
-from ..join import chains, entries, index, keys, sample
+from ..join import chains, entries, index, keys, sample, unclear
 from ..join.entries import EARLY, ECHO, LENT, NONE, REPLACED, SPENT, WAITING
 from . import event as events
 from .event import PRIVATE
@@ -135,11 +135,14 @@ def _answer_chain(core: Record, key: int, newest: int) -> None:
     # If one group predicted several times, more labels may follow. Then this one was the oldest's,
     # and the rest are for the others in order.
     more_may_come = waiting > 0 and replaced > 0 and others == 0
+    in_order = more_may_come and unclear.is_in_order(core, key)
+    if in_order:  # the newest goes unanswered, and a copy of it must still be known
+        index.remember(core, key, entries.at(core, newest).content)
     oldest, content = True, 0
     slot = chains.after(core, NONE, newest)
     while slot != NONE:
         kind = entries.at(core, slot).kind
-        if kind == (WAITING if waiting else ECHO):
+        if (oldest and kind == REPLACED) if in_order else kind == (WAITING if waiting else ECHO):
             content = _answer_one(core, key, slot)
         stays = more_may_come and (kind == WAITING or (kind == REPLACED and not oldest))
         oldest &= kind != REPLACED
@@ -153,6 +156,8 @@ def _answer_oldest(core: Record, key: int, newest: int, last_label: int) -> None
     if last_label == _content(core):
         _count_repeat(core, True)
         return
+    if last_label != NONE:
+        unclear.note_further_label(core, key)
     oldest = chains.after(core, NONE, newest)
     content = _answer_one(core, key, oldest)
     entries.mark(core, entries.at(core, oldest), SPENT)

@@ -6,7 +6,7 @@ from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import alerts
 from ..chance import derive
-from ..join import chains, entries, index, keys, sample
+from ..join import chains, entries, index, keys, sample, unclear
 from ..join.entries import EARLY, ECHO, LENT, NONE, REPLACED, SPENT, WAITING
 from ..memory import lane_at
 from . import event as events
@@ -95,6 +95,7 @@ def _take_known_id(core: Record, kind: int, link: int, content: int, labelled: b
     elif kind == index.DORMANT:
         content = 0
         if not index.recalls(core, key, entry.content):  # the id has moved on
+            unclear.note_leftovers(core, key)
             chains.drop_all(core, link)
             index.put(core, key, index.FORGOTTEN, 0, 0)
             link = NONE
@@ -169,6 +170,8 @@ def _take_prediction(core: Record, newest: int, own: int, duplicate: int, was_cl
         chains.append(core, events.keep(core, ECHO), newest, content)
     else:
         core.counts.repeated_ids += is_waiting or was_closed
+        if was_closed:
+            unclear.note_closed_id(core, entries.home_of(core, entry))
         if own != NONE:
             earlier = entries.at(core, own)
             entries.mark(core, earlier, REPLACED if is_waiting else SPENT)
