@@ -77,6 +77,18 @@ def test_a_label_time_in_9999_is_not_flushed(caplog):
     assert str(IN_9999) in caplog.text
 
 
+@pytest.mark.parametrize("days", [45, 900])
+def test_a_lone_label_that_is_due_far_ahead_is_flushed_and_leaves_the_clock_alone(days):
+    events, engine = hourly(400, delay=1), sc.Engine(window=sc.Timed(DAY))
+    events[50]["label_time"] += days * DAY
+    by_tables(engine, events[:200])
+    engine.flush()
+    assert counts(engine, "labels", "pending", "stray_times") == (200, 0, 0)
+    assert counts(engine, "n_scores", "last_used") == (25, START + 200 * HOUR)
+    by_tables(engine, events[200:])
+    assert counts(engine, "n_scores", "out_of_order") == (23, 0)
+
+
 def test_label_times_a_year_late_do_not_stick_the_clock_when_flushed():
     events, engine = hourly(400, delay=1), sc.Engine(window=sc.Timed(DAY))
     for event in events[50:52]:

@@ -46,12 +46,12 @@ def _follow(core: Record, time: float) -> None:
 @inlined
 def _advance(core: Record, time: float) -> None:
     while queue.next_due(core) < time:
-        _take_next(core)
+        _take_next(core, True)
     core.clock = time
 
 
 @step
-def _take_next(core: Record) -> None:
+def _take_next(core: Record, moves_clock: bool) -> None:
     due = queue.next_due(core)
     slot = queue.pop(core)
     if slot == NONE:
@@ -59,7 +59,8 @@ def _take_next(core: Record) -> None:
     if entries.at(core, slot).kind < QUEUED:
         expiry.expire(core, slot)
     else:
-        core.clock = max(core.clock, math.ceil(due) if abs(due) < 2**52 else due)
+        if moves_clock:
+            core.clock = max(core.clock, math.ceil(due) if abs(due) < 2**52 else due)
         outcomes.deliver(core, slot)
 
 
@@ -171,7 +172,9 @@ def flush(core: Record, most: int) -> bool:
         ):
             if leap > pace.reach:  # as after any leap, events that agree may set the clock back
                 pace.moves = 0
-            _take_next(core)
+            _take_next(core, True)
+        elif leap <= WILD:  # the label is sound, but nothing confirms its time
+            _take_next(core, False)
         else:
             _drop_strays(core)
     return True
