@@ -217,6 +217,16 @@ def test_wild_early_labels_are_forgotten(rng, spike, at, delay):
     assert adaptive(y, due=np.arange(1500) + delay).rows(later).score < 1.05 * clean.score
 
 
+@pytest.mark.parametrize("first", [-1e300, 1e300, 1e18])
+@pytest.mark.parametrize(("label", "noise"), [(0.0, 0.0), (5.0, 0.0), (5.0, 1.0)])
+def test_a_wild_first_label_is_forgotten_though_the_rest_are_all_equal(rng, first, label, noise):
+    y, y_pred, later = np.full(1000, label), noise * rng.normal(size=1000), slice(300, None)
+    clean = adaptive(y, y_pred).rows(later)
+    ours = adaptive(np.append(first, y[1:]), y_pred).rows(later)
+    assert ours.width < 1.5 * clean.width + 1e-9
+    assert ours.coverage > 0.87
+
+
 def test_questions_leave_the_saved_bytes_alone(rng):
     engine, context = sc.Engine(method="adaptive", alphas=[0.5], monitor=False), {"x": 1.0}
     engine.predict(0.0, id="open", group="waiting", context=context)

@@ -12,6 +12,7 @@ from .state import STATE_FLOATS, age_of, memo_of, pace_of, shared_of, state_of
 _NEWS_RATE, _LESSON_RATE = 0.1, 0.01
 _NEWS_CAP = 5.0
 _LARGEST_SCORE = 1e9
+_ABSURD = 1e12
 _MOST_LANES = 1000.0  # or groups that come and go would slow the pool for good
 _FIRST_FOR_CONTEXT = 6  # labels; with fewer, a lane's errors say more about it than about the case
 
@@ -100,8 +101,10 @@ def _has_collapsed(state: Record, memo: Record, residual: float) -> bool:
     move = abs(residual + memo.anchor - (state.last + state.last_anchor))
     if jump * min(10 + age, 1000.0) >= state.usual_error:
         state.calm = 0
-    elif jump and move > 1e-6 * jump:  # a label that repeats says nothing about the units
+    elif jump and move > 1e-6 * jump:
         state.calm += 1
+    else:  # a repeated label says nothing about the units, unless the errors are absurd beside it
+        state.calm += state.usual_error > _ABSURD * max(abs(residual + memo.anchor), 1.0)
     return state.calm >= min(4 + age / 8, 30.0)
 
 
