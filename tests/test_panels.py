@@ -120,6 +120,19 @@ def test_whole_numbers_as_times():
     np.testing.assert_array_equal(widths(numbered), widths(log))
 
 
+@pytest.mark.parametrize("freq", ["MS", "QS", "YS", "D", "W", "ME"])
+def test_dates_written_as_202101_or_20210131(freq):
+    log, form = frame(cutoffs=90, freq=freq, start="2019-12-20"), "%Y%m" + "%d" * ("S" not in freq)
+    digits = {name: log[name].dt.strftime(form).astype(int) for name in ("ds", "cutoff")}
+    np.testing.assert_array_equal(widths(log.assign(**digits)), widths(log))
+
+
+def test_a_counter_that_passes_through_202101_is_not_taken_for_months():
+    log = frame(cutoffs=250, start="2021-01-01")
+    counted = {name: 202_000 + log[name].dt.day_of_year for name in ("ds", "cutoff")}
+    np.testing.assert_array_equal(widths(log.assign(**counted)), widths(log))
+
+
 def test_cutoffs_between_the_targets_as_prophet_makes_them():
     log = frame(1, freq="MS")
     log["cutoff"] += pd.to_timedelta(np.arange(len(log)) // 4 % 3 * 9, "D")

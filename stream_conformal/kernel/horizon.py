@@ -22,7 +22,7 @@ _WEEKENDS, _OPEN, _PASSED, FURTHEST = range(7, 11)
 and that have been passed over; and the most steps so far."""
 NEW_SERIES = [math.nan] * 4 + [0.0] * 7
 
-_DAY, _WEEK = 86_400e6, 7 * 86_400e6
+_SECOND, _DAY, _WEEK = 1e6, 86_400e6, 7 * 86_400e6
 _FIRST_MONDAY = 4 * _DAY
 _ALIKE = 0.15  # the most by which two distances of one step differ
 _SLACK = 0.3  # of a step; any more counts as a further one
@@ -35,6 +35,35 @@ _EVERY_DAY = 2**7 - 1
 def _without_weekends(time: float) -> float:
     weeks = math.floor((time - _FIRST_MONDAY) / _WEEK)
     return weeks * 5 * _DAY + min(time - _FIRST_MONDAY - weeks * _WEEK, 5 * _DAY)
+
+
+@inlined
+def _in_digits(time: float) -> float:
+    """Count the months up to a time written as 202101, or the days up to 20210131. Else NaN."""
+    number = time / _SECOND
+    if not (190_001 <= number <= 29_991_231 and number == math.floor(number)):
+        return math.nan
+    digits = int(number)
+    if digits <= 299_912:
+        return digits // 100 * 12.0 + digits % 100 if 1 <= digits % 100 <= 12 else math.nan
+    year, month, day = digits // 10_000, digits // 100 % 100, digits % 100
+    if not (year >= 1900 and 1 <= month <= 12 and 1 <= day <= 31):
+        return math.nan
+    year, month = year - (month < 3), (month + 9) % 12  # from March, so that leap days come last
+    return 365.0 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day
+
+
+@inlined
+def _is_in_digits(series: Any, start: float, end: float) -> bool:
+    """The first target must look like a date too, since a counter may pass through some."""
+    return _in_digits(series[_ANCHOR]) > 0 and _in_digits(start) + _in_digits(end) > 0
+
+
+@inlined
+def _distance(series: Any, start: float, end: float) -> float:
+    if _is_in_digits(series, start, end):
+        return abs(_in_digits(end) - _in_digits(start)) * _SECOND
+    return abs(end - start)
 
 
 @inlined
@@ -71,9 +100,9 @@ def _learn(series: Any, time: float, target: float) -> None:
     if last != last:
         series[_ANCHOR] = target
     _learn_week(series, last if time < last < target else time, target)
-    _learn_spacing(series, abs(target - last))
+    _learn_spacing(series, _distance(series, last, target))
     if time != series[_CUTOFF]:  # its first target neighbours that of the cutoff before
-        _learn_spacing(series, abs(target - series[_FIRST]))
+        _learn_spacing(series, _distance(series, series[_FIRST], target))
         series[_CUTOFF], series[_FIRST] = time, target
 
 
@@ -97,7 +126,9 @@ def steps_ahead(series: Any, time: float, target: float) -> int:
     """Learn from a forecast, and return its steps ahead, or 0 if they pass `MOST_STEPS`."""
     _learn(series, time, target)
     spacing, lead = series[_SPACING], target - time
-    if abs(spacing - _DAY) <= _ALIKE * _DAY:
+    if _is_in_digits(series, time, target):
+        lead = _distance(series, time, target)
+    elif abs(spacing - _DAY) <= _ALIKE * _DAY:
         lead -= _DAY * _days_off(series, time, target)
     elif spacing < _DAY and not series[_WEEKENDS]:
         lead = _without_weekends(target) - _without_weekends(time)
