@@ -140,8 +140,8 @@ ALERTS = record(
     share_labels=FLOAT,
     share_predictions=FLOAT,
     halved_at=FLOAT,
-    has_waited=INT,  # whether a prediction has ever had to wait for its label
-    trial_from=INT,  # the count of predictions when the first did, while its delay is on trial
+    has_waited=INT,  # whether labels have been late, so that no further trial may start
+    trial_from=INT,  # the count of predictions when the trial in `arrivals` began, or 0
     trial_start=FLOAT,
     # The budget.
     pages=INT,
