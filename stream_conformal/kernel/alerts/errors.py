@@ -6,7 +6,7 @@ from ..layout.alerts import BLOCK
 from ..scoring import ABSOLUTE
 from . import budget, endings, gauges, sums, worst
 from .budget import ERRORS
-from .gauges import BIAS, SHIFT, SIZE, TIMES_USUAL, YOUNG
+from .gauges import BIAS, FALSE_START, SHIFT, SIZE, TIMES_USUAL, YOUNG
 from .numbers import HUGE, TINY, clip, greater, lesser
 from .sums import LARGEST
 
@@ -39,6 +39,8 @@ def add(core: Record, home: Record, residual: float, y: float) -> bool:
     # Were zeros learnt, a unit of mostly zeros would shrink for ever under its cap. Were errors
     # learnt while under suspicion, a young group would get used to them before it could page.
     if size > 0 and not (gross and habits.gross.evidence > 1 and not habits.gross.open):
+        if habits.errors <= YOUNG and FALSE_START * size < habits.unit:
+            habits.errors = habits.unit = 0.0
         habits.errors += 1
         if habits.errors > YOUNG:
             size = lesser(size, UNIT_CAP * habits.unit + TINY)

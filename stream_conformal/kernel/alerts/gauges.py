@@ -12,6 +12,7 @@ from ...jit.pointers import Record
 from .numbers import HUGE, clip, greater, lesser
 
 YOUNG = 16  # a group's first events only set its units
+FALSE_START = 1e4  # a young group whose unit is this many times its latest value starts again
 UNIT_MEMORY = 1024.0  # blocks
 
 SIZE, JITTER, OVER_LABEL, OVER_PREDICTION, LEAN = range(5)

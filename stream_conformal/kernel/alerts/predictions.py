@@ -5,7 +5,7 @@ from ...jit.pointers import Record
 from ..layout.alerts import BLOCK
 from . import bounds, budget, gauges, pacing, runs, worst
 from .budget import FROZEN, SHIFTED
-from .gauges import EPOCH, PACE, SHIFT, YOUNG
+from .gauges import EPOCH, FALSE_START, PACE, SHIFT, YOUNG
 from .numbers import HUGE, TINY, clip, greater, rough_log2
 
 SHIFT_CAP = 2.0  # spreads
@@ -21,6 +21,9 @@ def add(core: Record, habits: Record, point: float) -> None:
     if move == 0:  # kept from the gauges, or a forecast that is renewed daily would shift daily
         frozen.length += 1
         return
+    if 1 < habits.moves <= YOUNG + 1 and FALSE_START * move < habits.spread:
+        habits.moves = habits.centre = habits.spread = habits.pace = 0.0
+        habits.low = habits.high = point
     bounds.add(core, habits, point)
     frozen.longest = greater(frozen.longest, frozen.length)
     frozen.length, habits.latest = 0.0, point
