@@ -256,10 +256,25 @@ def test_predictions_alone_show_that_labels_have_stopped():
     assert [(alert.kind, alert.end) for alert in engine.status().alerts] == [("stopped", None)]
 
 
-def warmed(delay, count=20_000, lost_from=None):
+def by_rows(engine, y_pred, y):
+    engine.process({"y_pred": y_pred, "y": y})
+
+
+def by_rows_with_a_few_labels_missing(engine, y_pred, y):
+    ids = np.arange(len(y))
+    engine.process({"id": ids, "y_pred": y_pred, "y": np.where(ids % 100 == 3, np.nan, y)})
+
+
+def by_predict_and_observe(engine, y_pred, y):
+    for id in range(len(y)):
+        engine.predict(y_pred[id], id=id)
+        engine.observe(id, y[id])
+
+
+def warmed(warm_up, delay, count=20_000, lost_from=None):
     """Labels come at once for 2,000 rows, and then by id, so many predictions late."""
     engine, columns = sc.Engine(), log(count + 2000)
-    engine.process(pa.table(columns)[:2000])
+    warm_up(engine, columns["y_pred"][:2000], columns["y"][:2000])
     ids, none = np.arange(2000, count + 2000), np.full(count, np.nan)
     y = np.where(ids < (lost_from or np.inf), columns["y"][2000:], np.nan)
     events = {"id": [ids, ids], "y_pred": [columns["y_pred"][2000:], none], "y": [none, y]}
@@ -269,12 +284,40 @@ def warmed(delay, count=20_000, lost_from=None):
     return engine.status().alerts
 
 
-def test_going_live_with_late_labels_is_no_fault_unless_they_never_come():
-    assert warmed(1000) == warmed(np.random.default_rng(0).exponential(700, 20_000)) == []
-    [alert] = warmed(0.5, lost_from=2000)
+@pytest.mark.parametrize(
+    "warm_up", [by_rows, by_rows_with_a_few_labels_missing, by_predict_and_observe]
+)
+def test_going_live_with_late_labels_is_no_fault_unless_they_never_come(warm_up):
+    delays = np.random.default_rng(0).exponential(700, 20_000)
+    assert warmed(warm_up, 1000) == warmed(warm_up, delays) == []
+    [alert] = warmed(warm_up, 0.5, lost_from=2000)
     assert (alert.kind, 4000 < alert.predictions < 4500) == ("stopped", True)
-    [alert] = warmed(50, lost_from=12_000)
+    [alert] = warmed(warm_up, 50, lost_from=12_000)
     assert (alert.kind, 12_000 < alert.predictions < 12_400) == ("stopped", True)
+
+
+@pytest.mark.parametrize(("max_age", "kinds"), [(None, ["stopped"]), (10 * traffic.DAY, [])])
+def test_the_first_late_labels_are_awaited_for_a_day_or_else_for_max_age(max_age, kinds):
+    times = np.arange(8000) * 600
+    delays = np.where(times < 2000 * 600, 0, 7 * traffic.DAY)
+    alerts = run(log(8000) | {"time": times, "label_time": times + delays}, max_age=max_age)
+    assert [alert.kind for alert in alerts] == kinds
+    assert all(alert.end is not None for alert in alerts)
+
+
+@pytest.mark.parametrize("row", [0, 5, 15])
+@pytest.mark.parametrize("wild", [1e9, -1e300])
+def test_a_wild_early_value_does_not_blind_the_alerts(wild, row):
+    columns = log(4000)
+    columns["y_pred"][row] = wild
+    columns["y_pred"][3000:] += 5 * columns["y_pred"][20:].std()
+    columns["y"][3000:] = np.nan
+    assert run(columns)[0].kind == "shifted"
+
+    columns = log(12_000, (9000, 10, 0), groups=30)
+    columns["y"][30 * row] = wild
+    [alert] = run(columns)
+    assert (alert.kind, alert.groups) == ("group", (0,))
 
 
 def test_the_verdict_is_not_green_while_the_first_late_labels_are_awaited():

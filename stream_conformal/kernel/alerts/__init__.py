@@ -59,7 +59,6 @@ def _judge_labels(core: Record) -> None:
         standing.review(core)
     if alerts.endings.is_open:
         endings.review(core)
-    arrivals.note_labels(core)
     budget.page_if_due(core)
 
 

@@ -1,7 +1,12 @@
 """Labels that have stopped, or are being lost.
 
 Each prediction adds one to a backlog, and each label pays off a little over its usual share.
+
+A warm-up in which each label follows its prediction at once says nothing of how late live labels
+will be. So the first delay after it gets a *trial*: a wait during which nothing is raised.
 """
+
+import math
 
 from ...jit import inlined
 from ...jit.pointers import Record
@@ -17,31 +22,37 @@ FEWEST_LOST = 40.0  # labels; sparse ones leave long gaps by chance
 SHARE_MEMORY = 20_000.0  # predictions
 TRIAL, TIMED_TRIAL = 2000, 86_400 * pacing.SECOND  # predictions, or with times a day
 TRIAL_MARGIN = 1.1
+PROMPT_HORIZON = 4  # the `sample` horizon while labels come before the next prediction
 
 
 @inlined
-def _is_waiting(core: Record) -> bool:
-    return core.join.counts[WAITING] + core.join.counts[QUEUED] > 0
-
-
-@inlined
-def note_labels(core: Record) -> None:
-    core.alerts.has_waited |= _is_waiting(core)
+def _start_trial_if_due(core: Record, time: float) -> None:
+    """Start the trial when labels first fall behind, if there has been a warm-up."""
+    alerts, counts = core.alerts, core.join.counts
+    alerts.has_waited = core.sample.horizon > PROMPT_HORIZON
+    if alerts.backlog.length == 0 and not alerts.has_waited:
+        alerts.trial_from = 0  # they have caught up, so a few missing labels do not use it up
+    elif not alerts.trial_from and counts[WAITING] + counts[QUEUED] > 0:
+        if 2 * alerts.labels >= BLOCK:
+            alerts.trial_from, alerts.trial_start = alerts.predictions, time
+        else:
+            alerts.has_waited = 1
 
 
 @inlined
 def _is_on_trial(core: Record, time: float) -> bool:
-    """Labels that came with their predictions, as in a warm-up, say nothing of a live delay."""
+    """Say whether the first late labels are still awaited."""
     alerts = core.alerts
-    if not alerts.has_waited and _is_waiting(core):
-        alerts.has_waited, alerts.trial_start = 1, time
-        alerts.trial_from = alerts.predictions if alerts.labels >= BLOCK else 0
+    if not alerts.has_waited:
+        _start_trial_if_due(core, time)
     if not alerts.trial_from:
         return False
-    passed = time - alerts.trial_start
-    is_over = passed > TIMED_TRIAL if passed > 0 else alerts.predictions - alerts.trial_from > TRIAL
+    passed, longest = time - alerts.trial_start, TIMED_TRIAL
+    if core.max_age < math.inf:
+        longest = greater(longest, core.max_age)
+    is_over = passed > longest if passed > 0 else alerts.predictions - alerts.trial_from > TRIAL
     if is_over or core.join.counts[EARLY] > runs.SHORTEST_RUN:  # labels come, but match nothing
-        alerts.trial_from = 0
+        alerts.trial_from, alerts.has_waited = 0, 1
     return alerts.trial_from > 0
 
 
