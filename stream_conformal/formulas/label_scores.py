@@ -8,6 +8,7 @@ import numpy as np
 
 from ..jit import compiled, entry, inlined
 from ..support import checks
+from .scores import BaseScore
 
 MAX_CLASSES = 10_000
 
@@ -18,21 +19,11 @@ JITTER = 1e-6
 """The range over which a randomised score spreads the labels that have no probability."""
 
 
-class LabelScore(abc.ABC):
+class LabelScore(BaseScore):
     """How badly each label agrees with predicted probabilities. Subclass it to add your own."""
 
     directed: ClassVar[bool] = False
     tails: ClassVar[int] = 1
-
-    @property
-    def name(self) -> str:
-        return type(self).__name__.lower()
-
-    def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and vars(self) == vars(other)
-
-    def __hash__(self) -> int:
-        return hash(type(self))
 
     @abc.abstractmethod
     def scores(self, probabilities: np.ndarray) -> np.ndarray:
@@ -121,7 +112,7 @@ def _each_row(
 
 @inlined
 def rounding(count: int) -> float:
-    """Return how far from 1 so many probabilities may add up, if each was rounded to tenths."""
+    """Return how far from 1 the sum of `count` probabilities may be, if rounded to tenths."""
     return min(0.05 * count, 0.25) + PROBABILITY_SLACK
 
 
@@ -200,7 +191,7 @@ def choose(
     size = 0
     for label in range(count):
         probability = probabilities[label]
-        members[size] = label  # kept only if the size moves past it, so there is no branch to guess
+        members[size] = label  # overwritten by the next unless it is a member, which saves a branch
         size += (probability == probability) & (scores[label] <= thresholds[label])
     if not allow_empty and size == 0:
         top, least = 0.0, np.inf

@@ -1,7 +1,7 @@
-"""A window's order statistics, bent to pass through the ends that a method has issued.
+"""A *ladder*: a window's sorted values, adjusted to agree with the intervals that were issued.
 
-Steering, borrowing and floors move a method's ends away from the window's own quantiles. Other
-levels, p-values and distributions are read from the ladder, so they agree with those ends.
+A method that steers gives ends which differ from the window's own quantiles. Other levels, p-values
+and distributions are read from the ladder, so that they do not contradict those ends.
 """
 
 import bisect
@@ -12,7 +12,8 @@ from collections.abc import Callable, Mapping
 from .rank import exact_level, rank
 
 Frame = tuple[float, float, float, float, float]
-"""The residual that a value of 0 stands for, the units below and above, and the least and most."""
+"""How a window's values map to residuals: the residual for a value of 0, the scale below and above
+it, and the least and greatest residual that the method ever accepts."""
 
 _SMOOTH_SIZE = 9999
 _LOGISTIC_SCALE = 1 / math.log(4)  # for a mean size of 1
@@ -28,8 +29,8 @@ def ranks(size: int, alpha: float, tails: int) -> tuple[int, int]:
 class Ladder:
     """`at(k)` never falls, from minus infinity at 0 to infinity at `size + 1`.
 
-    `issued` has the lowest and highest residual at each alpha. A `folded` window holds sizes. One
-    that is too short to have a rank for each end lends its place to a logistic curve.
+    `issued` has the lowest and highest residual at each alpha. A `folded` window holds absolute
+    values. If the window is too short to have a rank for each end, a logistic curve replaces it.
     """
 
     def __init__(
@@ -96,7 +97,7 @@ class Ladder:
         return min(max(beyond, min(least, ends[0])), max(most, ends[-1]))
 
     def count_below(self, residual: float) -> int:
-        """Return how many rungs are below a residual. It reads O(log size) of them."""
+        """Return how many of the values are below a residual. It reads O(log size) of them."""
         return bisect.bisect_left(range(1, self.size + 1), residual, key=self.at)
 
 

@@ -1,4 +1,4 @@
-"""The conformal rank, k = ceil((m + 1)(1 - alpha)), free of floating-point accidents."""
+"""The conformal rank, k = ceil((m + 1)(1 - alpha)), computed without rounding error."""
 
 import functools
 import math

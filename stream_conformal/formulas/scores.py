@@ -16,7 +16,21 @@ def is_covered(y: float, lower: float, upper: float) -> bool:
     return (lower <= y) & (y <= upper)
 
 
-class Score(abc.ABC):
+class BaseScore(abc.ABC):  # noqa: B024, as each of its two subclasses has abstract methods
+    """What scores for intervals and for label sets share."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    def __eq__(self, other: object) -> bool:
+        return type(self) is type(other) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash(type(self))
+
+
+class Score(BaseScore):
     """How far a label lies from a prediction. Subclass it to add a score of your own.
 
     >>> import math
@@ -46,10 +60,6 @@ class Score(abc.ABC):
     """2 to calibrate each end of a directed residual apart, at alpha / 2."""
 
     reads_y_pred: ClassVar[bool] = True
-
-    @property
-    def name(self) -> str:
-        return type(self).__name__.lower()
 
     @abc.abstractmethod
     def residual(self, y: float, y_pred: float, inputs: Inputs) -> float:
@@ -83,12 +93,6 @@ class Score(abc.ABC):
             if values[name] <= 0:
                 raise ValueError(f"{name} must be above zero, got {values[name]!r}")
         return values.pop("y_pred", 0.0), tuple(values.values())
-
-    def __eq__(self, other: object) -> bool:
-        return type(self) is type(other) and vars(self) == vars(other)
-
-    def __hash__(self) -> int:
-        return hash(type(self))
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"

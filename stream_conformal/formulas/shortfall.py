@@ -11,7 +11,7 @@ SURPRISE = 9.0
 """If misses are independent, chance gives this much evidence at most once in e**9, about 8,000."""
 
 STRETCH = 1.5
-"""A stretch is bad if it misses this many times alpha. Its miss rate may be 1 at most."""
+"""A stretch is bad if its miss rate is this many times alpha, or half way from alpha to 1."""
 
 
 def falls_short(labels: float, missed: float, alpha: float, times: float, tries: int = 1) -> bool:
@@ -40,7 +40,7 @@ def surplus_of(labels: Any, missed: Any, alpha: float) -> Any:
 
 
 def is_bad_run(labels: float, missed: float, alpha: float, among: int) -> bool:
-    """Say whether a run falls short, though it may be the worst of all runs `among` so many."""
+    """Say whether a run falls short, allowing that it is the worst run in `among` periods."""
     return falls_short(labels, missed, alpha, STRETCH, among * (among + 1) // 2)
 
 
