@@ -1,7 +1,8 @@
-"""The rules behind alerts. The intake tells them of each prediction and each label, once.
+"""The rules behind alerts. They see each prediction and each label once.
 
-An event only adds to a few sums. The rules are judged once in a block of events, and what they find
-goes through the one `budget` to Python. Their state starts as zeros.
+An event only adds to a few sums. The rules run once for each *block* of 16 or more events. What a
+rule detects is a *finding*, and `budget` decides whether that pages. A group's `habits` record what
+is usual for it, such as its typical error, its *unit*. All state starts as zeros.
 """
 
 from ...jit import inlined, step

@@ -1,6 +1,7 @@
 """Labels that have stopped, or are being lost.
 
-Each prediction adds one to a backlog, and each label pays off a little over its usual share.
+Each prediction adds one to a backlog. Each label takes off a little more than the usual number of
+predictions per label, so the backlog grows only while labels are scarcer than usual.
 
 A warm-up in which each label follows its prediction at once says nothing of how late live labels
 will be. So the first delay after it gets a *trial*: a wait during which nothing is raised.
@@ -17,10 +18,10 @@ from .budget import LOST, STOPPED
 from .gauges import UNIT_MEMORY
 from .numbers import TINY, greater, lesser
 
-ENOUGH = 0.75  # labels at this share of their usual rate hold the backlog level
-FEWEST_LOST = 40.0  # labels; sparse ones leave long gaps by chance
-SHARE_MEMORY = 20_000.0  # predictions
-TRIAL, TIMED_TRIAL = 2000, 86_400 * pacing.SECOND  # predictions, or with times a day
+ENOUGH = 0.75  # the backlog stays level when labels come at this share of their usual rate
+FEWEST_LOST = 40.0  # labels that must be missing, since rare labels leave long gaps by chance
+SHARE_MEMORY = 20_000.0  # the predictions over which the usual rate of labels is measured
+TRIAL, TIMED_TRIAL = 2000, 86_400 * pacing.SECOND  # in predictions, or in time if there is any
 TRIAL_MARGIN = 1.1
 PROMPT_HORIZON = 4  # the `sample` horizon while labels come before the next prediction
 
@@ -65,10 +66,10 @@ def judge(core: Record, time: float) -> None:
     alerts.share_predictions += BLOCK
     worth = alerts.share_predictions / (ENOUGH * alerts.share_labels + TINY)
     alerts.gap += BLOCK
-    if labels:  # a gap that its labels make good is a batch, and may be expected again
+    if labels:  # if they make up for the gap, they come in batches, so expect such gaps
         backlog.longest = greater(backlog.longest, lesser(float(alerts.gap), labels * worth))
         alerts.gap = 0
-    if backlog.open:  # no deeper in debt than it was, so that the alert ends soon after a repair
+    if backlog.open:  # capped, so that the alert ends soon after a repair
         backlog.length = lesser(backlog.length, backlog.peak)
     backlog.length += BLOCK - labels * worth
     alerts.run_labels += labels
@@ -77,7 +78,7 @@ def judge(core: Record, time: float) -> None:
         _clear(core, worth, time)
     elif not backlog.open:
         backlog.peak = greater(backlog.peak, backlog.length)
-    if _is_on_trial(core, time):  # only a backlog that then goes on growing is a fault
+    if _is_on_trial(core, time):  # accept this backlog, so that only further growth pages
         backlog.longest = greater(backlog.longest, TRIAL_MARGIN * backlog.length / runs.RUN_MARGIN)
     if backlog.open:
         budget.revise(core, STOPPED, 0, float(alerts.gap), 0.0)

@@ -1,4 +1,4 @@
-"""Predictions that lie well outside the range that their group's have had, as in other units."""
+"""Predictions far outside their group's past range, as after a change of units."""
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
@@ -8,12 +8,12 @@ from .budget import OUTSIDE
 from .gauges import YOUNG
 from .numbers import greater, lesser
 
-MARGIN = 0.1  # of the range's width
-CREEP = 16.0  # a range follows a prediction this many times faster than a unit follows an error
-EARLY_CREEP = 4.0  # or by this over its number of moves, which keeps up with any steady trend
-FADE_EVERY, FADE = 1024, 256.0  # moves; each end comes in by so many times a unit's rate
+MARGIN = 0.1  # how far outside counts, as a share of the range's width
+CREEP = 16.0  # the range widens towards a prediction at this multiple of the learning rate
+EARLY_CREEP = 4.0  # or at this over the count of predictions, to keep up with a steady trend
+FADE_EVERY, FADE = 1024, 256.0  # how often the range narrows, and by how many learning rates
 ALLOWED = 0.1  # the share of predictions that may be outside
-FEWEST = 24.0  # beyond that share
+FEWEST = 24.0  # the predictions beyond that share that it takes to raise an alert
 
 
 @inlined
@@ -30,7 +30,7 @@ def _reach(core: Record, habits: Record, point: float) -> None:
         habits.high = greater(habits.high, point) if moves else point
         return
     low, high = habits.low, habits.high
-    if habits.labels and not core.classifies:  # to go where the last label went is no fault
+    if habits.labels and not core.classifies:  # a prediction may follow the last label
         low = lesser(low, greater(point, habits.y))
         high = greater(high, lesser(point, habits.y))
     width = high - low
@@ -53,7 +53,7 @@ def fade(alerts: Record, habits: Record) -> None:
 def judge(core: Record, time: float) -> None:
     alerts, run = core.alerts, core.alerts.outside
     strays, alerts.strays = alerts.strays, 0
-    if run.open:  # so that the alert ends soon after a repair
+    if run.open:  # capped, so that the alert ends soon after a repair
         run.length = lesser(run.length, run.peak)
     run.length += strays - ALLOWED * BLOCK
     alerts.run_strays += strays

@@ -1,4 +1,4 @@
-"""One budget for the engine: which findings page, which join the last alert, and which wait."""
+"""Limits how often the engine pages: a finding pages, joins the last alert, or waits its turn."""
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
@@ -9,13 +9,13 @@ from . import pacing
 ERRORS, COVERAGE, SHIFTED, FROZEN, STOPPED, LOST = range(6)
 GROUP_MISSES, GROUP_ERRORS, SLICE_MISSES = range(6, 9)
 OUTSIDE, ENDINGS = range(9, CAUSES)
-"""What can be found."""
+"""The causes of findings."""
 
 SAME_INCIDENT = 384  # events; what is found this soon after a page joins it
-SAME_LOCAL_INCIDENT = 128  # for a group or slice, which has already allowed for what all share
-STOPPED_CLOCK = 4096  # events at one time; a page that waited for a later one might never go
+SAME_LOCAL_INCIDENT = 128  # the same for a group or slice, whose rule discounts shared trouble
+STOPPED_CLOCK = 4096  # events with one time, after which a page stops waiting for the clock
 QUIET = 900 * pacing.SECOND  # a page that is due this soon after another waits
-REVISION = 1.05  # a lasting finding is told again when it is this many times as bad
+REVISION = 1.05  # a lasting finding's figures are updated when it is this many times as bad
 
 
 @inlined
@@ -46,7 +46,7 @@ def tell(core: Record, kind: float, cause: int, subject: int, amount: float, oth
 
 @inlined
 def revise(core: Record, cause: int, subject: int, amount: float, other: float) -> None:
-    """Bring a lasting finding's figures up to its worst, which stay true once it has ended."""
+    """Update a lasting finding's figures if it has worsened, so that they show its worst."""
     if _badness(cause, amount, other) > REVISION * core.alerts.told[_line(cause, subject)]:
         tell(core, mail.REVISED, cause, subject, amount, other)
 

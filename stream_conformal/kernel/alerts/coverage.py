@@ -11,9 +11,9 @@ from .budget import COVERAGE
 from .gauges import RECOVERED
 from .numbers import greater
 
-SHORT, LONG = 32.0, 256.0  # blocks
-CHANCE = 7.5  # deviations
-MATERIAL = 1.25, 0.5  # for each span, times the smaller of alpha and half the coverage
+SHORT, LONG = 32.0, 256.0  # the two spans, in blocks
+CHANCE = 7.5  # the standard deviations by which the miss rate must pass alpha
+MATERIAL = 1.25, 0.5  # the least excess in each span, in units of min(alpha, (1 - alpha) / 2)
 WORSE = 2.0  # an open alert pages again at this multiple of its shortfall
 
 

@@ -1,6 +1,7 @@
-"""Groups that come one after another, as in a log sorted by group, and each end with larger errors.
+"""Errors that grow at the end of every group, in a log that is sorted by group.
 
-To the gauges that is only a rhythm. But where each group ends is the present, so those are pooled.
+The gauges take that for a repeating pattern. But each group's last rows are its most recent, so
+this rule counts the groups that end badly.
 """
 
 from ...jit import inlined, step
@@ -10,12 +11,12 @@ from . import budget, standing, tallies, worst
 from .budget import ENDINGS, ERRORS
 from .gauges import YOUNG
 
-BY_CHANCE = 0.25  # the share of healthy groups whose last errors are as large
+BY_CHANCE = 0.25  # the share of healthy groups that end badly by chance
 
 
 @step
 def note_new_group(core: Record, home: Record) -> None:
-    """Judge the group before this one, if it has had every label since its own first."""
+    """Judge the previous group, if its labels came in one unbroken run."""
     alerts, endings = core.alerts, core.alerts.endings
     last, labels = lane_at(core, endings.group).habits, alerts.labels - endings.began
     endings.group, endings.began = home.number, alerts.labels

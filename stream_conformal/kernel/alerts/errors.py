@@ -1,13 +1,14 @@
-"""Errors that are worse than the stream's own past. Each counts in its group's own units."""
+"""Errors that are worse than the stream's own past. Each is divided by its group's usual error."""
 
 from ...jit import inlined
 from ...jit.pointers import Record
 from ..layout.alerts import BLOCK
+from ..methods.numbers import clip
 from ..scoring import ABSOLUTE
 from . import budget, endings, gauges, sums, worst
 from .budget import ERRORS
 from .gauges import BIAS, FALSE_START, SHIFT, SIZE, TIMES_USUAL, YOUNG
-from .numbers import HUGE, TINY, clip, greater, lesser
+from .numbers import HUGE, TINY, greater, lesser
 from .sums import LARGEST
 
 FLAWLESS = 256  # after this many errors of zero, zero is the group's usual error
@@ -20,14 +21,14 @@ LATELY = 8  # the labels over which a group's errors are smoothed, to name the w
 def add(core: Record, home: Record, residual: float, y: float) -> bool:
     """Add a label to the block, and say whether its error is gross."""
     alerts, habits, gross = core.alerts, home.habits, False
-    # Of any other score only the size counts, and one below zero is no error.
+    # A score with no sign, such as `cqr`, is negative when the label is well inside.
     error = residual if core.formula == ABSOLUTE or core.directed else greater(residual, 0.0)
     error, y = clip(error, HUGE), clip(y, HUGE)
     size, y_pred = abs(error), y - error
     if habits.labels >= FLAWLESS or (habits.labels >= YOUNG and habits.unit > 0):
         per_unit = 1 / (habits.unit + TINY)
         label_move, prediction_move = y - habits.y, y_pred - habits.y_pred
-        sums.leave(alerts, error * per_unit, label_move * per_unit, prediction_move * per_unit)
+        sums.hold(alerts, error * per_unit, label_move * per_unit, prediction_move * per_unit)
         ratio = lesser(size * per_unit, LARGEST)
         habits.lately += (ratio - habits.lately) * (1 / LATELY)
         gross = ratio > GROSS
@@ -36,8 +37,8 @@ def add(core: Record, home: Record, residual: float, y: float) -> bool:
         alerts.groups += 1
         habits.lately = 1.0
     habits.y, habits.y_pred = y, y_pred
-    # Were zeros learnt, a unit of mostly zeros would shrink for ever under its cap. Were errors
-    # learnt while under suspicion, a young group would get used to them before it could page.
+    # Skip zeros, or the unit of mostly exact predictions would shrink without end. Skip a run of
+    # gross errors too, or a young group would get used to them before it could page.
     if size > 0 and not (gross and habits.gross.evidence > 1 and not habits.gross.open):
         if habits.errors <= YOUNG and FALSE_START * size < habits.unit:
             habits.errors = habits.unit = 0.0

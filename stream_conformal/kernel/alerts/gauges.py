@@ -1,6 +1,9 @@
 """A gauge smooths one figure of each block, and compares it with that figure's own past.
 
-A *panel* of gauges shares one alert: there is one for the errors, and one for the predictions.
+A gauge raises an alert when its smoothed `level` is more than its `bar` from its past `mean`. The
+excess is then accepted, as its `lift`, so that only a further rise pages again. The past is learnt
+in *epochs* of 16 blocks. A *panel* of gauges shares one alert: there is one panel for the errors,
+and one for the predictions.
 """
 
 import math
@@ -9,24 +12,27 @@ import numpy as np
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
-from .numbers import HUGE, clip, greater, lesser
+from ..methods.numbers import clip
+from .numbers import HUGE, greater, lesser
 
 YOUNG = 16  # a group's first events only set its units
 FALSE_START = 1e4  # a young group whose unit is this many times its latest value starts again
-UNIT_MEMORY = 1024.0  # blocks
+UNIT_MEMORY = 1024.0  # the blocks over which a group's unit is averaged
 
 SIZE, JITTER, OVER_LABEL, OVER_PREDICTION, LEAN = range(5)
+"""The errors' size; their change from one label to the next; that change over the labels' own;
+their size over the predictions' change; and how far they lean to one side."""
 SUDDEN = 5  # the first three again, unsmoothed, so that a gross fault does not wait
-TIMES_USUAL, BIAS = 8, 9  # these never page; they say how much
-SHIFT, PACE = 10, 11
+TIMES_USUAL, BIAS = 8, 9  # these never page, but give an alert its figures
+SHIFT, PACE = 10, 11  # the predictions' level, and how much they move
 RATE, EITHER_WAY, DEVIATIONS, CHANCE, MATERIAL, DOUBT = np.array(
-    # A bar is the largest of three: deviations of the gauge's past, deviations of what independent
-    # blocks would give, and the least change that matters. Sizes and the pace are in doublings.
-    # It is wider by the doubt over the number of epochs known.
+    # RATE smooths the gauge, and EITHER_WAY makes a fall count too. The bar is the largest of:
+    # DEVIATIONS times the gauge's past deviation, CHANCE times what independent blocks would give,
+    # and MATERIAL. It is then multiplied by 1 + DOUBT / epochs. Sizes and the pace are in log2.
     [
         [0.06, 0, 4.3, 6.0, 0.35, 2.0],  # SIZE
         [0.06, 0, 4.3, 6.5, 0.35, 2.0],  # JITTER
-        [0.06, 0, 4.3, 14.0, 0.50, 2.0],  # OVER_LABEL; blocks share its totals, so chance does more
+        [0.06, 0, 4.3, 14.0, 0.50, 2.0],  # OVER_LABEL: its blocks overlap, so CHANCE is higher
         [0.06, 0, 4.3, 14.0, 0.50, 2.0],  # OVER_PREDICTION, likewise
         [0.06, 1, 3.8, 6.0, 0.15, 2.0],  # LEAN
         [1.00, 0, 6.0, 5.0, 2.00, 0.5],  # SUDDEN + SIZE
@@ -39,20 +45,20 @@ RATE, EITHER_WAY, DEVIATIONS, CHANCE, MATERIAL, DOUBT = np.array(
     ]
 ).T.copy()
 EPOCH = 16  # blocks are learnt an epoch late, so that a fault does not raise its own bar
-MEMORY = 256.0  # epochs
+MEMORY = 256.0  # the epochs over which the past is averaged
 GOOD_NEWS = 0.5  # an improvement widens a bar by only this share of what a worsening would
-SEASON = 6.0  # epochs; a level that has swung for fewer may be only starting its first season
-LEARNT = 1.0  # the most bars that are learnt, lest one incident blind a gauge to the next
+SEASON = 6.0  # two-sided bars are wider for about this many epochs, in case of a slow season
+LEARNT = 1.0  # the past learns an excess of at most this many bars, or it would hide the next
 REACH = 1.25  # the most bars that one block counts for, so that a short burst does not page
-SCATTER = 1.0  # and deviations of a block, or the ordinary ups and downs would be cut too
-BURST = 40  # the blocks of an alert that are learnt as they came
+SCATTER = 1.0  # plus this many deviations of a block, so that ordinary noise is not cut
+BURST = 40  # an alert of up to this many blocks is a burst, and is learnt as part of the past
 SETTLE = 10  # the blocks after a page that measure the alert's level
-HEADROOM = 1.1  # times an accepted level, since larger errors also vary more
-FALL, RISE = 0.2, 0.005  # how fast an accepted level follows its gauge
+HEADROOM = 1.1  # multiplies the lift, since larger errors also vary more
+FALL, RISE = 0.2, 0.005  # how fast the lift follows its gauge down and up
 PEAK = 1.25  # a sudden rise must be this many times the last one that paged,
 PEAK_FADE = 0.01  # which loses this share in each epoch
-RECOVERED = 0.5  # bars
-NEW_NORMAL = 128  # blocks
+RECOVERED = 0.5  # an alert ends when the excess is under this many bars
+NEW_NORMAL = 128  # or after this many blocks
 
 
 @inlined
@@ -79,7 +85,7 @@ def _smooth(panel: Record, gauges: Record, first: int, end: int, per_event: floa
     fresh, beyond = 1 / panel.settled, 0
     unchecked = 0.0 if panel.epochs > 0 and not 0 < panel.age <= SETTLE else HUGE
     unknown, has_last = 0.0 if panel.epochs else HUGE, 1.0 * (panel.blocks > 1)
-    # A burst is learnt, so that its like is expected. A lasting change would only blur the bar.
+    # Learn a burst, so that others like it are expected. A lasting change would only widen the bar.
     is_lasting = 1.0 * (panel.age > BURST)
     for gauge in range(first, end):
         value, level, mean = gauges.sum[gauge] * per_event, gauges.level[gauge], gauges.mean[gauge]
@@ -102,7 +108,7 @@ def _smooth(panel: Record, gauges: Record, first: int, end: int, per_event: floa
 def _follow(panel: Record, gauges: Record, first: int, end: int, beyond: bool) -> bool:
     """Open an alert, accept its level so that only worse pages again, and end it."""
     if beyond and not 0 < panel.age <= SETTLE:
-        # Levels start afresh, for one that went on catching up would look like a worsening.
+        # Restart the smoothing, or a level that is still catching up would look like a worsening.
         panel.open, panel.age, panel.settled = 1, 1, 0
         for gauge in range(first, end):
             if RATE[gauge] == 1:

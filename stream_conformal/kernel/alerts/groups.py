@@ -21,7 +21,7 @@ def judge(core: Record, home: Record, missed: int, gross: bool) -> None:
             standing.add(core, GROUP_ERRORS, home.number, habits.gross, habits.labels)
     shared = greater(alerts.miss_rate, core.alpha)
     if missed and tallies.breaks(core, habits.missed, habits.labels, shared):
-        # The gross errors may have paged, or be about to.
+        # Do not report the misses if the gross errors have paged, or are about to.
         is_known = gross and habits.gross.evidence > RECOVERED * tallies.bar(alerts)
         if not is_known:
             standing.add(core, GROUP_MISSES, home.number, habits.missed, habits.labels)

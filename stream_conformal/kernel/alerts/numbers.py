@@ -9,17 +9,12 @@ TINY, HUGE = 1e-150, 1e150
 
 @inlined
 def lesser(a: float, b: float) -> float:
-    return a if a < b else b  # one instruction; the built-in spends several more on NaN
+    return a if a < b else b  # cheaper than `min`, which has to handle NaN
 
 
 @inlined
 def greater(a: float, b: float) -> float:
     return a if a > b else b
-
-
-@inlined
-def clip(value: float, limit: float) -> float:
-    return lesser(greater(value, -limit), limit)
 
 
 @inlined

@@ -1,4 +1,4 @@
-"""Blocks of events. In a fast stream they stretch, so that a span is minutes, not milliseconds.
+"""When a block may close. In a fast stream blocks grow, so that alerts judge minutes of traffic.
 
 Without times, the time is NaN. Every comparison with it is false, so nothing is held back.
 """
@@ -12,9 +12,9 @@ from .numbers import greater, lesser
 SECOND = 1e6
 STRETCH = 1e-3  # on average a block lasts at least this share of the stream's age,
 LONGEST_BLOCK = 60 * SECOND  # up to this long
-FULLEST_BLOCK = 2**17  # events, in case the clock has stopped
-BANKED = 86_400 * SECOND  # the idle time that a batch may spend on blocks of its own
-PATIENCE = 5.0  # the blocks' worth of time that a rule which counts events must also wait
+FULLEST_BLOCK = 2**17  # a block closes at this many events, in case the clock has stopped
+BANKED = 86_400 * SECOND  # up to this much idle time is saved up, so a batch need not wait
+PATIENCE = 5.0  # a rule that counts events must also wait as long as this many blocks take
 
 
 @inlined
@@ -35,7 +35,7 @@ def _block_time(alerts: Record, time: float) -> float:
 
 @inlined
 def may_close(alerts: Record, panel: Record, time: float) -> bool:
-    """Spend a block's worth of the time that has passed, if there is that much."""
+    """Say whether enough time has passed for one more block, and if so use that time up."""
     spent = panel.clock + _block_time(alerts, time)
     if panel.clock - BANKED < time < spent and panel.count < FULLEST_BLOCK:
         return False
@@ -45,7 +45,7 @@ def may_close(alerts: Record, panel: Record, time: float) -> bool:
 
 @inlined
 def too_soon(alerts: Record, since: float, time: float, blocks: float) -> bool:
-    """Only a stream that has no idle time left to spend is fast enough to be kept waiting."""
+    """Say whether fewer than `blocks` could have closed `since` then, with no idle time saved."""
     span = blocks * _block_time(alerts, time)
     idle = time - greater(alerts.errors.clock, alerts.shifts.clock)
     return 0 <= time - since < span and idle < span

@@ -3,13 +3,14 @@
 from ...jit import inlined
 from ...jit.pointers import Record
 from ..layout.alerts import BLOCK
+from ..methods.numbers import clip
 from . import bounds, budget, gauges, pacing, runs, worst
 from .budget import FROZEN, SHIFTED
 from .gauges import EPOCH, FALSE_START, PACE, SHIFT, YOUNG
-from .numbers import HUGE, TINY, clip, greater, rough_log2
+from .numbers import HUGE, TINY, greater, rough_log2
 
-SHIFT_CAP = 2.0  # spreads
-PACE_CAP = 6.0  # doublings
+SHIFT_CAP = 2.0  # the most that one prediction counts for, in its group's spreads
+PACE_CAP = 6.0  # the same for the size of its move, in log2
 
 
 @inlined
@@ -18,7 +19,7 @@ def add(core: Record, habits: Record, point: float) -> None:
         return
     alerts, point = core.alerts, clip(point, HUGE)
     move, frozen = abs(point - habits.latest), alerts.frozen
-    if move == 0:  # kept from the gauges, or a forecast that is renewed daily would shift daily
+    if move == 0:  # the gauges skip repeats, or a daily forecast would look like a daily shift
         frozen.length += 1
         return
     if 1 < habits.moves <= YOUNG + 1 and FALSE_START * move < habits.spread:
@@ -48,7 +49,7 @@ def judge(core: Record, time: float) -> None:
     panel, dials, frozen = alerts.shifts, alerts.gauges, alerts.frozen
     if panel.count >= BLOCK and pacing.may_close(alerts, panel, time):
         was_open = panel.open
-        if was_open and alerts.trial_from:  # no label has yet vouched for the new level
+        if was_open and alerts.trial_from:  # keep the alert open until labels have come
             panel.age = min(panel.age, gauges.NEW_NORMAL - 1)
         if gauges.judge(panel, dials, SHIFT, PACE + 1):
             worst.name(core, SHIFTED)

@@ -8,7 +8,7 @@ from .numbers import greater
 from .pacing import PATIENCE
 
 SHORTEST_RUN = 200.0
-RUN_MARGIN = 4.0  # times the longest before
+RUN_MARGIN = 4.0  # a run is too long at this many times the longest before it
 RUN_MEMORY = 32.0  # the longest is forgotten over this many times its own length
 
 

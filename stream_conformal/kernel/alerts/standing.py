@@ -1,4 +1,4 @@
-"""The few broken groups and slices whose alerts stand, and the review that ends them."""
+"""The list of groups and slices that have an open alert, and the review that ends those."""
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
@@ -18,7 +18,7 @@ def add(core: Record, cause: int, subject: int, tally: Record, labels: int) -> N
     for other in range(MAX_STANDING):
         is_alike = (standing.causes[other] == SLICE_MISSES) == (cause == SLICE_MISSES)
         if standing.since[other] and is_alike and standing.subjects[other] == subject:
-            return  # its other tally has already said so
+            return  # it is already listed, for its other tally
         if standing.since[other] < standing.since[place]:
             place = other
     if standing.since[place]:

@@ -1,6 +1,6 @@
 """From a block's errors, each in its group's units, to the figures that the gauges smooth.
 
-A label only leaves its numbers here. They are summed together, several in one instruction.
+A label's numbers are only stored. A block of them is summed at once, which the compiler vectorises.
 """
 
 import numpy as np
@@ -9,6 +9,7 @@ from ...jit import inlined, vectorised
 from ...jit.pointers import Record
 from ..chance import bits_of
 from ..layout.alerts import BLOCK
+from ..methods.numbers import clip
 from .gauges import (
     BIAS,
     JITTER,
@@ -20,7 +21,7 @@ from .gauges import (
     SUDDEN,
     TIMES_USUAL,
 )
-from .numbers import TINY, clip, greater, lesser, rough_log2
+from .numbers import TINY, greater, lesser, rough_log2
 
 SMALLEST = 0.1  # added to a size before its log is taken, since a size may be zero
 LARGEST = 64.0
@@ -30,11 +31,11 @@ TOTAL_RATE = 0.5  # for each block
 LEAST_RATIO = 0.01
 
 _OF_ERRORS, _OF_LABELS, _OF_PREDICTIONS, _ERRORS = range(4)
-"""The places of three moves, and then of the errors themselves."""
+"""Places in `alerts.moves`: the changes in errors, labels and predictions, and the errors' size."""
 
 
 @inlined
-def leave(alerts: Record, error: float, label_move: float, prediction_move: float) -> None:
+def hold(alerts: Record, error: float, label_move: float, prediction_move: float) -> None:
     fresh, place = alerts.fresh, np.uint64(alerts.fresh.count)
     fresh.errors[place], fresh.label_moves[place] = error, label_move
     fresh.prediction_moves[place] = prediction_move
@@ -49,7 +50,7 @@ def _log_size(size: float) -> int:
 
 @vectorised
 def take_fresh(alerts: Record) -> None:
-    """Add what has been left to the block. The unused places hold zeros."""
+    """Add the stored numbers to the block's sums. The unused places hold zeros."""
     fresh, sums = alerts.fresh, alerts.gauges.sum
     log_sizes = log_jitters = (fresh.count - BLOCK) * _log_size(0.0)
     sizes = errors = jitters = label_moves = prediction_moves = lean = bias = 0.0
@@ -92,7 +93,7 @@ def close(alerts: Record, signed: bool) -> None:
         for which in range(len(totals)):
             totals[which] = totals[which] * (1 - TOTAL_RATE) + alerts.moves[which] * share
             alerts.moves[which] = 0.0
-        # Hard times move labels and predictions too. A broken model's errors grow alone.
+        # In a volatile spell labels and predictions move more too. If a model breaks, they do not.
         sums[OVER_LABEL] = count * _log_ratio(totals[_OF_ERRORS], totals[_OF_LABELS])
         sums[OVER_PREDICTION] = count * _log_ratio(totals[_ERRORS], totals[_OF_PREDICTIONS])
     else:
@@ -101,7 +102,7 @@ def close(alerts: Record, signed: bool) -> None:
     for gauge in range(TIMES_USUAL - SUDDEN):
         sums[SUDDEN + gauge] = sums[gauge]
     if alerts.standing.count and alerts.errors.epochs:
-        # One broken group or slice, which has an alert of its own, is enough to raise a total.
+        # A broken group or slice has its own alert. Cap these gauges, or it would raise two.
         for gauge in range(OVER_LABEL, LEAN):
             most = alerts.gauges.mean[gauge] + RECOVERED * alerts.gauges.bar[gauge]
             sums[gauge] = lesser(sums[gauge], count * most)
@@ -109,6 +110,6 @@ def close(alerts: Record, signed: bool) -> None:
 
 @inlined
 def _log_ratio(above: float, below: float) -> float:
-    """Compare two totals. They fade together, so the ratio outlasts a spell of zeros."""
+    """Return the log ratio of two totals. Both fade alike, so a run of zeros does not move it."""
     least = LEAST_RATIO * greater(above, below) + TINY
     return rough_log2((above + least) / (below + least))

@@ -1,6 +1,6 @@
-"""A CUSUM of the misses in one part of the traffic, beyond its own past and what all parts share.
+"""A *tally*: a CUSUM test that one group or slice misses more than its past and than the rest.
 
-A tally is touched only by a miss, which settles the hits that came before it.
+Only a miss updates it. The covered labels since the last miss are accounted for then.
 """
 
 import math
@@ -18,7 +18,7 @@ NEW_NORMAL = 200  # its own labels, after which a broken part's level is accepte
 
 @inlined
 def bar(alerts: Record) -> float:
-    """Rise with the number of tallies, so that many page no more often than one."""
+    """Return the threshold. It rises with the number of tallies, to keep false pages as rare."""
     return (NATS + math.log(2 * alerts.groups + alerts.slices)) / TILT
 
 
@@ -34,7 +34,7 @@ def _allowance(rate: float) -> float:
 
 @inlined
 def breaks(core: Record, tally: Record, labels: int, shared: float) -> bool:
-    """Add a miss to a part that has now had so many `labels`, and say if it has just broken."""
+    """Add a miss, given the part's count of `labels`, and say whether it has just broken."""
     passed, tally.touched = labels - tally.touched, labels
     allowance = _allowance(greater(tally.usual, shared))
     tally.usual = tally.usual * greater(1 - passed * (1 / MEMORY), 0.0) + 1 / MEMORY

@@ -14,8 +14,8 @@ from .numbers import TINY
 NAMED = 3
 RECENT = 4096  # events; a group that has been silent for longer has no part in it
 LEAST_RISE = 1.25  # times its usual error
-LEAST_SHARE = 0.25  # of the worst one's blame; less may well be chance
-LEAST_SHIFT = 2.0  # spreads
+LEAST_SHARE = 0.25  # a group with less than this share of the worst one's blame is not named
+LEAST_SHIFT = 2.0  # in its own spreads
 
 
 @inlined
