@@ -10,8 +10,7 @@ from ..memory import level_of
 UPPER, LOWER = 0, 1
 
 Frame = tuple[float, float, float, float, float]
-"""The residual that a window value of 0 stands for, the units below and above it, and the least and
-greatest residual that the method ever accepts."""
+"""As `formulas.ladder.Frame`: how a window's values map to residuals."""
 
 FEEDBACK = record(
     labels=FLOAT,
@@ -49,7 +48,7 @@ def note_delay(feedback: Record, delay: float) -> None:
     """Count a label that came `delay` labels after its prediction."""
     feedback.labels += 1
     lag = feedback.lag
-    # A debt run up under slow labels would swell if it were suddenly divided by less.
+    # Hold the lag up while the debt is deep: `pressure` divides by it, and would otherwise jump.
     if delay > lag or max(feedback.debts[UPPER], feedback.debts[LOWER]) < _DEEP_DEBT * (1 + lag):
         lag += (delay - lag) / min(feedback.labels, 100 + lag)
         feedback.lag = lag if lag > 1e-9 else 0.0
@@ -57,7 +56,7 @@ def note_delay(feedback: Record, delay: float) -> None:
 
 @inlined
 def note_miss(core: Record, lane: Record, feedback: Record, miss: int, most_credit: float) -> None:
-    """Charge each tail. Credit past `most_credit` is forfeited, which can only add coverage."""
+    """Update each tail's debt. Credit is capped at `most_credit`, which can only add coverage."""
     for side in range(core.tails):
         debt = feedback.debts[side] + missed(core, miss, side) - allowance(core, lane)
         feedback.debts[side] = max(debt, -most_credit * (1 + feedback.lag))
@@ -79,7 +78,7 @@ def aim_at(core: Record, lane: Record, side: int, level: float, least_outside: i
 
 
 def rest(core: Record, lane: Record) -> None:
-    """Ask the tails for nothing: the `aim` of a method that finds its own threshold."""
+    """The `aim` hook of a method that finds its own threshold, and so needs no rank."""
     lane.tails[UPPER].rank = lane.tails[LOWER].rank = 0
 
 

@@ -5,7 +5,7 @@ import math
 from ...jit import inlined
 
 TINY, HUGE = 1e-250, 1e250
-"""The sizes of residual that a method tells apart. Sums and ratios within them stay finite."""
+"""The range of residuals that a method works with. Sums and ratios within it stay finite."""
 
 
 @inlined
@@ -24,7 +24,7 @@ def towards(mean: float, value: float, rate: float) -> float:
 
 @inlined
 def near_exp(power: float) -> float:
-    """Return the exponential to within 1% from -1.4 to 1.4, far sooner. It rises from -8 on."""
+    """Return the exponential cheaply: within 1% from -1.4 to 1.4, and increasing above -8."""
     root = 1 + power * (1 / 8 + power * (1 / 128))
     root *= root
     root *= root
@@ -33,6 +33,6 @@ def near_exp(power: float) -> float:
 
 @inlined
 def is_picked(count: float, share: float) -> bool:
-    """Pick a share of the counts by the golden ratio, with which no cycle in a stream falls in."""
+    """Pick a `share` of all counts. The golden ratio keeps it out of step with any cycle."""
     turn = count * 0.6180339887498949
     return turn - math.floor(turn) < share

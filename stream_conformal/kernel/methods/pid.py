@@ -22,7 +22,7 @@ _TRAILING = 100  # the scores whose range sets the gains
 _BURN_IN = 20  # the labels after which the burn-in takes smaller steps
 _FAR = 10.0  # a distance of this many trailing ranges is out of proportion
 _ENOUGH = 10  # the scores that it takes to tell a spike
-_COLLAPSE = 30.0  # a range that shrinks this many times at once held more than one cut-down spike
+_COLLAPSE = 30.0  # restart if the range shrinks this many times at once: a burst has just left it
 _SATURATION = 2 / math.pi * (1 - 1 / math.log(10_000))
 
 MEMO = record(
@@ -107,10 +107,10 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
     score, trailing_range, earlier_range = _remember(state, score)
     feedback.note_delay(state.feedback, lane.seen - memo.seen)
     pace = 1 / (1 + state.feedback.lag)
-    # Predictions from the warm-up are the burn-in. They are judged afresh, so they are not late.
+    # A warm-up prediction has just been planned again, so its label does not count as late.
     gain = pace if memo.bounded else max(pace, min(1.0, _BURN_IN / state.feedback.labels))
     for side in range(core.tails):
-        # Each tail answers for its own threshold, or crossed ends would never part again.
+        # Judge each tail by its own threshold, or ends that have crossed would stay crossed.
         missed = feedback.score_of(core, side, residual) > memo.thresholds[side]
         surplus = missed - feedback.allowance(core, lane)
         state.feedback.debts[side] += surplus * memo.bounded
@@ -165,7 +165,7 @@ def _reach(core: Record, lane: Record, state: Record, score: float) -> float:
 
 @inlined
 def _is_repaying(core: Record, lane: Record, state: Record) -> bool:
-    """Say whether the integrator owes more misses than a burst explains, and so needs its gain."""
+    """Say whether the surplus of misses is more than a burst explains. A restart must then wait."""
     debt = max(state.feedback.debts[UPPER], state.feedback.debts[LOWER])
     excused = 2 * (_BURN_IN + state.feedback.lag) + math.sqrt(state.feedback.labels)
     return level_of(core, lane).parameters[_INTEGRATOR] != 0 and debt > excused
@@ -183,10 +183,7 @@ def _restart(core: Record, lane: Record, state: Record, trailing_range: float) -
     for side in range(core.tails):
         sign = 1.0 - 2 * side
         state.tracked[side] = _trailing_quantile(core, lane, state, sign) - sign * forecast
-    for row in range(_LAGS):
-        state.fit.moments[row] = state.fit.coefficients[row] = 0.0
-        for column in range(_LAGS):
-            state.fit.gram[row, column] = 0.0
+    ridge.copy(state.fit, state.fit, 0.0)
 
 
 @inlined

@@ -33,7 +33,7 @@ def _pairs(lane: Record) -> tuple[Pointer, int]:
 
 @inlined
 def _weights(core: Record, lane: Record, header: Record) -> tuple[float, float]:
-    """Return a weight that parts the live scores from the expired, and the live ones' total."""
+    """Return the weight below which a score has expired, and the total weight of the rest."""
     decay, horizon = level_of(core, lane).parameters[0], level_of(core, lane).parameters[1]
     faded = header.newest * decay ** min(lane.ring.count, horizon)
     return faded / math.sqrt(decay), (header.newest - faded) / (1 - decay)
@@ -57,7 +57,7 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
 
 @inlined
 def _walk(pairs: Pointer, order: range, least: float, spare: float) -> float:
-    """Return the first score that cannot be left outside with `spare` weight to spend."""
+    """Return the first score at which the weight passed so far exceeds `spare`."""
     for index in order:
         weight = pairs[2 * index + 1]
         spare -= weight if weight > least else 0.0

@@ -1,4 +1,8 @@
-"""The adaptive method: calibrate (residual - centre) / spread, and steer the level."""
+"""The adaptive method: calibrate (residual - centre) / spread, and steer the level.
+
+`answers` makes an interval and `lessons` learns from a label. Both use `centre`, `spread`, `level`
+and `context`. What all lanes learn together is *shared*, and its thresholds are the `pool`.
+"""
 
 from .. import feedback
 from .answers import aim, frame, limits

@@ -12,8 +12,8 @@ from . import centre, context, level, pool, season, spread
 from .state import MEMO_FLOATS, age_of, has_learnt, memo_of, shared_of, state_of
 
 _FEW_REPEATS = 0.25
-_PROOF = 200  # labels, to show that none is negative in a lane that was taught from scores alone
-_LATEST = 1e18  # microseconds, so that hours can be counted in integers
+_PROOF = 200  # a lane refilled from scores alone needs this many labels to rule out negatives
+_LATEST = 1e18  # times are clipped to this, so that their hours fit an integer
 
 
 def aim(core: Record, lane: Record) -> None:
@@ -32,7 +32,7 @@ def frame(core: Record, lane: Record, zero: float) -> Frame:
 
 
 def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
-    """A follower uses the forecast that its leader has just left in `core.shape`."""
+    """Return the accepted residuals. A further level reuses the forecast in `core.shape`."""
     own, leader = level_of(core, lane), lane_at(core, lane.home)
     has_shape = has_learnt(leader) if own.follows else _forecast(core, lane, zero)
     if not has_learnt(lane):
@@ -49,7 +49,7 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     if core.tails == 2:
         low = _residual_at(core, -_threshold(core, lane, state, LOWER, share))
         low, high = min(low, high), max(low, high)
-    if state.last == state.before_last:  # a run of one value, which the centre only approaches
+    if state.last == state.before_last:  # cover a repeated value, which the centre only nears
         low, high = min(low, state.last), max(high, state.last)
     least, greatest = _possible(core, leader, zero)
     # One step inwards, because the lane steps each end outwards.
@@ -99,7 +99,7 @@ def _possible(core: Record, lane: Record, zero: float) -> tuple[float, float]:
 
 @inlined
 def _threshold(core: Record, lane: Record, state: Record, side: int, share: float) -> float:
-    """Return how many spreads outwards a tail ends, `share` of it by the pool's account."""
+    """Return a tail's threshold in spreads. `share` is the pool's weight beside the window's."""
     own, push = level_of(core, lane), level.push_of(core, state_of(lane).feedback, side)
     threshold = pool.threshold(core, shared_of(core), lane.level, side)
     if share < 1:
@@ -109,10 +109,10 @@ def _threshold(core: Record, lane: Record, state: Record, side: int, share: floa
     threshold += unranked * level.margin(push, threshold)
     threshold *= pool.caution(own, age_of(state))
     if state.repeats > _FEW_REPEATS:
-        # Repeats are covered at no width, and would hand their allowance to the rows that move.
+        # Repeats are covered at no width, which would let the other rows miss far too often.
         # So move towards the quantile of an exponential tail, whose mean is the spread.
-        glut = (state.repeats - _FEW_REPEATS) / (1 - _FEW_REPEATS)
-        threshold = max(threshold, -glut * math.log(feedback.allowance(core, lane)))
+        excess = (state.repeats - _FEW_REPEATS) / (1 - _FEW_REPEATS)
+        threshold = max(threshold, -excess * math.log(feedback.allowance(core, lane)))
     return level.stretch(push, threshold)
 
 

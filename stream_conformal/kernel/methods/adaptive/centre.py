@@ -10,11 +10,11 @@ from .state import FEATURES, PLENTY, age_of, compares_anchor
 
 _FAST, _SLOW, _REPEATS, _ANCHOR, _BIAS = 0.3, 0.04, 0.002, 0.0014, 0.0005  # running means' rates
 _REACH = 12.0  # the most, in usual errors, that a move in the prediction may count
-_SPIKE = 30.0  # a jump beyond this many usual errors is doubted
+_SPIKE = 30.0  # a lone jump counts for at most this many usual errors
 _SETTLED = 300.0  # labels, after which a lane's bias and coefficients change slowly
-_SEASON = 2.0  # enlarges that feature, and so eases its penalty
-_LOYALTY = 100.0  # the further penalty on straying from the coefficients of other lanes
-_PENALTY_A_LANE, _MEMORY_A_LANE = 2.0, 25.0  # labels of one date say less than as many apart
+_SEASON = 2.0  # scales up the seasonal feature, so that the ridge shrinks it less
+_SHARED_PENALTY = 100.0  # pulls a lane's coefficients towards the shared ones
+_PENALTY_A_LANE, _MEMORY_A_LANE = 2.0, 25.0  # for each lane, since lanes' labels are correlated
 
 
 @inlined
@@ -36,8 +36,8 @@ def predict(state: Record, shared: Record, memo: Record, seasonal: float) -> Non
 
 
 @inlined
-def tame(state: Record, residual: float) -> float:
-    """Cut a lone spike down to size. A second jump in a row is believed."""
+def cut_spike(state: Record, residual: float) -> float:
+    """Return the residual with a lone spike clipped. A second jump in a row is kept whole."""
     jump, reach = abs(residual - state.last), _SPIKE * max(state.usual_error, state.last_jump)
     state.last_jump = jump
     return (
@@ -48,7 +48,7 @@ def tame(state: Record, residual: float) -> float:
 @inlined
 def train(state: Record, shared: Record, memo: Record, residual: float, trust: float) -> None:
     """Fit the regression of all lanes together, and the lane's own, which is shrunk to that."""
-    # Between the spread of the moment and the usual one, so that calm rows do not drown the rest.
+    # The unit is between the present spread and the usual one, or calm rows would dominate the fit.
     spread = (1 + state.last_widening) * (memo.spreads[0] + memo.spreads[1]) / 2
     unit = math.sqrt(spread) * math.sqrt(state.usual_error + TINY)
     row = ridge.standardise(memo.features, residual - memo.bias, residual - memo.centre, unit)
@@ -59,7 +59,9 @@ def train(state: Record, shared: Record, memo: Record, residual: float, trust: f
         ridge.copy(shared.fit, state.fit, 1.0)
     ridge.add(state.fit, memo.features, row, share, ridge.MEMORY)
     if age_of(state) < _SETTLED or labels % 4 == 0:
-        ridge.sweep(state.fit, shared.fit.coefficients, trust, ridge.PENALTY + trust * _LOYALTY)
+        ridge.sweep(
+            state.fit, shared.fit.coefficients, trust, ridge.PENALTY + trust * _SHARED_PENALTY
+        )
 
 
 @step
@@ -89,7 +91,7 @@ def remember(state: Record, residual: float, pace: float) -> None:
     state.fast_mean = towards(state.fast_mean, residual, max(_FAST, first))
     state.slow_mean = towards(state.slow_mean, residual, max(_SLOW, first))
     bias = towards(state.bias, residual, max(_BIAS * pace, first))
-    # A bias lasts only while recent residuals bear it out, so a stale one cannot linger.
+    # Keep the bias close to recent residuals, so that an outdated one is soon dropped.
     doubt = abs(state.slow_mean) + state.fast_error / 3
     state.bias = state.slow_mean + clip(bias - state.slow_mean, doubt)
     if first == 1:  # or the jump from 0 would pass for a large error

@@ -22,7 +22,7 @@ NO_EFFECTS = 0.0, 0.0, 0.0, 0.0
 
 _COLUMN_FLOATS = COLUMN.itemsize // 8
 _LARGEST_EFFECT = 4.0
-_SIZE_WEIGHT = 3.0  # its term learns and forgets sooner, as it stands for all that the model sees
+_SIZE_WEIGHT = 3.0  # the prediction's term learns faster, since it sums up all the model's inputs
 
 
 @locates(COLUMN)
@@ -32,7 +32,7 @@ def _column(core: Record, place: int) -> int:
 
 @inlined
 def width_of(core: Record, values: Pointer) -> int:
-    """Count the columns up to the last that a case has. A table admits some before their time."""
+    """Count the columns up to a case's last. A table may add columns that only later rows use."""
     width = core.context_width
     while width and values[width - 1] == ABSENT:
         width -= 1
@@ -41,7 +41,7 @@ def width_of(core: Record, values: Pointer) -> int:
 
 @inlined
 def make_room(core: Record, width: int) -> None:
-    """Open the shared state, with a term for so many columns. It may move."""
+    """Allocate the shared state for `width` columns. Its address may change."""
     if core.shared.size < SHARED_FLOATS + width * _COLUMN_FLOATS:
         resize(core.shared, SHARED_FLOATS + width * _COLUMN_FLOATS)
 
@@ -52,8 +52,8 @@ def applies(core: Record, width: int) -> bool:
 
 
 @inlined
-def is_keen(shared: Record) -> bool:
-    """Say whether to learn from this label. A model that has had plenty saves time on half."""
+def wants_label(shared: Record) -> bool:
+    """Say whether to learn from this label. After `PLENTY`, half are skipped for speed."""
     return shared.model.labels < PLENTY or is_picked(shared.labels, 0.5)
 
 
@@ -104,7 +104,7 @@ def _trusted(model: Record, memo: Record, effect: int) -> float:
 
 @inlined
 def shape(core: Record, state: Record) -> float:
-    """Put the memo's forecast in `core.shape`, as its effects alter it, and return the widening."""
+    """Apply the effects to the memo's forecast, in `core.shape`. Return the spread's factor."""
     memo, shaped, model = memo_of(core), core.shape, shared_of(core).model
     widening = near_exp(_trusted(model, memo, 1))
     upper, lower = memo.spreads[UPPER] * widening, memo.spreads[LOWER] * widening
@@ -117,7 +117,7 @@ def shape(core: Record, state: Record) -> float:
 
 @step
 def train(core: Record, state: Record, width: int, now: Effects, score: float) -> None:
-    """Learn from the case in place, whose terms `effects` has just summed to `now`."""
+    """Learn from the current case. `now` is what `effects` has just returned for it."""
     shared, memo, positions = shared_of(core), memo_of(core), core.positions
     model, spreads = shared.model, core.shape.spreads
     # Wide intervals count for more in the mean width, and so in the fit.
@@ -133,7 +133,7 @@ def train(core: Record, state: Record, width: int, now: Effects, score: float) -
     )
     share = 1.0
     if memo.time > -math.inf:
-        # Labels of one moment share its luck, so together they count as one.
+        # Labels with the same time are correlated, so together they count as one.
         rate = 1 / min(model.labels, gates.MEMORY)
         model.crowding = towards(model.crowding, core.clock == model.clock, rate)
         model.clock, share = core.clock, max(1 - model.crowding, 0.0)
@@ -155,7 +155,8 @@ def train(core: Record, state: Record, width: int, now: Effects, score: float) -
 def _review(model: Record, memo: Record, effect: int, surprise: float, weight: float) -> float:
     """Judge an effect as it was issued, and return what the label says that it should have been.
 
-    With late labels, the terms' own gates give credit for news that no prediction had in time.
+    The gates judge the terms as they are now, which flatters them when labels are late. So this
+    also learns how much of each effect to withhold.
     """
     issued, kept = memo.effects[effect], 1 - 1 / gates.MEMORY
     target = surprise + _trusted(model, memo, effect)

@@ -1,4 +1,4 @@
-"""A gate scales a term by how well it has foretold its targets, so a useless one stays shut out."""
+"""A *gate* multiplies a term by 0 to 1, by how well it has predicted. A useless term gets 0."""
 
 import math
 
@@ -12,11 +12,12 @@ Effects = tuple[float, float, float, float]
 EFFECTS = 4
 MEMORY = 5000.0  # labels
 
-_REVIEW = 32  # labels between two settings
+_REVIEW = 32  # the labels between two updates of a gate
 _WIDEST = 0.95  # below 1, so that terms which cancel each other fade
-# The standard errors that a term must beat. The tails' is below 0, for the sake of small slices.
+# For each effect, the standard errors that a term must beat, and the shrinkage towards 0. The
+# tails' threshold is negative, so that a small slice can still get wider intervals.
 _DOUBTS, _PRIORS = (0.3, 0.3, -0.2, -0.2), (0.5, 0.5, 4.0, 4.0)
-_MOST_HARM = 100.0  # in squared surprises
+_MOST_HARM = 100.0  # a term is cleared once it has added this much squared error
 
 GATE = record(
     openings=(FLOAT, EFFECTS),
@@ -56,7 +57,7 @@ def judge(gate: Record, values: Effects, targets: Effects, weight: float) -> boo
 
 @step
 def _review(gate: Record) -> bool:
-    """Open the gate as far as the term's record bears out, less what luck could account for."""
+    """Set the gate to the slope of the targets on the term, less an allowance for chance."""
     for effect in range(2):
         opening = gate.openings[effect]
         harm = opening * gate.new_energies[effect] - 2 * gate.new_agreements[effect]

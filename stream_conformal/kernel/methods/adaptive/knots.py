@@ -25,7 +25,7 @@ GRID = record(
 def position(grid: Record, value: float) -> float:
     """Return the number of the knot below a value, plus the share of the way to the next."""
     knots, index = grid.knots, 0
-    for span in _QUARTER, 1:  # by quarters, with no branch to guess
+    for span in _QUARTER, 1:  # a four-way search, with no branches
         passed = 0
         for each in range(1, 4):
             passed += knots[np.uint64(index + each * span)] <= value
@@ -41,7 +41,7 @@ def position(grid: Record, value: float) -> float:
 def note(grid: Record, value: float) -> bool:
     """Sample a value, and return whether the knots have moved."""
     grid.passed += 1
-    # While knots are spare, as they are for a flag that is seldom set, no new extreme is missed.
+    # While there are unused knots, take every new extreme, or a rare flag might never be sampled.
     is_new = 0 < grid.count < KNOTS and not grid.knots[0] <= value <= grid.knots[KNOTS - 1]
     return (grid.passed > grid.stride or is_new) and _take(grid, clip(value, HUGE))
 
@@ -63,7 +63,7 @@ def _take(grid: Record, value: float) -> bool:
 
 @inlined
 def _move(grid: Record) -> None:
-    """Put the knots at the sample's distinct quantiles, which first gather at its start."""
+    """Put the knots at the sample's distinct quantiles. This overwrites the sample."""
     sample, count = grid.sample, 0
     least, most = sample[0], sample[_SAMPLED - 1]
     if 0 < grid.count < KNOTS:  # keep a rare value that this sample happens to lack

@@ -9,11 +9,11 @@ from ..numbers import HUGE, TINY, clip, towards
 from . import centre, context, level, pool, season, spread
 from .state import STATE_FLOATS, age_of, memo_of, pace_of, shared_of, state_of
 
-_NEWS_RATE, _LESSON_RATE = 0.1, 0.01
-_NEWS_CAP = 5.0
+_LATEST_RATE, _LESSON_RATE = 0.1, 0.01
+_LATEST_CAP = 5.0
 _LARGEST_SCORE = 1e9
-_ABSURD = 1e12
-_MOST_LANES = 1000.0  # or groups that come and go would slow the pool for good
+_ABSURD = 1e12  # a usual error of this many times the label can only come from a bad value
+_MOST_LANES = 1000.0  # the most that are counted, since the pool's memory grows with the count
 _FIRST_FOR_CONTEXT = 6  # labels; with fewer, a lane's errors say more about it than about the case
 
 
@@ -39,12 +39,12 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
     if _has_collapsed(state, memo, residual):
         _start_afresh(lane, state)
 
-    # The labels behind the forecast. If as many have come since, its error is not one that the
-    # lane would make now, and a bias that has been mended would be counted again in the spread.
+    # `known` counts the labels that the forecast was based on. If as many have come since, it is
+    # stale. Score the label against the present bias then, or an old bias would inflate the spread.
     delay = feedback.delay(core, lane)
     known = age_of(state) - 1 - delay
     is_stale, effects = delay >= known, context.NO_EFFECTS
-    takes_context = context.applies(core, width) and (is_stale or context.is_keen(shared))
+    takes_context = context.applies(core, width) and (is_stale or context.wants_label(shared))
     if takes_context:
         effects = context.effects(core, state, core.context, width)
     if is_stale:
@@ -56,23 +56,23 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
     shape, pace = core.shape, pace_of(state)
     score = residual - shape.centre
     score = clip(score / shape.spreads[UPPER if score > 0 else LOWER], _LARGEST_SCORE)
-    tamed = centre.tame(state, residual)
-    error = (tamed - shape.centre) / (1 + state.last_widening)
+    clipped = centre.cut_spike(state, residual)
+    error = (clipped - shape.centre) / (1 + state.last_widening)
 
     if known > 1:
         pool.learn(core, shared, score, known)
     if takes_context and known >= _FIRST_FOR_CONTEXT:
         context.train(core, state, width, effects, score)
     if known > 1 and not is_stale:
-        _train(core, lane, tamed - (shape.centre - memo.centre), error, miss, pace)
+        _train(core, lane, clipped - (shape.centre - memo.centre), error, miss, pace)
     spread.remember(state, error, pace)
-    centre.remember(state, tamed, pace)
+    centre.remember(state, clipped, pace)
     centre.remember_anchor(state, memo)
     if known > 1:
         score /= pool.caution(level_of(core, lane), known)
     else:  # the forecast had no spread to speak of
         score = error / (state.usual_error + TINY) if known else 0.0
-    season.remember(lane, memo.time, tamed)
+    season.remember(lane, memo.time, clipped)
     return clip(score, pool.largest_score(core))
 
 
@@ -92,7 +92,7 @@ def _open(core: Record, lane: Record) -> None:
 
 @inlined
 def _has_collapsed(state: Record, memo: Record, residual: float) -> bool:
-    """Say whether labels have long moved too little for the errors that the lane remembers.
+    """Say whether the labels' recent changes are all tiny beside the lane's usual error.
 
     Running means would take thousands of labels to forget a wild first one, or a fall in units.
     The older the lane, the smaller the moves must be, and the more of them in a row.
@@ -110,7 +110,7 @@ def _has_collapsed(state: Record, memo: Record, residual: float) -> bool:
 
 @step
 def _start_afresh(lane: Record, state: Record) -> None:
-    """Forget all that has units. The debts stay, and with them the guarantee."""
+    """Forget everything in the labels' units. The debts stay, and with them the guarantee."""
     state.began, state.calm = state.feedback.labels - 1, 0
     centre.forget(state)
     spread.forget(state)
@@ -121,7 +121,7 @@ def _start_afresh(lane: Record, state: Record) -> None:
 def _train(
     core: Record, lane: Record, residual: float, error: float, miss: int, pace: float
 ) -> None:
-    """Fit the lane's centre and spread, and trade what has been learnt with the other lanes.
+    """Fit the lane's centre and spread, and update what all lanes share.
 
     The residual and its error come without the effects of context.
     """
@@ -134,6 +134,6 @@ def _train(
     rate = max(_LESSON_RATE, 1 / shared.lessons)
     spread.exchange(state, shared, rate, trust / state.feedback.labels)
     inverse = 1 / (state.usual_error + TINY)
-    news = clip((residual - memo.bias) * inverse, _NEWS_CAP)
-    shared.residual = towards(shared.residual, news, _NEWS_RATE)
-    shared.error = towards(shared.error, min(abs(error) * inverse, _NEWS_CAP), _NEWS_RATE)
+    latest = clip((residual - memo.bias) * inverse, _LATEST_CAP)
+    shared.residual = towards(shared.residual, latest, _LATEST_RATE)
+    shared.error = towards(shared.error, min(abs(error) * inverse, _LATEST_CAP), _LATEST_RATE)

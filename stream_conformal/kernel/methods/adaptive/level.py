@@ -1,4 +1,6 @@
-"""Steering: each tail's debt of misses lowers its level, and then stretches its threshold.
+"""Steering: each tail's debt lowers its level, and then stretches its threshold.
+
+A tail's *debt* is its misses less those that alpha allows. A negative debt is *credit*.
 
 The stretch grows without limit as the debt does, so on a bounded sequence the debt is bounded, and
 the share of misses tends to at most alpha.
@@ -23,13 +25,13 @@ def push_of(core: Record, ledger: Record, side: int) -> float:
     """Return how far a tail's debt lowers its log level."""
     own, other = feedback.pressure(ledger, side), feedback.pressure(ledger, 1 - side)
     debt = own / 2 if core.tails == 1 else (own + _COUPLING * other) * (1 / (1 + _COUPLING))
-    # An interval's spread answers misses too, but a label set has only its level.
+    # An interval's spread also reacts to misses, so its level can react less than a label set's.
     return _GAIN * (debt if core.classifies else debt - clip(debt, _LUCK) / 2)
 
 
 @inlined
 def moves_rank(core: Record, lane: Record) -> bool:
-    """A further level keeps its rank, since each new one costs a single event a call to Python."""
+    """Say whether to steer by rank. A further level does not: a new rank costs a Python call."""
     return core.classifies != 0 or not level_of(core, lane).follows
 
 
@@ -50,7 +52,7 @@ def margin(push: float, threshold: float) -> float:
 
 @inlined
 def stretch(push: float, threshold: float) -> float:
-    """Move a threshold outwards by the debt that its level could not take up."""
+    """Widen a threshold by the debt that remains once its level is at the lowest."""
     beyond = push - _LOWEST
     if beyond <= 0:
         return threshold

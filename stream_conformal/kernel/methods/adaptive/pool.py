@@ -14,14 +14,14 @@ from ..numbers import clip
 from .state import state_of
 
 LARGEST, _NORMAL, _STUDENT = range(3)
-"""A level's parameters."""
+"""Places in `level.parameters`."""
 
 _LEVEL_BYTES = LEVEL.itemsize
-_BORROWED = 600.0  # the labels that other lanes' thresholds are worth to a lane
-_OWN_SHARE = 0.75  # the most weight for a pool that is only the lane's own longer past
+_BORROWED = 600.0  # the pool weighs as much as this many of a lane's own labels
+_OWN_SHARE = 0.75  # the pool's greatest weight when there is only one lane
 _SHORT_WINDOW = 200.0
 _MEMORY, _MEMORY_A_LANE = 2000.0, 5.0  # labels
-_CAUTION = 0.85  # less than Student's, since every estimate of the spread is mixed with others
+_CAUTION = 0.85  # the share of Student's correction to use, since the spread averages several
 
 
 def parameters(allowance: float) -> tuple[float, float, float]:
@@ -41,7 +41,7 @@ def _level_at(core: Record, number: int) -> int:
 
 @inlined
 def caution(level: Record, age: float) -> float:
-    """Return how much wider to be, because the spread rests on so few labels."""
+    """Return the factor by which to widen a spread that rests on only `age` labels."""
     term = _CAUTION * level.parameters[_STUDENT] / max(age - 1, 0.5)
     return 1 + term * (1 + term)
 
@@ -76,7 +76,7 @@ def share(core: Record, lane: Record, shared: Record) -> float:
 
 @inlined
 def threshold(core: Record, shared: Record, number: int, side: int) -> float:
-    """Return how many spreads outwards a level's tail ends."""
+    """Return the pool's threshold for one level and tail, in spreads."""
     return _level_at(core, number).parameters[_NORMAL] + shared.offsets[number, side]
 
 

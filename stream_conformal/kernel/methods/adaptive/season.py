@@ -1,4 +1,4 @@
-"""A forecast series' residuals at the same phase of its earlier days, weeks or years.
+"""A forecast series' mean residual in each *phase*: the hour, the weekday or the month.
 
 Each phase has a running mean, which lies after the lane's `STATE`, and is 0 until it has a label.
 """
@@ -35,7 +35,7 @@ def _place(lane: Record, time: float) -> int:
     phases, length = _cycle(lane)
     if phases == 0 or time == -math.inf:
         return 0
-    # Months differ in length, so the turn lies a week from their starts, middles and ends.
+    # Months differ in length, so put the boundary a week from the dates that are commonly used.
     return STATE_FLOATS + math.floor(time / length + 0.25) % phases
 
 
@@ -50,7 +50,7 @@ def expected(lane: Record, time: float, bias: float) -> float:
 
 @inlined
 def remember(lane: Record, time: float, residual: float) -> None:
-    """Note a residual. It may move the lane's state."""
+    """Add a residual to its phase's mean. The address of the lane's state may change."""
     place = _place(lane, time)
     if place:
         if place >= lane.method.size:

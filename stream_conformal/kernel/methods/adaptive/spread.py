@@ -10,10 +10,10 @@ from ..numbers import TINY, towards
 from .state import ESTIMATES, age_of, compares_anchor, pace_of
 
 _FAST, _MEDIUM, _SLOW, _SIDE = 0.25, 0.042, 0.0007, 0.3
-_STALE = 30.0  # an estimate that lags is held within this many medium errors
+_STALE = 30.0  # a slow estimate is capped at this many times the medium-speed one
 _FIRST_RATE, _LAST_RATE, _EARLY = 0.1, 0.025, 500.0  # the weights settle after the early labels
 _PINBALL = 0.8  # the part of the gradient that comes from misses; the rest is from sizes
-_SHARE = 3e-6  # keeps every weight within reach of a comeback
+_SHARE = 3e-6  # a floor under the weights, so that any can recover
 _SETTLING = 0.003
 _CAP = 5.0
 
@@ -28,7 +28,7 @@ def start(state: Record) -> None:
 
 @inlined
 def settle(state: Record) -> None:
-    """Move weight to the usual error, by which a stale forecast's label has just been scored."""
+    """Shift weight to the usual error, after it has been used to score a very late label."""
     for side in range(2):
         for index in range(ESTIMATES):
             target = _SHARE + (index == 0) * (1 - ESTIMATES * _SHARE)
@@ -93,7 +93,7 @@ def exchange(state: Record, shared: Record, lent: float, borrowed: float) -> Non
 
 @inlined
 def remember(state: Record, error: float, pace: float) -> None:
-    # The first error is measured from no centre, so the second takes its place.
+    # The first error had no centre to be measured from, so the second overwrites it.
     size, first = abs(error), 1 / max(age_of(state) - 1, 1.0)
     state.last_error = towards(state.last_error, size, max(pace, first))
     state.fast_error = towards(state.fast_error, size, max(_FAST * pace, first))

@@ -18,12 +18,12 @@ from .gates import EFFECTS
 from .terms import MODEL
 
 FEATURES, ESTIMATES = 9, 8
-PLENTY = 20_000.0  # labels, after which what all lanes share learns from only some
+PLENTY = 20_000.0  # after this many labels, the shared state learns from only a sample
 
 STATE = record(
     feedback=FEEDBACK,
-    began=FLOAT,  # the labels that it had had when it last started afresh
-    calm=FLOAT,  # the latest moves in a row that were far too small for its errors
+    began=FLOAT,  # its count of labels at its last restart
+    calm=FLOAT,  # how many labels in a row have changed far less than its usual error
     # The centre.
     fit=ridge.layout(FEATURES),
     last=FLOAT,
@@ -33,7 +33,7 @@ STATE = record(
     bias=FLOAT,
     last_anchor=FLOAT,
     mean_anchor=FLOAT,
-    unanchored=FLOAT,  # the labels of its age that had no anchor
+    unanchored=FLOAT,  # the labels since `began` that had no anchor
     last_jump=FLOAT,
     largest=FLOAT,
     repeats=FLOAT,  # the share of residuals that equal the one before
@@ -49,7 +49,7 @@ STATE = record(
     # Whether a label has ever been below zero.
     signed=FLOAT,
 )
-"""A lane that looks steps ahead has its `season` after this. A follower uses only `feedback`."""
+"""A forecast's lane keeps its `season` after this. A follower uses only `feedback`."""
 
 SHARED = record(
     labels=FLOAT,
@@ -71,7 +71,7 @@ MEMO = record(
     seen=FLOAT,
     time=FLOAT,  # that the prediction is for
     anchor=FLOAT,
-    is_unanchored=FLOAT,  # the score, or a label that is replayed, does not say where zero lies
+    is_unanchored=FLOAT,  # set if the anchor is unknown: under some scores, or in a replay
     bias=FLOAT,
     centre=FLOAT,  # this and the spreads leave out the effect of context
     features=(FLOAT, FEATURES),
@@ -105,7 +105,7 @@ def has_learnt(lane: Record) -> bool:
 
 @inlined
 def pace_of(state: Record) -> float:
-    """Return how much to slow down for late labels, whose news is old when it is used."""
+    """Return the factor on learning rates, which is smaller the later that labels come."""
     return 1 / math.sqrt(1 + state.feedback.lag)
 
 

@@ -1,4 +1,4 @@
-"""How far one label says that each effect of context was out, in the effect's own units."""
+"""A *surprise*: the error in one effect of context, as estimated from one label."""
 
 from ....jit import inlined
 from ....jit.pointers import Record
@@ -7,9 +7,9 @@ from ..numbers import clip, towards
 from . import pool
 from .gates import Effects
 
-MEMORY = 500.0  # labels, of the means that are taken off, since no term is to explain those
+MEMORY = 500.0  # labels, for the means that are subtracted so that no term learns a constant
 _LARGEST_SHIFT, _LARGEST_SIZE = 1.5, 5.0  # spreads
-_RAMP, _AT_THRESHOLD = 1.5, 0.3  # a miss is softened over so many mean excesses
+_RAMP, _AT_THRESHOLD = 1.5, 0.3  # a miss rises from 0 to 1 over this many mean excesses
 _TAIL_GAIN, _LARGEST_MISS = 2.0, 10.0
 
 

@@ -76,7 +76,7 @@ def added(total: Effects, term: Record, position: float) -> Effects:
 
 @inlined
 def train(term: Record, position: float, surprises: Effects, weight: float) -> None:
-    """Learn what the model, this term included, left unexplained."""
+    """Move a case's cells towards the `surprises`, which the whole model left unexplained."""
     values, cell = _values(term, position), int(position)
     targets, share = gates.added(surprises, term.gate, values), position - cell
     _move(term, cell, values, targets, weight * (1 - share))
@@ -134,7 +134,7 @@ def _follow_knots(term: Record) -> None:
 def added_phase(total: Effects, term: Record, phase: int, day: int) -> Effects:
     """Add a phase's cell as it was before that day.
 
-    A day's labels share its weather, and would make a useless term look as if it foretold them.
+    One day's labels are correlated, so using them at once would make a useless term look good.
     """
     cell = phase + len(term.days) * (term.days[phase] == day)
     return gates.added(total, term.gate, _cell(term, cell))
