@@ -1,4 +1,4 @@
-"""The ways into compiled code that look at, save or restore what is waiting in the join."""
+"""Entry points that read, save or restore what is waiting in the join."""
 
 import math
 
@@ -76,10 +76,11 @@ def describe(
     keys: np.ndarray,
     memories: np.ndarray,
 ) -> int:
-    """Write out the queue and the index, and return the number of memories.
+    """Write out the queue and the index, and return the number of closed cells.
 
-    By slot, an entry gets its time in the queue, and the cell of any chain that it ends. The closed
-    cells are listed by key, each packed as its link, content, whether it expired, and its era.
+    `dues` gets each slot's time in the queue. If the slot is the newest of a chain, `kinds` and
+    `contents` get that chain's cell. `keys` and `memories` list the closed cells in order of key,
+    each packed as its link, content, whether it expired, and its era.
     """
     core = core_at(address)
     for place in range(core.join.queued):
@@ -93,7 +94,7 @@ def describe(
         if kind == index.OPEN or kind == index.DORMANT:
             kinds[link], contents[link] = kind, content
         elif kind >= index.ANSWERED:
-            # Cells lie almost in order already.
+            # An insertion sort, since the cells are almost in order already.
             into = count
             while into > 0 and keys[into - 1] > key:
                 keys[into], memories[into] = keys[into - 1], memories[into - 1]

@@ -14,9 +14,10 @@ from ..jit import entry, inlined
 MOST_STEPS = 10_000
 
 _LAST, _CUTOFF, _FIRST, _ANCHOR = range(4)
-"""The last target, its forecast's time and the first target of that time; the first of all."""
+"""Places in a series' list of floats: the last target; the time of its forecast; the first target
+forecast at that time; and the first target ever."""
 _SPACING, _COUNT, _SHORTER = range(4, 7)
-"""The mean spacing and the distances in it, and a shorter one that has come once."""
+"""The mean distance between targets; how many distances that averages; and the last shorter one."""
 _WEEKENDS, _OPEN, _PASSED, FURTHEST = range(7, 11)
 """Whether a target has fallen on a weekend; the days of the week, as bits, on which one has fallen
 and that have been passed over; and the most steps so far."""
@@ -24,10 +25,10 @@ NEW_SERIES = [math.nan] * 4 + [0.0] * 7
 
 _SECOND, _DAY, _WEEK = 1e6, 86_400e6, 7 * 86_400e6
 _FIRST_MONDAY = 4 * _DAY
-_ALIKE = 0.15  # the most by which two distances of one step differ
-_SLACK = 0.3  # of a step; any more counts as a further one
-_SETTLED = 3
-_EARLY = _DAY / 8  # more than the clocks are put forward
+_ALIKE = 0.15  # two distances within this share of each other are the same step
+_SLACK = 0.3  # a lead may pass a whole number of steps by this much, and not be rounded up
+_SETTLED = 3  # after this many distances, a shorter one must come twice to be believed
+_EARLY = _DAY / 8  # allows for daylight saving time
 _EVERY_DAY = 2**7 - 1
 
 
@@ -85,7 +86,7 @@ def _learn_week(series: Any, start: float, target: float) -> None:
 
 @inlined
 def _days_off(series: Any, time: float, target: float) -> int:
-    """Count the days between, of the kinds that the series has always passed over."""
+    """Count the days in between that fall on weekdays which the series has always skipped."""
     off, count = int(series[_PASSED]) & ~int(series[_OPEN]), 0
     if off:
         first, last = _day(series, time), _day(series, target) - 1
@@ -154,5 +155,5 @@ def count_steps(
         for place in range(FURTHEST):
             before[place] = series[place]
         steps[row] = steps_ahead(series, times[row], targets[row])
-        for place in range(0 if steps[row] else FURTHEST):  # a refused row teaches nothing
+        for place in range(0 if steps[row] else FURTHEST):  # undo a refused row
             series[place] = before[place]

@@ -1,5 +1,6 @@
-"""What waits: predictions for labels, labels for predictions, and outcomes for their time.
+"""Everything that waits: predictions for labels, early labels, and labels that are not yet due.
 
-Each is an *entry*. Entries that share an id form a *chain*, which the `index` finds by the id's
-*key*. The `queue` finds them by time, and `sample` decides which stay when there are too many.
+Each is an *entry*. A label that has been judged against its prediction is an *outcome*.
+Entries that share an id form a *chain*, which the `index` finds by the id's *key*. The `queue`
+finds entries by time, and `sample` decides which stay when there are too many.
 """

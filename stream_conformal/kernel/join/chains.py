@@ -51,7 +51,7 @@ def entry_of_group(core: Record, key: int, newest: int, lane: int) -> int:
 def drop_spent(core: Record, key: int, everywhere: bool) -> bool:
     """Free the spent entries at a chain's old end, or all of them. Return whether none is left.
 
-    The caller then says what has become of the id.
+    If so, the caller must update the id's cell in the index.
     """
     kind, newest, content = index.get(core, key)
     last_kept, slot = newest, after(core, NONE, newest)

@@ -8,11 +8,11 @@ from ..memory import address_in, floats, lane_address, lane_at, reserve, resize
 
 FREE = 0
 SPENT = 1
-"""Done with, but still a link of its chain."""
+"""No longer needed, but not yet unlinked from its chain."""
 REPLACED = 2
-"""A prediction whose id and group have had a later one. It may yet get a label of its own."""
+"""A prediction followed by another for the same id and group. It may still get its own label."""
 ECHO = 3
-"""The repeat of a prediction that has had its label. Only a different label can answer it."""
+"""A copy of a prediction that has had its label. Only a different label can answer it."""
 LENT = 4
 """An early label that has answered one group, and may answer others."""
 EARLY = 5
@@ -22,7 +22,7 @@ WAITING = 6
 QUEUED = 7
 """An outcome whose label is not due yet."""
 DOUBTED = 8
-"""An outcome whose event's time has yet to be believed."""
+"""An outcome whose time is so far ahead that later events must confirm it."""
 
 NONE = -1
 ENTRY_FLOATS = ENTRY.itemsize // 8
@@ -45,7 +45,7 @@ def _memo(core: Record, slot: int) -> Pointer:
 
 @inlined
 def recall_memo(core: Record, slot: int) -> None:
-    """Put an entry's memo and context in place."""
+    """Copy an entry's memo and context to the core record."""
     memo = _memo(core, slot)
     for index in range(core.memo_size):
         core.memo[index] = memo[index]
@@ -65,7 +65,7 @@ def make_room(core: Record) -> None:
     """Make sure of a free slot."""
     join = core.join
     if join.free == NONE and join.slots * width(core) == join.entries.size:
-        # In small steps, since slack would be most of what a backlog costs beyond its entries.
+        # Grow in small steps, so that a large backlog wastes little memory.
         make_room_for(core, join.slots + join.slots // 16 + 16)
 
 
@@ -85,7 +85,7 @@ def _keep_context(core: Record, slot: int) -> None:
 
 @inlined
 def add(core: Record, like: Record, kind: int) -> int:
-    """Keep a copy of an entry's fields, with the memo and context in place, and return its slot."""
+    """Store a copy of `like`, with the core record's memo and context, and return its slot."""
     make_room(core)
     join, slot = core.join, core.join.free
     if slot == NONE:
@@ -134,5 +134,6 @@ def home_of(core: Record, entry: Record) -> int:
 
 @inlined
 def count_dormant(core: Record) -> int:
+    """Count the entries that are kept only in case their id comes again."""
     counts = core.join.counts
     return counts[SPENT] + counts[REPLACED] + counts[ECHO] + counts[LENT]

@@ -1,4 +1,4 @@
-"""Giving entries up: for their age, or for lack of room."""
+"""Dropping entries that are too old, or for which there is no room."""
 
 import math
 
@@ -10,8 +10,8 @@ from ..memory import reserve
 from . import chains, entries, index, queue, sample
 from .entries import EARLY, FREE, LENT, NONE, QUEUED, SPENT, WAITING
 
-_SHALLOWEST = -256  # no age is great enough for a cut this shallow to drop it
-_AHEAD = 16
+_SHALLOWEST = -256  # a cut this shallow drops nothing, however old
+_AHEAD = 16  # how many slots ahead to prefetch
 _REFILLED = 0.75  # the share of `max_pending` that a cut leaves at most
 
 
@@ -104,7 +104,7 @@ def _depth_that_fits(core: Record) -> int:
 
 
 @inlined
-def _goes(core: Record, entry: Record, dormant_too: bool) -> bool:
+def _is_dropped(core: Record, entry: Record, dormant_too: bool) -> bool:
     outside = entry.serial < core.sample.kept_from[sample.stratum_of(entry.key)]
     return outside or (dormant_too and entry.kind <= LENT)
 
@@ -116,7 +116,7 @@ def sweep(core: Record, dormant_too: bool) -> None:
         entry = entries.at(core, slot)
         if slot + _AHEAD < core.join.slots:
             index.expect(core, entries.at(core, slot + _AHEAD).key)
-        if entry.kind == FREE or entry.kind > QUEUED or not _goes(core, entry, dormant_too):
+        if entry.kind == FREE or entry.kind > QUEUED or not _is_dropped(core, entry, dormant_too):
             continue
         if entry.kind == QUEUED:
             count_lost(core, entry, QUEUED)
@@ -130,12 +130,12 @@ def sweep(core: Record, dormant_too: bool) -> None:
 def _sweep_chain(core: Record, key: int, dormant_too: bool) -> None:
     newest = chains.newest_of(core, key)
     content, ending = entries.at(core, newest).content, _ending(entries.at(core, newest).kind)
-    if not sample.admits(core, key):  # its label will be known for late without a memory
+    if not sample.admits(core, key):  # the sample will show that its label is late
         ending = index.FORGOTTEN
     slot = chains.after(core, NONE, newest)
     while slot != NONE:
         entry = entries.at(core, slot)
-        if _goes(core, entry, dormant_too):
+        if _is_dropped(core, entry, dormant_too):
             count_lost(core, entry, entry.kind)
             entries.mark(core, entry, SPENT)
         slot = chains.after(core, slot, newest)

@@ -1,6 +1,6 @@
-"""A hash table from keys to chains, which also remembers ids and contents that have been.
+"""A hash table from keys to chains, which also remembers closed ids, to spot duplicates.
 
-Memories last one to two *eras*. An era ends when `max_pending` more ids have closed.
+A closed id is kept for one to two *eras*. An era ends when `max_pending` more ids have closed.
 """
 
 from ...jit import inlined, locates, step
@@ -16,9 +16,9 @@ FORGOTTEN = 1
 OPEN = 2
 """`link` is the chain's newest entry, and `content` that of its latest duplicate."""
 DORMANT = 3
-"""`link` is the same, but nothing in the chain is outstanding. `content` is its last label's."""
+"""As `OPEN`, but nothing in the chain awaits a label. `content` is that of its last label."""
 SHORTCUT = 4
-"""`link` may be the entry that one group has in a chain."""
+"""`link` is one group's entry in a chain. It may be stale, so the reader checks it."""
 ANSWERED = 5
 """`content` is the digest of the id's last prediction, and `link` that of its label."""
 EXPIRED = 6
@@ -94,7 +94,7 @@ def put(core: Record, key: int, kind: int, link: int, content: int) -> None:
 
 @inlined
 def remember(core: Record, key: int, fact: int) -> None:
-    """Note one more thing about an id than its own cell can hold."""
+    """Record a fact about an id, in a cell of its own. `recalls` finds it."""
     put(core, derive(key, fact), ANSWERED, 0, 0)
 
 
@@ -142,7 +142,7 @@ def _rebuild(core: Record, more: int, era_ends: bool) -> None:
     old, new, kept = join.cells, join.next_cells, 0
     for place in range(_capacity(old)):
         kept += _lasts(core, _cell(old, place), era_ends)
-    # What waits must be compact. Memories are bounded, so up to that bound they may grow faster.
+    # Leave little spare room for waiting ids, and more for closed ones, whose number is bounded.
     memories = min(kept - (join.slots - join.counts[entries.FREE]), core.max_pending - kept // 2)
     wanted = max(kept + min(more, 1) + max(memories, 0), (kept + more) * 0.83)
     capacity = max(_LEAST_CELLS, int(wanted / _ROOMY))

@@ -15,8 +15,11 @@ SPELT = 1
 """The one bit by which the key of "17" differs from that of 17."""
 
 NUMBER, PRIVATE, TEXT, UNNAMED = range(4)
-"""The sorts of id, whose keys are unrelated. A private id is a number that an adapter made up,
-and an unnamed one is the serial number of a row that has none."""
+"""The sorts of id. Equal numbers of different sorts get different keys.
+
+A private id is a number that an adapter made up. An unnamed one is the serial number of a row that
+has no id.
+"""
 
 DIGEST_BITS = 27
 _MOST_DIGITS = 18

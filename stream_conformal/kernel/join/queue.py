@@ -1,7 +1,7 @@
-"""The entries that something happens to at a known time, in a heap by time, then arrival.
+"""A heap of the entries that have a deadline, ordered by that time and then by arrival.
 
 An outcome falls due, and under `max_age` any other entry expires. An item whose entry has gone
-stays in the heap until it surfaces or `tidy` runs.
+stays in the heap until it reaches the top or `tidy` runs.
 """
 
 import math
@@ -73,7 +73,7 @@ def pop(core: Record) -> int:
     heap = floats(join.heap)
     slot = slot_of(core, heap)
     join.queued -= 1
-    # Sink the gap to a leaf, which needs no guess at a branch, and let the last item rise into it.
+    # Move the gap down to a leaf without branching, then insert the last item from there.
     gap = 0
     while 2 * gap + 2 < join.queued:
         left = shifted(heap, ITEM * (2 * gap + 1))

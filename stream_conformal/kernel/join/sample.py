@@ -1,6 +1,6 @@
 """Which ids to keep and learn from when more than `max_pending` are waiting.
 
-Dropping the oldest would leave only quick labels. So each id falls by its key in a *stratum*, and
+Dropping the oldest would leave only quick labels. So each id is hashed to a *stratum*, and
 strata are dropped whole. A label is learnt only if its stratum has lost nothing within the
 *horizon*, the longest that labels take. Its chance is then the same whatever its delay.
 
@@ -63,7 +63,7 @@ def uses(core: Record, key: int) -> bool:
 
 @inlined
 def note_delay(core: Record, serial: int) -> None:
-    """Count a label for the entry with this serial number, and for those dropped beside it."""
+    """Record a label's delay, weighted to stand for the predictions that were dropped too."""
     sample, delay = core.sample, core.join.serial - serial
     bits = (bits_of(float(delay | 1)) >> 52) - 1022
     first = first_kept(core, serial)

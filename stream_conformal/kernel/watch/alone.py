@@ -1,4 +1,4 @@
-"""The ways into the exchangeability test when it runs with no window."""
+"""Entry points for `Monitor`, which runs the exchangeability test with no window."""
 
 import numpy as np
 

@@ -1,4 +1,6 @@
-"""The monitor's reference sample, and the cells cut from it.
+"""The *bag*: a sample of past scores, whose quantiles divide the number line into *cells*.
+
+The *urn* counts the scores in each cell, which gives the chance that the next falls there.
 
 The bag is thinned uniformly at random. Any rule that looked at age or rank, such as dropping the
 oldest, would make later ranks dependent and void the false-alarm bound.
@@ -25,10 +27,10 @@ def bets_of(watch: Record) -> int:
 
 @inlined
 def add(core: Record, lane: Record, score: float) -> None:
-    """Set a score aside, and refresh the cells at the end of an epoch."""
+    """Store a score. Once enough are new, merge them into the bag and cut the cells again."""
     watch = lane.watch
     if watch.kept == CAPACITY and not core.forgets:
-        return  # against a reference that stays put, a slow creep shows
+        return  # keep the bag fixed, so that a slow drift shows against it
     used = watch.kept + watch.fresh
     if used == watch.bag.size:
         resize(watch.bag, min(max(16, 2 * used), CAPACITY + LONGEST_EPOCH))
@@ -72,7 +74,7 @@ def _thin(scores: Pointer, total: int, kept: Pointer, key: int) -> None:
 
 @step
 def _cut(core: Record, watch: Record, key: int) -> None:
-    """Place the cells' edges, and start each cell's count in the urn at its gap in rank."""
+    """Place the cells' edges, and start each cell's count at the number of ranks that it spans."""
     bets, bag, size = bets_of(watch), floats(watch.bag), watch.kept
     edges = core.cells - 1
     last_rank, last_break = 0, 0.0

@@ -21,7 +21,7 @@ from .experts import BIAS, SERIAL
 HISTORY = 2048
 """How many scores back the start of a change is looked for."""
 
-_BENEFIT_OF_DOUBT = 2.5  # dependence mistaken for a change of scale would trim a sound window
+_BENEFIT_OF_DOUBT = 2.5  # favours `SERIAL`, since a wrong diagnosis would trim a good window
 
 
 @inlined
@@ -57,7 +57,7 @@ def update(core: Record, lane: Record, residual: float, time: float) -> bool:
         if watch.evidence >= core.arl:
             if watch.varied:
                 return True
-            for expert in range(EXPERTS):  # it all came from the draws that order ties
+            for expert in range(EXPERTS):  # all scores are equal, so the evidence is luck
                 bets.wealth[expert] = 0.0
     bag.add(core, lane, score)
     return False
@@ -109,7 +109,7 @@ def _grow_times(watch: Record, slot: int) -> None:
 
 @step
 def diagnose(core: Record, lane: Record, notice: Record) -> int:
-    """Fill in an alarm's kind and start. Return a label number that is 90% sure to be past it."""
+    """Fill in an alarm's kind and start. Return a label number 90% sure to be after the start."""
     watch = lane.watch
     span = min(watch.rounds, HISTORY)
     starts = reserve(core.spare, span + 2 * EXPERTS)  # weight by distance back

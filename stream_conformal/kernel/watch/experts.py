@@ -1,4 +1,4 @@
-"""The alternatives that the monitor bets on. Their shapes affect its power, never its validity."""
+"""The *experts*: the kinds of change that the monitor bets on. They set its power, not validity."""
 
 import dataclasses
 import functools

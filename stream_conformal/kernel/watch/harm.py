@@ -19,7 +19,7 @@ _RELIEF = 1000.0  # the likelihood ratio in favour of alpha that ends a signal
 
 
 def payoffs(alpha: float, tolerated: float) -> tuple[np.ndarray, np.ndarray]:
-    """Return what a hit and a miss pay each bet on harm, and the bet on its end."""
+    """Return the payoffs of a hit and a miss: for each bet on harm, and for the bet on recovery."""
     odds = _ODDS_RATIOS * tolerated / (1 - tolerated)
     rates = odds / (1 + odds)
     harm = np.array([(1 - rates) / (1 - tolerated), rates / tolerated])
