@@ -1,4 +1,4 @@
-"""A classifier's prediction in any of its forms, checked; and whether a label can be its class."""
+"""Reads and checks a classifier's prediction in any of its forms, and checks labels against it."""
 
 import dataclasses
 import math
@@ -17,17 +17,17 @@ from .settings import Settings
 
 MOST = 1 + PROBABILITY_SLACK
 
-_MOST_KEPT = 2**16  # labels, in all the `Classes` and their answers
+_MOST_KEPT = 2**16  # the most labels to cache, over all `Classes` and their answers
 _LISTED = 20
 _FLOAT_ALONE = {float}
 
 
 class Whole(dict[Hashable, Any]):
-    """Probabilities by label that leave no class out, as a number or a sequence never does."""
+    """Probabilities by label that are known to list every class."""
 
 
 class Classes:
-    """The labels of a prediction in order, with what follows from them alone."""
+    """The labels of a prediction in order, with what can be cached for them."""
 
     __slots__ = ("answers", "count", "is_whole", "labels", "learnt", "numbers", "pack")
 
@@ -36,9 +36,9 @@ class Classes:
         self.numbers = struct.pack(f"{len(labels)}q", *map(number_of_label, labels))
         self.pack = struct.Struct(f"{len(labels)}d").pack
         self.learnt: dict[Hashable, int] = {}
-        """The column of each label that has come, and so has been checked and named."""
+        """The column of each label that has been seen, and so needs no further check."""
         self.answers: dict[int, LabelSet] = {}
-        """Those that have been given, by the integer that the kernel packs them in."""
+        """The sets given so far, by the integer that the kernel encodes each as."""
 
 
 @dataclasses.dataclass(slots=True)
@@ -48,7 +48,7 @@ class Case:
     scores: np.ndarray | None = None
     """Those of a custom score."""
     as_numbers: tuple[float, float] = math.nan, math.nan
-    """Once it has been answered, what the kernel compares in its place, and its top probability."""
+    """Once it has been answered: a hash by which to spot a duplicate, and its top probability."""
 
 
 class Cases:
@@ -91,7 +91,7 @@ class Cases:
         return self.of_count(2), (1.0 - chance if chance < 1.0 else 0.0, chance)
 
     def of_count(self, count: int) -> Classes:
-        """Return the classes that so many probabilities in a row stand for."""
+        """Return the classes of a sequence of `count` probabilities."""
         if (classes := self._whole.get(count)) is None:
             if self._named and len(self._named) != count:
                 raise ValueError(
@@ -112,7 +112,7 @@ class Cases:
         return classes
 
     def keep(self, labels: int) -> None:
-        """Count something that is about to be kept, and forget the rest if it makes too much."""
+        """Count labels that are about to be cached, and clear the cache if it is full."""
         self._kept += labels + 8
         if self._kept > _MOST_KEPT:
             self._kept = 0

@@ -49,6 +49,9 @@ def new_store(settings: Settings) -> Store:
     _link_method(store, settings.method)
     if settings.classifies:
         _set_classifier(store.core, settings)
+    if core["memo_size"] > MAX_MEMO:
+        name = settings.method.name
+        raise NotImplementedError(f"the memo of {name} passes MAX_MEMO, {MAX_MEMO} floats")
 
     if settings.monitor:
         signed = settings.monitor == "signed"
@@ -75,8 +78,6 @@ def _link_method(store: Store, method: Method) -> None:
     core, further, (own, each) = store.core, store.further, method.memo_sizes()
     core["ends_at"], core["memo_size"] = own, own + further * (2 + each)
     core["lesson_at"] = core["memo_size"]
-    if core["memo_size"] > MAX_MEMO:
-        raise NotImplementedError(f"the memo of {method.name} passes MAX_MEMO, {MAX_MEMO} floats")
     following = store.levels[1 : 1 + further]
     following["follows"], following["memo_at"] = True, own + 2 * further + each * np.arange(further)
     core["places"] = method.places
@@ -95,8 +96,6 @@ def _set_classifier(core: np.void, settings: Settings) -> None:
     sets["max_error"], sets["decision"] = settings.max_error or 0.0, -1
     if settings.max_error or settings.probabilities:
         core["memo_size"] += LESSON.itemsize // 8
-        if core["memo_size"] > MAX_MEMO:
-            raise NotImplementedError(f"the memo and its lesson pass MAX_MEMO, {MAX_MEMO} floats")
         sets["advise"], sets["learn"] = advice.link()
 
 
@@ -110,14 +109,14 @@ def start_watching(store: Store, arl: float, signed: bool) -> None:
 
 
 def _tolerate_misses(level: np.void, tolerance: float, settings: Settings) -> None:
-    """Set the highest harmless miss rate for each size of window, allowing for its luck."""
+    """Set the highest harmless miss rate for each size of window, allowing for sampling error."""
     alpha, window = float(level["alpha"]), settings.window
     ladder = (int(level["scores_needed"] * 1.5**step) for step in range(HARM_SIZES - 1))
     sizes = [*(min(size, window.size) for size in ladder), window.size]
     level["harm_sizes"] = sizes
     for step, size in enumerate(sizes):
-        # A frozen window of m scores is this unlucky with chance m / arl, which makes one more
-        # signal in arl labels. One that moves keeps its luck only while labels are outstanding.
+        # A frozen window keeps its sampling error for good. Allowing all but a chance of m / arl
+        # adds one false signal in arl labels. A moving window's error soon passes, so needs less.
         frozen = window.freezes and size == window.size
         chance = min(0.01, size / settings.arl) if frozen else 0.02
         tolerated = _tolerated(alpha, tolerance, min(size, 10**9), chance)

@@ -1,4 +1,4 @@
-"""What is known of a case when it is predicted, as the numbers that the kernel audits."""
+"""Turns a case's context (what is known when it is predicted) into numbers for the kernel."""
 
 import contextlib
 import dataclasses
@@ -55,14 +55,14 @@ def checked(context: Any) -> dict[str, Value]:
 
 @dataclasses.dataclass(slots=True)
 class Column:
-    """Its first value that is not missing says whether it holds numbers or categories."""
+    """One column of context. Its first value decides whether it holds numbers or categories."""
 
     place: int
     has_numbers: bool = False
     categories: dict[Hashable, int] = dataclasses.field(default_factory=dict)
 
     def known(self, value: Value) -> float | None:
-        """Return what the kernel takes for a value, or None if that would teach the column."""
+        """Return what the kernel takes for a value, or None if it must first be admitted."""
         if value is None:
             return math.nan
         if self.has_numbers:
@@ -155,7 +155,7 @@ class Context:
             self.columns |= {n: Column(place) for place, n in enumerate(new, len(self.columns))}
 
     def admit(self, column: Column, value: Value) -> float:
-        """Return what the kernel takes for a value, which the column learns if it must."""
+        """Return the kernel's number for a value, adding it to the column if it is new."""
         if (number := column.known(value)) is not None:
             return number
         if type(value) is float and not column.categories:

@@ -1,4 +1,4 @@
-"""A user's own score, held to the promises that the built-in ones keep by construction."""
+"""Wraps a user's own score, so that undefined values and rounding cannot cost coverage."""
 
 import math
 

@@ -35,7 +35,7 @@ class Method:
         return getattr(self.steps, part, _NOTHING)
 
     def memo_sizes(self) -> tuple[int, int]:
-        """Return the floats that wait with a prediction: for its level, and each further one."""
+        """Return the memo's size in floats: for the first level, and for each further one."""
         own = self.layout("MEMO")
         return own.itemsize // 8, getattr(self.steps, "FOLLOWER_MEMO", own).itemsize // 8
 

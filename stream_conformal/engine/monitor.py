@@ -53,7 +53,7 @@ class Monitor:
 
     def _alarms(self) -> list[Alarm]:
         notices, self._store.core["notice_count"] = self._store.notices(), 0
-        # With no window to heal, each alarm stands alone.
+        # An incident ends when its window has refilled. There is none here, so each alarm is new.
         return [read_notice(notice, incident=0, opens_incident=True) for notice in notices]
 
     @property

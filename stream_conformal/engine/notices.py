@@ -1,4 +1,4 @@
-"""The history of alarms, and the way of every notice to the user's callbacks and log."""
+"""Keeps recent alarms, and passes alarms, alerts and warnings to the callbacks and the log."""
 
 import collections
 import contextlib
@@ -19,7 +19,7 @@ from .slices import Slice
 
 HISTORY = 1000
 STRAYS_NAMED = 10
-"""The stray times that are each logged. After them, only every thousandth is."""
+"""The first so many stray times are logged, and then only every thousandth."""
 
 Callback = Callable[[Alarm], object]
 AlertCallback = Callable[[Alert], object]
@@ -140,7 +140,7 @@ class Notices:
             if (callback := self.callbacks.get(name)) is not None:
                 callback(notice)
         except Exception:
-            # The label has been learnt, so an error here would invite a second try.
+            # The label has been learnt, so raising here would make the caller send it again.
             logger.exception("The %s failed", name.replace("_", " "))
 
     def forget(self, key: Hashable) -> None:

@@ -21,7 +21,7 @@ LEAK = (
 )
 
 Lead = tuple[int, float]
-"""A group's steps ahead, and the time that its first forecast looked ahead."""
+"""How far ahead a group looks: in steps, and in time as measured on its first forecast."""
 
 
 def group_at(series: Hashable, steps: int) -> Hashable:
@@ -60,7 +60,7 @@ class Placement(NamedTuple):
 class Panels:
     def __init__(self) -> None:
         self.series: dict[Hashable, list[float]] = {}
-        """What `kernel.horizon` knows of each."""
+        """The state that `kernel.horizon` keeps for each series."""
 
     def place_one(self, name: Hashable, time: float, target: float) -> Placement:
         if fault := fault_of(time, target):
@@ -73,7 +73,7 @@ class Panels:
     def place(
         self, names: Sequence[Hashable], codes: np.ndarray, times: np.ndarray, targets: np.ndarray
     ) -> tuple[Placement, np.ndarray]:
-        """Place sound rows in order. Return each one's place in `leads`, or -1 if it is too far."""
+        """Place valid rows in order. Return each one's place in `leads`, or -1 if it is too far."""
         distinct = {name: code for code, name in enumerate(dict.fromkeys(names))}
         codes, names = np.array([distinct[name] for name in names], np.int64)[codes], [*distinct]
         table = np.array([*(self.series.get(name, NEW_SERIES) for name in names), NEW_SERIES])

@@ -89,7 +89,7 @@ class Pending:
             yield entry.serial, self._ticket(entry)
 
     def ticket_of_group(self, newest: int, lane: int) -> list[tuple[int, Any]]:
-        """Return the same for one group's outstanding prediction, if it has one."""
+        """Return the serial number and ticket of one group's waiting prediction, if any."""
         slot = compiled(backlog.entry_of_group)(self._address, newest, lane)
         if slot == NONE:
             return []
@@ -106,7 +106,7 @@ class Pending:
             compiled(backlog.withdraw)(self._address, slot, expired)
 
     def attach(self, detail: Any) -> None:
-        """Keep something with the next event, for as long as that waits."""
+        """Store a Python object with the next event, for as long as that event waits."""
         details = self._state.details
         if len(details) > 2 * self._slots[0] + 64:
             self._state.details = details = self.live_details()

@@ -1,4 +1,4 @@
-"""Telling a typo among a table's labels from a class that is refused every time."""
+"""Decides whether a table's unknown labels are a few typos, or a fault of the whole table."""
 
 from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
@@ -6,8 +6,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from ..support.faults import is_systematic
 from .cases import spelt
 
-_TYPOS = 2  # in a table of any size
-_REPEATS = 10  # of one label, before it may be a class under another name
+_TYPOS = 2  # this many unknown labels are allowed in a table of any size
+_REPEATS = 10  # an unknown label that comes more often may be a class under another name
 
 
 class LabelTally:

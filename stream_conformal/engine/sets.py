@@ -37,7 +37,7 @@ OTHER = None
 
 ByLabel = dict[Hashable, float]
 
-_STRANGERS_IN_A_ROW = 50
+_UNKNOWN_LABELS_IN_A_ROW = 50
 _BLANKS = itertools.repeat(BLANK)
 
 
@@ -55,7 +55,7 @@ class Sets:
         self._of_mappings = self.cases.of_mappings
         self._size: Any = store.view("sets", "size")
         self._decision: Any = store.view("sets", "decision")
-        self._strangers = 0
+        self._unknown_labels = 0
 
     @functools.cached_property
     def _take(self) -> Any:
@@ -63,7 +63,10 @@ class Sets:
         return compiled(single.take)
 
     def take(self, does: int, y_pred: Any, y: Any, group: Any) -> LabelSet | None:
-        """Take an event with no id or time in one compiled call, or change nothing: return None."""
+        """Take an event with no id or time in one compiled call.
+
+        Return None, with nothing changed, if it needs the general path.
+        """
         try:
             if type(y_pred) is dict:
                 classes, values = self._of_mappings[tuple(y_pred)], y_pred.values()
@@ -84,7 +87,7 @@ class Sets:
         )
         if news and self._state.catch_up(news):
             return None
-        self._strangers = 0
+        self._unknown_labels = 0
         try:
             return classes.answers[answer]
         except KeyError:
@@ -105,7 +108,7 @@ class Sets:
         news, code = self._take(self._address, does, lane, *case, column)
         if news and self._state.hear(news):
             return None
-        self._strangers = 0
+        self._unknown_labels = 0
         answer = classes.answers[code] if code in classes.answers else self._unpack(classes, code)
         if not self._calibrates:
             return answer
@@ -153,7 +156,7 @@ class Sets:
 
     @staticmethod
     def as_numbers(case: Case, compared: bool = True) -> tuple[float, float]:
-        """Return what the kernel compares in place of an answered case, and its top probability."""
+        """Return an answered case's hash, if it will be `compared`, and its top probability."""
         return case.as_numbers if compared else (0.0, case.as_numbers[1])
 
     def label_as_number(self, y: Hashable) -> float:
@@ -164,7 +167,7 @@ class Sets:
 
     @staticmethod
     def expect_again(case: Case, y: Hashable) -> None:
-        """Let `take` have a label that has now been checked and named."""
+        """Note that a label has passed its checks, so that `take` can accept it next time."""
         if y not in (classes := case.classes).learnt and y in classes.labels:
             classes.learnt[y] = classes.labels.index(y)
 
@@ -177,7 +180,7 @@ class Sets:
     ) -> tuple[ByLabel, list[Hashable], str]:
         """Leave the kernel's answer in the table. Return the scores, the columns and the state.
 
-        The columns go on with any other class that has a window, which an open set may exclude.
+        The columns also list any other class that has a window, since an open set may exclude it.
         """
         classes, table, groups = case.classes, self.table, self._state.groups
         columns, numbers = [*classes.labels], classes.numbers
@@ -239,8 +242,8 @@ class Sets:
     def judge(self, ticket: SetTicket, y: Hashable) -> Outcome:
         group, scores, labels, memos = ticket.group, ticket.scores, ticket.answer, ticket.memos
         y = self.cases.check_class(y, scores, ticket.is_whole)
-        self._strangers = 0 if y in scores else self._strangers + (len(scores) > 1)
-        if self._strangers == _STRANGERS_IN_A_ROW:
+        self._unknown_labels = 0 if y in scores else self._unknown_labels + (len(scores) > 1)
+        if self._unknown_labels == _UNKNOWN_LABELS_IN_A_ROW:
             self._state.notices.warn_once(
                 f"Label after label, such as {y!r}, is none of the predicted classes, such as "
                 f"{next(iter(scores))!r}, so the sets can exclude nothing. Check their spelling."

@@ -149,7 +149,7 @@ class Settings:
 
     @property
     def bounds(self) -> int:
-        """The ends that an interval bounds."""
+        """How many ends of an interval are calibrated."""
         return 2 if self.side == "both" else 1
 
     @property
@@ -187,7 +187,7 @@ class Settings:
 
     @property
     def loosest_alpha(self) -> float:
-        """The most that a mix of classes may miss, to which tests on all labels are held."""
+        """The largest alpha of any class. Tests on all labels together use it."""
         return max([self.alpha, *self.class_alphas.values()])
 
     @property

@@ -1,4 +1,4 @@
-"""The levels that an engine has had, so that its past is judged by the target of its time."""
+"""The levels that an engine has had, so that each past label is judged by the alpha of its day."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Target(NamedTuple):
-    """An alpha that held until the engine had so many labels, at this time."""
+    """An earlier alpha, with the count of labels and the time at which it was replaced."""
 
     labels: int
     time: float

@@ -1,4 +1,4 @@
-"""What was issued for one prediction, in the form that Python judges a label against."""
+"""A *ticket*: the record of one prediction and its answer, against which Python judges a label."""
 
 from collections.abc import Hashable
 

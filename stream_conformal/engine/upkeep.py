@@ -38,7 +38,7 @@ def expire_groups(state: State, idle: float) -> int:
     gone = np.flatnonzero((figures["used_at"] < state.clock[0] - idle) & (figures["pending"] == 0))
     if not len(gone):
         return 0
-    compiled(backlog.drop_dormant)(state.store.address)  # they may name these lanes
+    compiled(backlog.drop_dormant)(state.store.address)  # they may refer to these lanes
     for name in summary.cumulative(state):
         groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
     closing = [names[index] for index in gone.tolist()]

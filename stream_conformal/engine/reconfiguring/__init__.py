@@ -24,7 +24,7 @@ from .change import Change
 
 def reconfigure(intake: Intake, options: dict[str, Any]) -> list[str]:
     """Apply the options, and return a sentence for each thing that could not be kept."""
-    State(Change.of(intake.state.settings, options).new)  # compiles, before others have to wait
+    State(Change.of(intake.state.settings, options).new)  # compile before taking the lock
     if not _is_new(intake.state):
         compiled(replay.refill)
     return intake.state.turn(REARRANGING, _reconfigure, intake, options)

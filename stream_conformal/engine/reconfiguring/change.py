@@ -1,4 +1,4 @@
-"""What a change of settings allows, and what it leaves without a meaning."""
+"""Which changes of settings are allowed, and which parts of the state each one invalidates."""
 
 import dataclasses
 from collections.abc import Collection
@@ -26,7 +26,7 @@ class Change:
         return cls(old, new)
 
     def check(self, groups: int, labels: Collection[str]) -> None:
-        """Refuse what an engine that has begun cannot do. `labels` are those that have come."""
+        """Refuse a change that an engine with data cannot make. `labels` are the classes seen."""
         if self.touches("classes") and not self._keeps_classes(labels):
             raise ValueError(
                 "classes cannot be renamed, reordered or dropped, since earlier predictions and "

@@ -1,4 +1,4 @@
-"""What the tests, alerts and verdicts must let go of when their yardstick changes."""
+"""Resets the parts of the tests, alerts and verdicts that depend on a changed setting."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""What waits with each outstanding prediction, under new settings."""
+"""Converts the memo of each waiting prediction to new settings."""
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def reshape(store: Store, target: Store, change: Change) -> None:
 
 
 def renew(state: State, restarts: bool) -> None:
-    """Have a new method remember each prediction as if it had just answered it."""
+    """Give each waiting prediction the memo that the new method would write for it now."""
     if restarts and state.store.core["ends_at"]:
         compiled(replay.renew_memos)(state.store.address)
     entries, memos = state.store.entries()

@@ -1,4 +1,4 @@
-"""What `adaptive` keeps for each level, when the levels change and its model stays."""
+"""Converts `adaptive`'s state for each level when the levels change."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ _OFFSETS = "core.shared.offsets"
 
 
 def relevel(saved: Saved, change: Change, scores: np.ndarray) -> None:
-    """Keep those of each level that stays, and start a new level's from all the windows' scores."""
+    """Keep the shared thresholds of each level that stays, and start new ones from `scores`."""
     offsets = saved.columns[_OFFSETS].reshape(-1, 2).copy()
     known = dict(zip([change.old.alpha, *change.old.following], offsets.copy(), strict=False))
     for level, alpha in enumerate([change.new.alpha, *change.new.following] if known else ()):

@@ -70,7 +70,7 @@ def refill(state: State, scores: Scores, teaches: bool) -> None:
     store, lanes = state.store, state.store.lanes[: state.store.count]
     seen, figures, was_frozen = lanes["seen"].copy(), lanes["figures"].copy(), lanes["ring"]["end"]
     incident = lanes["incident"]
-    # Scores from before an incident stay so, though a frozen window's are about to count as newest.
+    # Refilling renumbers a frozen window's scores as the newest. Keep them before any incident.
     incident["cut"] = np.where(was_frozen < seen, seen * incident["broken"], incident["cut"])
     lanes["seen"] -= np.bincount(scores.lanes, minlength=len(lanes))
     compiled(replay.refill)(store.address, scores.lanes, scores.values, scores.times, teaches)
