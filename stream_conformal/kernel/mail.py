@@ -18,7 +18,7 @@ MOST_CHANGES = MAX_MAIL - 2 * (2 + MAX_FURTHER)
 """Leaves room for a `REFILL` on each side, and an index for each side of each level."""
 
 STRAY_TIME, CLOCK_SET_BACK, EXPIRING, OUTSIDE_LIMITS, SAMPLING = -1.0, -2.0, -3.0, -3.5, -4.0
-UNCLEAR_ID, LATE_GROUP = -4.25, -4.5
+UNCLEAR_ID, LATE_GROUP, FIRST_DELAY = -4.25, -4.5, -4.75
 """The kinds of notice about the traffic. Those of alarms count up from 0."""
 
 NAMED, OPENED, JOINED, EXPLAINED, PAGED, ENDED, REVISED = map(float, range(-5, -12, -1))
