@@ -284,16 +284,25 @@ def warmed(warm_up, delay, count=20_000, lost_from=None):
     return engine.status().alerts
 
 
-@pytest.mark.parametrize(
-    "warm_up", [by_rows, by_rows_with_a_few_labels_missing, by_predict_and_observe]
-)
+@pytest.mark.parametrize("warm_up", [by_rows, by_rows_with_a_few_labels_missing])
 def test_going_live_with_late_labels_is_no_fault_unless_they_never_come(warm_up):
     delays = np.random.default_rng(0).exponential(700, 20_000)
     assert warmed(warm_up, 1000) == warmed(warm_up, delays) == []
+    assert warmed(warm_up, np.where(np.arange(20_000) % 5 == 2, 1.5, 1000)) == []
     [alert] = warmed(warm_up, 0.5, lost_from=2000)
     assert (alert.kind, 4000 < alert.predictions < 4500) == ("stopped", True)
     [alert] = warmed(warm_up, 50, lost_from=12_000)
     assert (alert.kind, 12_000 < alert.predictions < 12_400) == ("stopped", True)
+
+
+def test_prompt_labels_by_id_that_turn_late_page_once_and_the_user_is_told_why(caplog):
+    """Until the first late label, this is the same input as labels that have stopped."""
+    [alert] = warmed(by_predict_and_observe, 1000)
+    assert (alert.kind, alert.end is None) == ("stopped", False)
+    assert caplog.text.count("No label has been late before") == 1
+    caplog.clear()
+    [alert] = warmed(by_predict_and_observe, 50, lost_from=12_000)
+    assert (alert.kind, "No label has been late" in caplog.text) == ("stopped", False)
 
 
 @pytest.mark.parametrize(("max_age", "kinds"), [(None, ["stopped"]), (10 * traffic.DAY, [])])

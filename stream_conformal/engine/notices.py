@@ -54,6 +54,11 @@ _REMARKS = {
         "are piling up. Labels are not kept. For a second model to learn from them, predict before "
         "the label comes, or give the label with the prediction, as step does."
     ),
+    mail.FIRST_DELAY: (
+        "No label has been late before, so the engine cannot tell whether labels have stopped or "
+        "are now slower, as after a warm-up. If they come, the alert will end. To avoid it, warm "
+        "up with step or process, and set max_age if labels take over a day."
+    ),
 }
 
 

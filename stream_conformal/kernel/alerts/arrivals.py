@@ -3,14 +3,15 @@
 Each prediction adds one to a backlog. Each label takes off a little more than the usual number of
 predictions per label, so the backlog grows only while labels are scarcer than usual.
 
-A warm-up in which each label follows its prediction at once says nothing of how late live labels
+A warm-up in which each label comes with its prediction says nothing of how late live labels
 will be. So the first delay after it gets a *trial*: a wait during which nothing is raised.
 """
 
 import math
 
-from ...jit import inlined
+from ...jit import inlined, step
 from ...jit.pointers import Record
+from .. import mail
 from ..join.entries import EARLY, QUEUED, WAITING
 from ..layout.alerts import BLOCK
 from . import budget, pacing, runs
@@ -27,17 +28,21 @@ PROMPT_HORIZON = 4  # the `sample` horizon while labels come before the next pre
 
 
 @inlined
-def _start_trial_if_due(core: Record, time: float) -> None:
-    """Start the trial when labels first fall behind, if there has been a warm-up."""
-    alerts, counts = core.alerts, core.join.counts
-    alerts.has_waited = core.sample.horizon > PROMPT_HORIZON
-    if alerts.backlog.length == 0 and not alerts.has_waited:
-        alerts.trial_from = 0  # they have caught up, so a few missing labels do not use it up
-    elif not alerts.trial_from and counts[WAITING] + counts[QUEUED] > 0:
-        if 2 * alerts.labels >= BLOCK:
-            alerts.trial_from, alerts.trial_start = alerts.predictions, time
-        else:
-            alerts.has_waited = 1
+def note_label_by_id(core: Record) -> None:
+    """The first label that comes apart from its prediction ends the warm-up."""
+    if core.watching and not core.alerts.has_waited:
+        core.alerts.has_waited = 1
+        if core.join.counts[WAITING] > 1:
+            _start_trial(core, pacing.now(core))
+
+
+@step
+def _start_trial(core: Record, time: float) -> None:
+    alerts = core.alerts
+    if 2 * alerts.labels < BLOCK:  # there was no warm-up
+        alerts.has_waited = 1
+    elif not alerts.trial_from:
+        alerts.trial_from, alerts.trial_start = alerts.predictions, time
 
 
 @inlined
@@ -45,7 +50,11 @@ def _is_on_trial(core: Record, time: float) -> bool:
     """Say whether the first late labels are still awaited."""
     alerts = core.alerts
     if not alerts.has_waited:
-        _start_trial_if_due(core, time)
+        alerts.has_waited = core.sample.horizon > PROMPT_HORIZON
+        if alerts.backlog.length == 0 and not alerts.has_waited:
+            alerts.trial_from = 0  # labels are keeping up, so a few missing ones do not use it up
+        elif core.join.counts[WAITING] + core.join.counts[QUEUED] > 0:
+            _start_trial(core, time)
     if not alerts.trial_from:
         return False
     passed, longest = time - alerts.trial_start, TIMED_TRIAL
@@ -87,6 +96,8 @@ def judge(core: Record, time: float) -> None:
         return
     if 2 * alerts.gap > backlog.length:
         budget.find(core, STOPPED, 0, float(alerts.gap), 0.0)
+        if core.sample.horizon <= PROMPT_HORIZON and core.join.counts[WAITING] >= FEWEST_LOST:
+            mail.remark(core, mail.FIRST_DELAY, time)
     else:
         budget.find(core, LOST, 0, float(alerts.run_labels), float(alerts.run_predictions))
 
