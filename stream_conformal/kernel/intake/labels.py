@@ -2,6 +2,7 @@
 
 from ...jit import inlined, step
 from ...jit.pointers import Record
+from ..alerts import arrivals
 from ..join import chains, entries, index, keys, sample, unclear
 from ..join.entries import EARLY, ECHO, LENT, NONE, REPLACED, SPENT, WAITING
 from . import event as events
@@ -23,6 +24,7 @@ def key_to_answer(core: Record, key: int) -> int:
 def take(core: Record) -> None:
     event = core.event
     key = event.entry.key
+    arrivals.note_label_by_id(core)
     kind, link, content = index.get(core, key)
     if kind == index.UNKNOWN:
         key = key_to_answer(core, key)
