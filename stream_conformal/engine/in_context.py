@@ -14,6 +14,8 @@ Work = Callable[..., Any]
 
 def in_context(state: State, context: Any, work: Work, *arguments: Any) -> Any:
     """Take the lock and call `work`, for a case with this `context`, which may be None."""
+    if context is None:
+        return state.turn(CHANGING, work, *arguments)
     result = state.turn(CHANGING, in_known_context, state, context, work, arguments)
     return in_new_context(state, context, work, arguments) if result is IS_NEW else result
 
