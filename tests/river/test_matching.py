@@ -229,6 +229,17 @@ def test_a_healthy_loop_gets_no_warning(habit, delay, caplog):
     assert not warnings(caplog)
 
 
+def test_a_pretrained_model_whose_live_labels_come_late_does_not_page():
+    model, events = ConformalRegressor(Echo()), line(2500)
+    for x, y in events[:400]:
+        model.learn_one(x, y)
+    for i in range(400, 2500):
+        model.predict_one(events[i][0])
+        if i >= 700:
+            model.learn_one(*events[i - 300])
+    assert "stopped" not in [alert.kind for alert in model.engine.status().alerts]
+
+
 def test_matching_resumes_for_a_model_that_joined_a_delayed_stream():
     model, events = ConformalRegressor(Echo()), line(2000)
     for (x, _), earlier in zip(events[300:], events, strict=False):

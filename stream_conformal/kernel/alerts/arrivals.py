@@ -29,9 +29,13 @@ PROMPT_HORIZON = 4  # the `sample` horizon while labels come before the next pre
 
 @inlined
 def note_label_by_id(core: Record) -> None:
-    """The first label that comes apart from its prediction ends the warm-up."""
-    if core.watching and not core.alerts.has_waited:
-        core.alerts.has_waited = 1
+    """End the warm-up, now that labels come apart from their predictions.
+
+    `unmatched` ones do not count: an adapter has just predicted for each, as when pretraining.
+    """
+    alerts = core.alerts
+    if not alerts.has_waited and alerts.labels > core.counts.unmatched:
+        alerts.has_waited = 1
         if core.join.counts[WAITING] > 1:
             _start_trial(core, pacing.now(core))
 
