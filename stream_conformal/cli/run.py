@@ -33,7 +33,7 @@ _out_option = click.option(
 def run(**arguments: Any) -> None:
     """Answer every prediction in a log, and sum up.
 
-    LOG is a Parquet, Arrow, CSV or JSON Lines file, or a folder of Parquet files. It has the
+    LOG is a Parquet, Arrow, CSV or JSON file, or a folder of Parquet files. It has the
     columns y_pred and y, and may have id, time, label_time and target_time.
     """
     run_log(**arguments)
@@ -74,7 +74,7 @@ def run_log(
 ) -> None:
     from ..files.formats import format_of
     from . import summary
-    from .feeding import Feeder, layout_for, reading
+    from .feeding import Feeder, reading
     from .history import History
 
     check_targets(path, {"--out": out, "--state": state, "--report": report})
@@ -84,12 +84,7 @@ def run_log(
         stack.enter_context(notices(alerts=False))
         engine = stack.enter_context(open_engine(state, options))
         history = History(engine)
-        layout = layout_for(
-            engine.settings,
-            with_saved_columns(engine, names, default_group=()),
-            may_be_half=bool(state),
-            classes=history.classes,
-        )
+        names = with_saved_columns(engine, names, default_group=())
         # The files are put in place last of all, so a failure leaves them as they were. The state
         # goes after the others: after a crash between them, the same command writes them again.
         for target in filter(None, (out, report)):
@@ -97,13 +92,13 @@ def run_log(
         new_state, new_out, new_report = (
             target and stack.enter_context(replacing(target)) for target in (state, out, report)
         )
-        log = stack.enter_context(reading(path, layout, dialect))
+        log = stack.enter_context(
+            reading(path, engine, names, dialect, may_be_half=bool(state), classes=history.classes)
+        )
         if state:
             history.admit(log, path, again=again)
         feeder = Feeder(engine, log)
-        if report:
-            dashboard = stack.enter_context(displays.recording(engine, path))
-            feeder.expect = dashboard.history.make_room
+        earlier = engine.status().labels if state and report else 0
         with progress("Calibrating", log.n_rows) as feeder.advance:
             if out and new_out:
                 from ..files.writers import write
@@ -120,7 +115,11 @@ def run_log(
         else:
             engine.flush()
         if new_report:
-            dashboard.save(new_report)
+            remarks = [
+                *summary.describe_scope(engine, earlier, path),
+                *summary.describe_faults(faults),
+            ]
+            displays.save_report(engine, new_report, path, remarks, is_carried_on=bool(earlier))
         result = summary.Summary(engine, log.n_rows, faults, out, state)
         click.echo(result.as_json() if as_json else result.as_text())
 

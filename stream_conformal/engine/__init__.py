@@ -6,15 +6,26 @@ from ..kernel.layout.slices import MAX_CONTEXT
 from .batches import Events, take_events, warm_up_batches
 from .cases import Whole
 from .compiling import compile_jobs
-from .engine import ALL, Engine, begin_save, intake_of, needs_no_sorting, process_file_rows, view_of
+from .engine import (
+    ALL,
+    Engine,
+    begin_save,
+    intake_of,
+    needs_no_sorting,
+    process_file_rows,
+    process_stream_rows,
+    view_of,
+)
 from .forecasts import group_of_step, with_steps
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
+from .past import Breakdown, Past
 from .prompt import Prompt
 from .refusals import LabelTally
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
+from .slices import spell as spell_slice
 from .summary import severity
 from .tickets import IntervalTicket
 
@@ -34,6 +45,7 @@ __all__ = [
     "SIDES",
     "UNSCORED",
     "Adaptive",
+    "Breakdown",
     "DtACI",
     "Engine",
     "Events",
@@ -41,6 +53,7 @@ __all__ = [
     "IntervalTicket",
     "LabelTally",
     "Monitor",
+    "Past",
     "Prompt",
     "Settings",
     "Split",
@@ -54,8 +67,10 @@ __all__ = [
     "intake_of",
     "needs_no_sorting",
     "process_file_rows",
+    "process_stream_rows",
     "salts",
     "severity",
+    "spell_slice",
     "split_key",
     "take_events",
     "view_of",

@@ -15,7 +15,7 @@ from ..kernel.intake.event import LABELS, PREDICTS
 from ..results.records import Interval, LabelSet
 from ..results.status import Status
 from ..support import checks, journals
-from ..text import clock
+from ..text import clock, units
 from . import history, saving, slices, summary, upkeep
 from .context import Row
 from .forecasts import ask, forecast
@@ -220,7 +220,9 @@ class Engine:
         now = NAN if time is None else self._intake.ticks(time)
         if target_time is not None:
             event = PREDICTS, y_pred, None, id, group, now, inputs
-            return forecast(self._intake, clock.ticks(target_time), *event, context=context)
+            return forecast(
+                self._intake, units.ticks_near(target_time, now), *event, context=context
+            )
         return self._intake.predict(
             PREDICTS, y_pred, None, id, group, now, inputs, NAN, None, context
         )
@@ -278,7 +280,9 @@ class Engine:
         now = NAN if time is None else self._intake.ticks(time)
         if target_time is not None:
             event = _STEP, y_pred, y, id, group, now, inputs
-            return forecast(self._intake, clock.ticks(target_time), *event, context=context)
+            return forecast(
+                self._intake, units.ticks_near(target_time, now), *event, context=context
+            )
         return self._intake.predict(_STEP, y_pred, y, id, group, now, inputs, NAN, None, context)
 
     def observe(self, id: Hashable, y: Any, *, time: clock.Time | None = None) -> bool | None:
@@ -324,10 +328,8 @@ class Engine:
         """
         from .tables import process
 
-        names = [context] if isinstance(context, str) else context
-        named = None if names is None else {name: name for name in names}
         return process(
-            self._intake, table, group, columns, strict, on_bad_row, False, named, p_values
+            self._intake, table, group, columns, strict, on_bad_row, False, context, p_values
         )
 
     def flush(self) -> None:
@@ -615,6 +617,23 @@ def process_file_rows(
 
     named = context or {}
     return process(engine._intake, table, group, {}, False, on_bad_row, True, named, tally=tally)
+
+
+def process_stream_rows(
+    engine: Engine,
+    table: "pa.Table",
+    group: str | Sequence[str] | None,
+    on_bad_row: Callable[[int, str], object],
+    context: str | Sequence[str] | None = None,
+    **columns: str | None,
+) -> "pa.Table":
+    """Call `process` on a stream's next rows. A label that is no class spoils only its row."""
+    from .tables import process
+
+    tally = LabelTally(refuses=False)
+    return process(
+        engine._intake, table, group, columns, False, on_bad_row, False, context, tally=tally
+    )
 
 
 def needs_no_sorting(times: "pa.ChunkedArray", rows_before: int) -> bool:

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from ..kernel.horizon import FURTHEST, NEW_SERIES
 from ..support import checks
-from ..text import clock
+from ..text import clock, units
 from .groups import group_key
 from .in_context import in_context
 from .intake import NAN, NO_INPUTS, Intake
@@ -47,7 +47,8 @@ def ask(
 
     `times` are its time and its target time. Either may be None.
     """
-    state, (time, target) = intake.state, (NAN if t is None else clock.ticks(t) for t in times)
+    state = intake.state
+    time, target = (NAN if t is None else units.ticks_near(t, state.clock[0]) for t in times)
 
     def at_its_time() -> Result:
         key = group_key(group)

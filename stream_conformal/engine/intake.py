@@ -20,7 +20,7 @@ from ..kernel.layout.lane import STATES
 from ..kernel.single import ARRIVED, IN_CONTEXT, NUMBERED, UNLOCKED
 from ..kernel.store import BLANK
 from ..results.records import Interval
-from ..text import clock
+from ..text import clock, units
 from . import python_scores
 from .groups import group_key
 from .in_context import IS_NEW, in_context, in_known_context, in_new_context
@@ -92,10 +92,12 @@ class Intake:
         """Convert an event's time. Alarms will give times in the same form as the first one."""
         if time is None:
             return NAN
-        now = clock.ticks(time)
-        if self.state.clock[0] == clock.NEVER:
-            self.state.time_style = clock.spelling(time)
-        return now
+        moment, now = clock.ticks(time), self.state.clock[0]
+        if abs(moment - now) < units.NEAR:
+            return moment
+        if now == clock.NEVER:
+            self.state.time_style = units.spelling(time)
+        return units.ticks_near(time, now)
 
     def predict(
         self,

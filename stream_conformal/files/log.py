@@ -10,15 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..engine import needs_no_sorting
-from .batches import batch_rows, is_text, rebatch
+from ..support.arrays import is_text
+from .batches import batch_rows, rebatch
+from .cells import check_cells
 from .columns import TIMES, Layout, context_name, is_key
 from .conversion import Dialect, convert
 from .delimited import check_no_totals, read_csv
 from .formats import Format, format_of
-from .json_lines import read_json_lines
+from .json_lines import read_json
 from .problems import EXAMPLES_KEPT, Faults, FileError, Problems, quote
 from .sorting import sort
 from .sources import Source, read_arrow, read_parquet, read_parquet_folder, spool
+from .times import Timing, with_one_unit
 
 _ROW = "row"
 
@@ -27,11 +30,13 @@ Answerer = Callable[[pa.Table, pa.ChunkedArray], pa.Table]
 
 
 @contextmanager
-def open_log(path: Path, layout: Layout, dialect: Dialect) -> Iterator["Log"]:
+def open_log(
+    path: Path, layout: Layout, dialect: Dialect, timing: Timing | None = None
+) -> Iterator["Log"]:
     """Read and check a whole log. Its working files are removed on leaving the block."""
     with tempfile.TemporaryDirectory(prefix="stream-conformal-") as scratch:
         try:
-            log = Log(path, layout, dialect, Path(scratch))
+            log = Log(path, layout, dialect, timing or Timing(), Path(scratch))
         except (FileError, pa.ArrowException, OSError) as error:
             if getattr(error, "errno", None) in (errno.ENOSPC, errno.EFBIG):
                 raise FileError(f"no room for working files in {scratch}: set TMPDIR") from error
@@ -46,7 +51,9 @@ class Log:
     file. ``inputs`` holds those columns, converted and named by their parts.
     """
 
-    def __init__(self, path: Path, layout: Layout, dialect: Dialect, scratch: Path) -> None:
+    def __init__(
+        self, path: Path, layout: Layout, dialect: Dialect, timing: Timing, scratch: Path
+    ) -> None:
         self._scratch = scratch
         self._source = _read(path, layout, dialect, scratch)
         self.names: list[str] = self._source.schema.names
@@ -62,6 +69,10 @@ class Log:
             self._source, self.columns, layout, dialect, is_text_file, scratch
         )
         self.columns = dict(zip(self.inputs.schema.names, self.columns.values(), strict=True))
+        self.inputs, no_dates = with_one_unit(self.inputs, timing)
+        for part, problems in no_dates.items():
+            check_cells(self._source, problems, self.n_rows)
+            self._unreadable[self.columns[part]] = problems
         self.is_in_order = "time" not in self.columns or _ascends(self.inputs)
 
     def retype(self, part: str, kind: pa.DataType) -> None:
@@ -135,7 +146,7 @@ class Log:
         """Sum up the faults found in reading, and the rows that the engine would not take."""
         examples = dict(bad_rows.examples)
         for cells in self._unreadable.values():
-            examples |= cells.examples  # The cell says more than the row that it spoilt.
+            examples |= cells.examples  # A bad cell explains its bad row.
         rows = sorted(examples)[:EXAMPLES_KEPT]
         broken = self._source.broken_lines
         places = self._source.locate(rows)
@@ -155,7 +166,7 @@ def _read(path: Path, layout: Layout, dialect: Dialect, scratch: Path) -> Source
         case Format.CSV:
             return read_csv(path, scratch, dialect.encoding, layout)
         case Format.JSON_LINES:
-            return read_json_lines(path, scratch, dialect.encoding)
+            return read_json(path, scratch, dialect.encoding)
         case Format.PARQUET:
             source = read_parquet(path)
         case Format.ARROW:
@@ -177,6 +188,6 @@ def _ascends(inputs: Source) -> bool:
         falls = len(times) > 1 and pc.any(pc.less(times[1:], times[:-1])).as_py()
         if falls and not needs_no_sorting(times, before):
             return False
-        # Enough to see past the strays that may end a batch.
+        # Three times are kept, since the last two may be mistyped dates.
         latest, before = times[-3:].chunks, before + len(batch)
     return True

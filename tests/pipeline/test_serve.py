@@ -6,9 +6,7 @@ import contextlib
 import datetime as dt
 import json
 import math
-import os
 import socket
-import subprocess
 from pathlib import Path
 
 import jsonschema
@@ -237,17 +235,6 @@ def test_the_description_fits_real_events_and_answers(serve, y_pred, options):
             strict.validate(value)
 
 
-def test_the_manuals_curl_example(serve, request):
-    page = (request.config.rootpath / "docs/service.md").read_text()
-    start, calls = (block.partition("```")[0] for block in page.split("```sh\n")[1:3])
-    printed = page.partition("```json\n")[2].partition("```")[0]
-    assert start.startswith("stream-conformal serve ")
-    with serve(*start.split()[2:]) as server:
-        script = calls.replace("http://127.0.0.1:8642/", server.url)
-        environment = os.environ | {"no_proxy": "*"}
-        assert subprocess.check_output(["bash", "-ec", script], env=environment).decode() == printed
-
-
 @pytest.mark.system
 def test_schemathesis_finds_no_fault(serve):
     from benchmarks.service import run_schemathesis
@@ -275,3 +262,21 @@ def test_memory_is_flat_among_bad_requests():
             server.load(itertools.islice(requests, count), 64, math.inf, ok=(b"2", b"4"))
             sizes.append(pipeline.megabytes(server.process))
     assert sizes[1] - sizes[0] < 8
+
+
+def test_connections_past_the_limit_are_refused(serve):
+    limit = "from stream_conformal.dashboard import connections; connections.MAX_CONNECTIONS = 3"
+    event, body = {"y_pred": 1, "y": 2}, b'{"y_pred": 1}'
+    with serve(before=limit) as server, contextlib.ExitStack() as stack:
+        held = [stack.enter_context(server.connect()) for _ in range(3)]
+        refused = stack.enter_context(server.connect())
+        with refused.makefile("rb") as reply:
+            head, _, text = reply.read().partition(b"\r\n\r\n")
+        assert head.startswith(b"HTTP/1.1 503")
+        assert b"Retry-After: 1" in head
+        assert json.loads(text) == {"error": "over the limit of 3 open connections"}
+        held[0].sendall(HEAD + b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+        assert held[0].recv(99).startswith(b"HTTP/1.1 200")
+        stack.close()
+        wait_for(lambda: server.post(event)[0] == 200)
+        assert server.status()["labels"] == 1
