@@ -120,11 +120,16 @@ def test_whole_numbers_as_times():
     np.testing.assert_array_equal(widths(numbered), widths(log))
 
 
-@pytest.mark.parametrize("freq", ["MS", "QS", "YS", "D", "W", "ME"])
-def test_dates_written_as_202101_or_20210131(freq):
-    log, form = frame(cutoffs=90, freq=freq, start="2019-12-20"), "%Y%m" + "%d" * ("S" not in freq)
-    digits = {name: log[name].dt.strftime(form).astype(int) for name in ("ds", "cutoff")}
-    np.testing.assert_array_equal(widths(log.assign(**digits)), widths(log))
+@pytest.mark.parametrize("freq", ["MS", "QS", "YS"])
+def test_months_written_as_202101(freq):
+    log, engine = frame(1, freq=freq, start="2020-11-01"), sc.Engine(alpha=0.2)
+    months = log.assign(**{n: log[n].dt.strftime("%Y%m").astype(int) for n in ("ds", "cutoff")})
+    np.testing.assert_array_equal(widths(months), widths(log))
+    singly = [
+        engine.step(row.y_pred, row.y, time=row.cutoff, target_time=row.ds).upper - row.y_pred
+        for row in months.itertuples()
+    ]
+    np.testing.assert_array_equal(singly, widths(log))
 
 
 def test_a_counter_that_passes_through_202101_is_not_taken_for_months():

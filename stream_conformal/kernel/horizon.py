@@ -40,18 +40,13 @@ def _without_weekends(time: float) -> float:
 
 @inlined
 def _in_digits(time: float) -> float:
-    """Count the months up to a time written as 202101, or the days up to 20210131. Else NaN."""
-    number = time / _SECOND
-    if not (190_001 <= number <= 29_991_231 and number == math.floor(number)):
-        return math.nan
-    digits = int(number)
-    if digits <= 299_912:
-        return digits // 100 * 12.0 + digits % 100 if 1 <= digits % 100 <= 12 else math.nan
-    year, month, day = digits // 10_000, digits // 100 % 100, digits % 100
-    if not (year >= 1900 and 1 <= month <= 12 and 1 <= day <= 31):
-        return math.nan
-    year, month = year - (month < 3), (month + 9) % 12  # from March, so that leap days come last
-    return 365.0 * year + year // 4 - year // 100 + year // 400 + (153 * month + 2) // 5 + day
+    """Count the months up to a time written as 202101, or return NaN.
+
+    Such a number comes here as seconds if there were too few of them to be sure of dates.
+    """
+    year, month = time / _SECOND // 100, time / _SECOND % 100
+    is_month = 1900 <= year < 3000 and 1 <= month <= 12 and month % 1 == 0
+    return 12 * year + month if is_month else math.nan
 
 
 @inlined
