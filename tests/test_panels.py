@@ -120,6 +120,24 @@ def test_whole_numbers_as_times():
     np.testing.assert_array_equal(widths(numbered), widths(log))
 
 
+@pytest.mark.parametrize("freq", ["MS", "QS", "YS"])
+def test_months_written_as_202101(freq):
+    log, engine = frame(1, freq=freq, start="2020-11-01"), sc.Engine(alpha=0.2)
+    months = log.assign(**{n: log[n].dt.strftime("%Y%m").astype(int) for n in ("ds", "cutoff")})
+    np.testing.assert_array_equal(widths(months), widths(log))
+    singly = [
+        engine.step(row.y_pred, row.y, time=row.cutoff, target_time=row.ds).upper - row.y_pred
+        for row in months.itertuples()
+    ]
+    np.testing.assert_array_equal(singly, widths(log))
+
+
+def test_a_counter_that_passes_through_202101_is_not_taken_for_months():
+    log = frame(cutoffs=250, start="2021-01-01")
+    counted = {name: 202_000 + log[name].dt.day_of_year for name in ("ds", "cutoff")}
+    np.testing.assert_array_equal(widths(log.assign(**counted)), widths(log))
+
+
 def test_cutoffs_between_the_targets_as_prophet_makes_them():
     log = frame(1, freq="MS")
     log["cutoff"] += pd.to_timedelta(np.arange(len(log)) // 4 % 3 * 9, "D")

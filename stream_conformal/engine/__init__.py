@@ -15,6 +15,7 @@ from .batches import Events, take_events, warm_up_batches
 from .cases import Whole
 from .compiling import compile_jobs
 from .engine import ALL, Engine
+from .forecasts import group_of_step, with_steps
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
@@ -24,7 +25,6 @@ from .prompt import Prompt
 from .refusals import LabelTally
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
 from .slices import spell as spell_slice
-from .steps import group_of_step, with_steps
 from .summary import severity
 from .tickets import IntervalTicket
 

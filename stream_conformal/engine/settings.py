@@ -149,7 +149,7 @@ class Settings:
 
     @property
     def bounds(self) -> int:
-        """The ends that an interval bounds."""
+        """How many ends of an interval are calibrated."""
         return 2 if self.side == "both" else 1
 
     @property
@@ -168,12 +168,8 @@ class Settings:
     def classifies(self) -> bool:
         return isinstance(self.score, LabelScore)
 
-    @property
-    def miss_tolerance(self) -> float:
-        """How far the miss rate may pass alpha before coverage counts as harmed."""
-        return self.tolerance_at(self.alpha)
-
     def tolerance_at(self, alpha: float) -> float:
+        """Return how far the miss rate may pass alpha before coverage counts as harmed."""
         return min(alpha, 1 - alpha) / 5 if self.tolerance is None else self.tolerance
 
     @functools.cached_property
@@ -191,7 +187,7 @@ class Settings:
 
     @property
     def loosest_alpha(self) -> float:
-        """The most that a mix of classes may miss, to which tests on all labels are held."""
+        """The largest alpha of any class. Tests on all labels together use it."""
         return max([self.alpha, *self.class_alphas.values()])
 
     @property
