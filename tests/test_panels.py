@@ -66,6 +66,30 @@ def test_each_step_has_its_own_window_and_sees_no_future(calendar, horizon, ever
     np.testing.assert_allclose(widths(log), by_hand(log))
 
 
+HOLIDAYS = ["2021-02-15", "2021-03-04", "2021-03-05", "2021-03-09", "2021-04-02", "2021-04-05"]
+CLOSURES = {
+    "holidays": pd.offsets.CustomBusinessDay(holidays=HOLIDAYS),
+    "trading hours": pd.offsets.BusinessHour(start="09:00", end="16:00"),
+}
+
+
+@pytest.mark.parametrize("horizon", [2, 4])
+@pytest.mark.parametrize("closure", CLOSURES)
+def test_holidays_and_nights_are_no_steps(closure, horizon):
+    log = frame(2, 90, horizon, freq=CLOSURES[closure], start="2021-02-01 09:00")
+    np.testing.assert_allclose(widths(log), by_hand(log))
+
+
+def test_a_lone_question_to_a_series_with_holidays_keeps_its_own_steps():
+    log, engine = frame(1, 60, freq=CLOSURES["holidays"]), sc.Engine(alpha=0.2)
+    is_last = log.cutoff == log.cutoff.max()
+    engine.process(log[~is_last], **NAMES)
+    for row in log[is_last].itertuples():
+        case = {"group": "s0", "time": row.cutoff, "target_time": row.ds}
+        lone = sc.Engine.from_bytes(engine.to_bytes()).predict(0.0, **case)
+        assert lone.upper == pytest.approx(by_hand(log)[row.Index])
+
+
 def test_shuffled_rows_missing_rows_and_mixed_calendars():
     log = pd.concat([frame(), frame(1, freq="MS").assign(unique_id="monthly")], ignore_index=True)
     log = log.drop(log.index[(log.index % 240 > 8) & (log.index % 7 == 0)])

@@ -82,7 +82,8 @@ def with_steps(
         if not horizon or group_of_step(series, horizon) in groups.numbers:
             return work()
         leads = {group_of_step(series, step): (step, 0.0) for step in range(1, horizon + 1)}
-        known = [*NEW_SERIES[:FURTHEST], float(horizon)]
+        known = NEW_SERIES.copy()
+        known[FURTHEST] = float(horizon)
         with groups.placing(Placement(leads, {} if series is None else {series: known})):
             return work()
 

@@ -45,7 +45,7 @@ def _measure(state: State, numbers: np.ndarray, starts: np.ndarray, idle_row: in
         compiled(totals.sum_up)(state.store.address, numbers, starts, how, *arrays)
         return {name: _rounded(sums[name]) for name in totals.TOTALS.names or ()}
 
-    further = {}
+    further: Figures = {}
     for level, alpha in enumerate(state.settings.following, 1):
         own = at_level(level)
         further |= {f"{name} {alpha}": own[name] for name in OF_EACH_LEVEL}

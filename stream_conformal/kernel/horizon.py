@@ -2,6 +2,9 @@
 
 A step is the mean distance between neighbouring target times, so months of any length, days that
 lose an hour and working days around a weekend each count as one.
+
+Holidays and trading hours follow no such rule. They show when a series that always forecasts steps
+1 to n seems to look further on its n-th row. From then on its rows are counted in order.
 """
 
 import math
@@ -21,7 +24,10 @@ _SPACING, _COUNT, _SHORTER = range(4, 7)
 _WEEKENDS, _OPEN, _PASSED, FURTHEST = range(7, 11)
 """Whether a target has fallen on a weekend; the days of the week, as bits, on which one has fallen
 and that have been passed over; and the most steps so far."""
-NEW_SERIES = [math.nan] * 4 + [0.0] * 7
+_ROWS, _STEPS, _WIDTH, _FULL, _CLOSES = range(11, 16)
+"""The rows of the last cutoff, and the steps of its last row; the most rows that a cutoff has had
+with no gap, and how many have had that; and whether the series has shown a holiday or a night."""
+NEW_SERIES = [math.nan] * 4 + [0.0] * 12
 
 _SECOND, _DAY, _WEEK = 1e6, 86_400e6, 7 * 86_400e6
 _FIRST_MONDAY = 4 * _DAY
@@ -118,9 +124,7 @@ def _learn_spacing(series: Any, distance: float) -> None:
 
 
 @inlined
-def steps_ahead(series: Any, time: float, target: float) -> int:
-    """Learn from a forecast, and return its steps ahead, or 0 if they pass `MOST_STEPS`."""
-    _learn(series, time, target)
+def _by_calendar(series: Any, time: float, target: float) -> float:
     spacing, lead = series[_SPACING], target - time
     if _is_in_digits(series, time, target):
         lead = _distance(series, time, target)
@@ -128,12 +132,47 @@ def steps_ahead(series: Any, time: float, target: float) -> int:
         lead -= _DAY * _days_off(series, time, target)
     elif spacing < _DAY and not series[_WEEKENDS]:
         lead = _without_weekends(target) - _without_weekends(time)
-    steps = lead / spacing - _SLACK if spacing > 0 else 1.0
+    steps = min(lead / spacing - _SLACK, MOST_STEPS + 1.0) if spacing > 0 else 1.0
+    return float(math.ceil(max(steps, 0.0)))
+
+
+@inlined
+def _learn_width(series: Any, steps: float) -> None:
+    """Compare a row's place in its cutoff with its steps by the calendar."""
+    rows, width = series[_ROWS], series[_WIDTH]
+    if rows > width:
+        series[_FULL] = series[_CLOSES] = 0.0
+        if steps == rows:
+            series[_WIDTH], series[_FULL] = rows, 1.0
+    elif rows == width and steps == rows:
+        series[_FULL] += 1
+    elif rows == width > 1 and series[_FULL] > 1:
+        series[_CLOSES] = 1.0
+
+
+@inlined
+def steps_ahead(series: Any, time: float, target: float) -> int:
+    """Learn from a forecast, and return its steps ahead, or 0 if they pass `MOST_STEPS`."""
+    cutoff, first, last = series[_CUTOFF], series[_FIRST], series[_LAST]
+    _learn(series, time, target)
+    steps = in_order = max(1.0, _by_calendar(series, time, target))
     if steps > MOST_STEPS:
         return 0
-    count = max(1, math.ceil(steps))
-    series[FURTHEST] = max(series[FURTHEST], float(count))
-    return count
+    if time != cutoff:
+        series[_ROWS] = 1.0
+        if time == first and target <= last:  # it has moved on a step, so count back from the last
+            in_order = max(1.0, series[_STEPS] - 1 - _by_calendar(series, target, last))
+    elif target > last:
+        series[_ROWS], in_order = series[_ROWS] + 1, series[_STEPS] + 1
+    else:  # the cutoff's rows are coming again
+        in_order = 1.0 if target == first else series[_STEPS] - (target < last)
+        series[_ROWS] = max(1.0, min(steps, in_order))
+    if time != cutoff or target > last:
+        _learn_width(series, steps)
+    if series[_CLOSES]:
+        steps = max(1.0, min(steps, in_order))
+    series[_STEPS], series[FURTHEST] = steps, max(series[FURTHEST], steps)
+    return int(steps)
 
 
 @entry("void(f8[:, ::1], given(i8), given(f8), given(f8), i8[::1])")
@@ -147,8 +186,8 @@ def count_steps(
     before = table[len(table) - 1]
     for row in range(len(steps)):
         series = table[codes[row]]
-        for place in range(FURTHEST):
+        for place in range(len(series)):
             before[place] = series[place]
         steps[row] = steps_ahead(series, times[row], targets[row])
-        for place in range(0 if steps[row] else FURTHEST):  # undo a refused row
+        for place in range(0 if steps[row] else len(series)):  # undo a refused row
             series[place] = before[place]

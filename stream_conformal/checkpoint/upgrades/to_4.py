@@ -23,6 +23,8 @@ def upgrade(saved: Saved) -> Saved:
             columns[f"core.history.{ledger}.lost"][:] = columns[f"core.history.{present}"]
             for count in ("dropped", "closed", "last"):
                 columns[f"core.history.{ledger}.{count}"][:] = 1
+    # A series has five more numbers, with which it finds holidays and nights.
+    values["series"] = {name: (*known, *[0.0] * 5) for name, known in values["series"].items()}
     values["episodes"] = dict(enumerate(_lasting_harms(saved)[-_MOST_EPISODES:], 1))
     return saved
 
