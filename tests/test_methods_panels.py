@@ -34,6 +34,44 @@ def test_a_new_group_is_soon_bounded_and_covered_at_its_own_scale(shape, order):
         assert settled.score_at(alpha) < 1.2 * ideal.score_at(alpha)
 
 
+def three_cutoffs(errors):
+    """Return the bands at 80 and 95% of the third cutoff, and check that no earlier one has any."""
+    series, cutoff = (each.ravel() for each in np.mgrid[: len(errors), :3])
+    units, errors = 10.0 ** (series % 13 - 6), errors.ravel()
+    frame = {"id": series, "time": cutoff, "target_time": cutoff + 1}
+    engine = sc.Engine(method="adaptive", alpha=0.2, alphas=[0.05], monitor=False)
+    table = engine.process(frame | {"y_pred": 0 * units, "y": units * errors}, group="id")
+    assert np.isinf(table["upper"].to_numpy()[cutoff < 2]).all()
+    return [
+        Run(errors, *(table[end + name].to_numpy() / units for end in ("lower", "upper"))).rows(
+            cutoff == 2
+        )
+        for name in ("", "_95")
+    ]
+
+
+@pytest.mark.parametrize("shape", ["normal", "lognormal", "poisson"])
+def test_a_panel_is_bounded_once_each_series_has_two_labels(shape):
+    errors = getattr(np.random.default_rng(0), shape)(size=(SERIES, 3)) - 0.7
+    at_80, at_95 = three_cutoffs(errors)
+    assert np.isfinite(at_95.width)
+    assert at_80.coverage >= 0.8
+    assert at_95.coverage >= 0.95
+    assert np.median(at_80.upper - at_80.lower) < 3 * np.ptp(np.quantile(errors, [0.1, 0.9]))
+
+
+def test_second_labels_that_are_too_few_or_follow_exact_zeros_give_no_bound():
+    rng = np.random.default_rng(0)
+    at_80, at_95 = three_cutoffs(rng.normal(size=(20, 3)))
+    assert np.isfinite(at_80.upper).all()
+    assert np.isinf(at_95.upper).all()
+    # One series in ten has an error of zero and then another, which no multiple of zero covers.
+    at_80, at_95 = three_cutoffs(rng.poisson(0.12, (SERIES, 3)))
+    assert np.isfinite(at_80.upper).all()
+    assert at_80.coverage >= 0.8
+    assert np.isinf(at_95.upper).all()
+
+
 def test_an_unknown_group_is_unbounded():
     engine = sc.Engine(method="adaptive")
     engine.process({"y_pred": np.zeros(500), "y": np.sin(np.arange(500.0))})

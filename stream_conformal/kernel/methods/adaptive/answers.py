@@ -8,7 +8,7 @@ from ...memory import lane_at, level_of
 from .. import feedback
 from ..feedback import LOWER, UPPER, Frame
 from ..numbers import HUGE, clip
-from . import centre, context, level, pool, season, spread
+from . import centre, context, level, newcomers, pool, season, spread
 from .state import MEMO_FLOATS, age_of, has_learnt, memo_of, shared_of, state_of
 
 _FEW_REPEATS = 0.25
@@ -41,14 +41,21 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     if core.classifies:
         push = level.push_of(core, state_of(lane).feedback, UPPER)
         return -math.inf, level.stretch(push, lane.tails[UPPER].value) if has_rank else math.inf
-    if not (has_shape and (has_rank or pool.can_lend(core, lane, shared_of(core)))):
+    if not has_shape:
         return -math.inf, math.inf
 
-    state, share = state_of(leader), pool.share(core, lane, shared_of(core)) if has_rank else 1.0
-    low, high = -math.inf, _residual_at(core, _threshold(core, lane, state, UPPER, share))
-    if core.tails == 2:
-        low = _residual_at(core, -_threshold(core, lane, state, LOWER, share))
-        low, high = min(low, high), max(low, high)
+    state, shared = state_of(leader), shared_of(core)
+    if has_rank or pool.can_lend(core, lane, shared):
+        share = pool.share(core, lane, shared) if has_rank else 1.0
+        low, high = -math.inf, _residual_at(core, _threshold(core, lane, state, UPPER, share))
+        if core.tails == 2:
+            low = _residual_at(core, -_threshold(core, lane, state, LOWER, share))
+            low, high = min(low, high), max(low, high)
+    else:
+        high = newcomers.reach(core, lane, shared, state)
+        if high == math.inf:
+            return -math.inf, math.inf
+        low = -high if core.tails == 2 else -math.inf
     if state.last == state.before_last:  # a run of one value, which the centre only approaches
         low, high = min(low, state.last), max(high, state.last)
     least, greatest = _possible(core, leader, zero)

@@ -6,7 +6,7 @@ from ...memory import floats, level_of, reserve
 from .. import feedback
 from ..feedback import LOWER, UPPER
 from ..numbers import HUGE, TINY, clip, towards
-from . import centre, context, level, pool, season, spread
+from . import centre, context, level, newcomers, pool, season, spread
 from .state import STATE_FLOATS, age_of, memo_of, pace_of, shared_of, state_of
 
 _NEWS_RATE, _LESSON_RATE = 0.1, 0.01
@@ -60,6 +60,8 @@ def _learn(core: Record, lane: Record, residual: float, miss: int) -> float:
 
     if known > 1:
         pool.learn(core, shared, score, known)
+    elif age_of(state) == 2:
+        newcomers.learn(shared, state.last, residual)
     if takes_context and known >= _FIRST_FOR_CONTEXT:
         context.train(core, state, width, effects, score)
     if known > 1 and not is_stale:

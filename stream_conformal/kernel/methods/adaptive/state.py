@@ -17,7 +17,7 @@ from ..storage import memo_address
 from .gates import EFFECTS
 from .terms import MODEL
 
-FEATURES, ESTIMATES = 9, 8
+FEATURES, ESTIMATES, RATIO_BINS = 9, 8, 64
 PLENTY = 20_000.0  # labels, after which what all lanes share learns from only some
 
 STATE = record(
@@ -64,6 +64,7 @@ SHARED = record(
     scores=FLOAT,  # that have moved the pool's thresholds
     offsets=(FLOAT, (1 + MAX_FURTHER, 2)),  # of those from the normal ones, by level and tail
     model=MODEL,
+    ratios=(FLOAT, RATIO_BINS),  # the lanes, by their second residual over their first
 )
 """A `terms.COLUMN` follows for each column of context, up to the last that a label has had."""
 
