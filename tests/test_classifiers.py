@@ -183,6 +183,28 @@ def test_each_group_keeps_to_the_error_by_itself():
     assert spoilt.wrong <= 0.05 * spoilt.decided + 5
 
 
+@pytest.mark.parametrize(("late", "by_shop"), [(0, False), (0, True), (1000, False)])
+def test_many_small_groups_keep_to_the_error_together(late, by_shop):
+    rows, labels = draw(30_000, 2, 1.0)
+    shops = np.arange(30_000) // 100 if by_shop else np.arange(30_000) % 300
+    engine = sc.Engine(score="lac", max_error=0.05, monitor=False)
+    made, wrong = decided(engine.process(log(rows, labels, late, shop=shops), group="shop"))
+    assert made.sum() > 500  # so the limit is not kept by never deciding
+    assert wrong.sum() <= 0.05 * made.sum() + 3 * math.sqrt(0.05 * 0.95 * made.sum())
+
+
+def test_an_adversary_gains_nothing_by_spreading_over_groups():
+    engine, count = sc.Engine(score="lac", max_error=0.3, monitor=False), 12_000
+    for id in range(count):
+        decision = engine.predict(0.99, id=id, group=id % 200).decision
+        engine.observe(id, 1 if decision is None else 1 - decision)
+        if id == count // 2:
+            engine = sc.Engine.from_bytes(engine.to_bytes())
+    figures = engine.status().decisions
+    bound = (SLACK + 1) * (2 + math.log2(1 + count / FIRST_PAUSE))
+    assert 0 < figures.wrong - 0.3 * figures.decided <= bound
+
+
 @pytest.mark.parametrize("late", [0, 40])
 def test_an_adversary_gains_no_more_than_the_bound(late):
     # Every decision is made wrong, and every abstention would have been right.

@@ -25,7 +25,7 @@ COMMON_RECORDS = {
     "lane.advice": records.fields_of(ADVICE),
 }
 
-_SAVED_CORE = ("clock", "pace", "counts", "sample", "shared", "alerts")
+_SAVED_CORE = ("clock", "pace", "counts", "sample", "shared", "alerts", "ledger")
 _DERIVED = ("sizing", "tails", "pending")
 _CORE_LEAVES = [path for path, _ in leaves(CORE) if path[0] in _SAVED_CORE]
 _CORE_LEAVES += [("join", "serial"), ("join", "closed")]

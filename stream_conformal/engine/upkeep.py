@@ -24,6 +24,7 @@ def recalibrate_group(state: State, group: Hashable) -> None:
 def recalibrate_all(state: State) -> None:
     _recalibrate(state, list(state.groups.keys))
     state.store.core["alerts"]["missing"] = 0  # the old windows' shortfall says nothing of the new
+    state.store.cores["ledger"] = 0
     # The clock may be what is wrong, so two events that are far behind it will now set it back.
     pace = state.store.core["pace"]
     pace["moves"] = min(pace["moves"], 1)

@@ -6,6 +6,7 @@ from ..schema import Saved
 from .blanks import filled
 
 _BATCH, _BATCHES_A_MARK, _MOST_EPISODES = 256, 20, 1000
+_RISK_BINS = 64
 
 
 def upgrade(saved: Saved) -> Saved:
@@ -23,6 +24,10 @@ def upgrade(saved: Saved) -> Saved:
             columns[f"core.history.{ledger}.lost"][:] = columns[f"core.history.{present}"]
             for count in ("dropped", "closed", "last"):
                 columns[f"core.history.{ledger}.{count}"][:] = 1
+    for name in ("labels", "decisions", "debt"):
+        columns[f"core.ledger.{name}"][:] = columns[f"lane.advice.ledger.{name}"].sum()
+    columns["core.ledger.excused"][:] = columns["core.ledger.debt"].clip(0)
+    columns["core.ledger.reach"][:] = _RISK_BINS * (columns["core.ledger.labels"] > 0)
     values["episodes"] = dict(enumerate(_lasting_harms(saved)[-_MOST_EPISODES:], 1))
     return saved
 

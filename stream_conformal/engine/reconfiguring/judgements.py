@@ -49,6 +49,7 @@ def _restart_decisions(state: State) -> None:
     """Forget what was decided under the old limit, also for predictions that await a label."""
     store = state.store
     compiled(replay.restart_ledgers)(store.address)
+    store.cores["ledger"] = 0
     for name in DECISION_COUNTS:
         store.lanes["figures"][name] = 0
         state.groups.retired.pop(name, None)

@@ -8,7 +8,7 @@ from .history import HISTORY
 from .join import COUNTS, ENTRY, EVENT, JOIN, PACE, SAMPLE
 from .lane import MAX_FURTHER
 from .mail import MAX_MAIL
-from .sets import SETS
+from .sets import LEDGER, SETS
 from .slices import MAX_CONTEXT
 from .watch import EXPERTS, MAX_CELLS
 
@@ -66,6 +66,7 @@ CORE = record(
     join=JOIN,
     sample=SAMPLE,
     alerts=ALERTS,
+    ledger=LEDGER,  # of all groups' decisions together
     doubted=INT,  # the slot of the last doubted outcome
     history=HISTORY,
     shared=BUFFER,  # method state common to all lanes

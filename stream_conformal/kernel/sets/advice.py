@@ -21,7 +21,9 @@ def _advise(core: Record, home: Record) -> None:
         lesson.choice = integers_in(core, CLASSES)[likeliest]
         lesson.risk = 1 - floats_in(core, CALIBRATED)[likeliest]
         may_decide = sets.max_error > 0 and home.advice.size > 0
-        if may_decide and decisions.dares(advice_of(home).ledger, lesson, sets.max_error):
+        if may_decide and decisions.dares(
+            advice_of(home).ledger, core.ledger, lesson, sets.max_error
+        ):
             sets.decision, lesson.decided = likeliest, 1.0
 
 
@@ -37,7 +39,7 @@ def _learn(core: Record, home: Record, is_current: bool) -> None:
         weights.make_room(core, home, int(lesson.count))
         calibration.learn(core, home, lesson)
         if lesson.choice and core.sets.max_error:
-            decisions.learn(advice_of(home).ledger, lesson, core.sets.max_error)
+            decisions.learn(advice_of(home).ledger, core.ledger, lesson, core.sets.max_error)
 
 
 @prototype("void(Core, Lane)", Core=CORE, Lane=LANE)

@@ -2,6 +2,9 @@
 
 Steering makes the decisions many. The pauses alone bound their errors, on any sequence:
 docs/algorithms.md has the argument.
+
+Each group has a ledger, and the engine has one more for all groups together. A group with a short
+past dares when it has been lucky, so the engine's ledger checks the cases that groups dare.
 """
 
 from ...jit import inlined, step
@@ -25,29 +28,62 @@ def _place(risk: float, max_error: float) -> float:
 
 
 @inlined
-def dares(ledger: Record, lesson: Record, max_error: float) -> bool:
+def _dares(ledger: Record, lesson: Record, max_error: float) -> bool:
     return not ledger.paused_for and _place(lesson.risk, max_error) < ledger.reach
 
 
+@inlined
+def dares(ledger: Record, whole: Record, lesson: Record, max_error: float) -> bool:
+    """Say whether both a group and the `whole` engine would decide a case."""
+    is_alone = ledger.labels == whole.labels
+    return _dares(ledger, lesson, max_error) and (is_alone or _dares(whole, lesson, max_error))
+
+
 @step
-def learn(ledger: Record, lesson: Record, max_error: float) -> None:
-    wrong, memory = lesson.choice != lesson.label, max(_MEMORY, _ERRORS_REMEMBERED / max_error)
+def learn(ledger: Record, whole: Record, lesson: Record, max_error: float) -> None:
+    dared = _dares(ledger, lesson, max_error)
+    goal, whole_goal = _charge(ledger, lesson, max_error), _charge(whole, lesson, max_error)
+    # Risks are steadier than errors, but they are the map's own word.
+    heed = _LEAST_HEED + (1 - _LEAST_HEED) * _YOUTH / (_YOUTH + ledger.labels)
+    _steer(ledger, lesson, max_error, goal, min(max(heed, ledger.debt / (2 * SLACK)), 1.0))
+    if ledger.labels == whole.labels:
+        whole.reach = RISK_BINS
+    elif dared:
+        _steer(whole, lesson, max_error, whole_goal, 1.0)
+
+
+@inlined
+def _memory(max_error: float) -> float:
+    return max(_MEMORY, _ERRORS_REMEMBERED / max_error)
+
+
+@step
+def _charge(ledger: Record, lesson: Record, max_error: float) -> float:
+    """Count a label, and return the error rate that would repay the debt."""
     horizon = max(_LEAST_HORIZON, max_error * (1 - max_error) / _NOISE**2)
-    horizon = min(horizon + _HORIZON_GROWTH * ledger.decisions, memory)
+    horizon = min(horizon + _HORIZON_GROWTH * ledger.decisions, _memory(max_error))
     ledger.labels += 1
     if lesson.decided:
+        wrong = lesson.choice != lesson.label
         ledger.decisions += 1
         # Credit is capped, so that a long calm cannot pay for a long run of errors.
         ledger.debt = max(ledger.debt + wrong - max_error, -max_error * horizon)
     _pause_if_due(ledger)
+    return max_error - ledger.debt / horizon
+
+
+@step
+def _steer(ledger: Record, lesson: Record, max_error: float, goal: float, heed: float) -> None:
+    """Add a case to the bins, and set the reach. `heed` is the weight of errors beside risks."""
+    kept = 1 - 1 / _memory(max_error)
     for sums in (ledger.cases, ledger.risks, ledger.errors):
         for bin in range(RISK_BINS):
-            sums[bin] = sums[bin] * (1 - 1 / memory) + 1e-200  # never subnormal, which is slow
+            sums[bin] = sums[bin] * kept + 1e-200  # never subnormal, which is slow
     bin = min(max(int(_place(lesson.risk, max_error)), 0), RISK_BINS - 1)
     ledger.cases[bin] += 1
     ledger.risks[bin] += lesson.risk
-    ledger.errors[bin] += wrong
-    ledger.reach = _reach(ledger, max_error, max_error - ledger.debt / horizon)
+    ledger.errors[bin] += lesson.choice != lesson.label
+    ledger.reach = _reach(ledger, max_error, goal, heed)
 
 
 @inlined
@@ -63,14 +99,11 @@ def _pause_if_due(ledger: Record) -> None:
 
 
 @inlined
-def _reach(ledger: Record, max_error: float, goal: float) -> float:
+def _reach(ledger: Record, max_error: float, goal: float, heed: float) -> float:
     """Return the furthest place up to which recent cases had an error rate of at most `goal`.
 
     It is never short of the place that repays a debt fastest, or a debt could last for ever.
     """
-    # Risks are steadier than errors, but they are the map's own word.
-    heed = _LEAST_HEED + (1 - _LEAST_HEED) * _YOUTH / (_YOUTH + ledger.labels)
-    heed = min(max(heed, ledger.debt / (2 * SLACK)), 1.0)
     reach, over_goal, over_most, least = 0.0, _MARGIN, _MARGIN, 0.0
     for bin in range(RISK_BINS):
         errors = heed * ledger.errors[bin] + (1 - heed) * ledger.risks[bin]
