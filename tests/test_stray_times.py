@@ -43,6 +43,66 @@ def test_the_rest_are_as_without_a_stray(time, year, delay, way, caplog):
     assert str(float(time)) in named or f"{year}-01" in named
 
 
+def by_the_minute(count, leads):
+    """Return events a minute apart, with some moved ahead by the seconds in `leads`."""
+    return [
+        event | {"time": START + 60 * minute + leads.get(minute, 0)}
+        for minute, event in enumerate(hourly(count))
+    ]
+
+
+@pytest.mark.parametrize("way", [by_calls, by_lines])
+@pytest.mark.parametrize(
+    "leads",
+    [
+        {0: 20 * DAY},
+        {5: 20 * DAY},
+        {200: 20 * DAY},
+        {200: 5 * HOUR},
+        {200: 20 * DAY, 201: 20 * DAY, 202: 25 * DAY},
+        {200: 20 * DAY, 204: 10 * DAY},
+    ],
+)
+def test_the_clock_comes_back_from_a_stray_that_is_no_leap(leads, way, caplog):
+    events, engine = by_the_minute(330, leads), sc.Engine(window=sc.Timed(HOUR))
+    way(engine, events[:207])
+    engine = sc.Engine.from_bytes(engine.to_bytes())
+    way(engine, events[207:])
+    assert view_of(engine).window("a").tolist() == [event["y"] for event in events[-60:]]
+    assert counts(engine, "labels", "last_used") == (330, events[-1]["time"])
+    assert caplog.text.count("Set the clock back") == 1
+    by_calls(engine, hourly(1, START + 40 * DAY) + hourly(1, START + 6 * HOUR))
+    assert counts(engine, "stray_times") == (1,)  # so the stray has not lengthened the reach
+
+
+def test_the_clock_comes_back_from_a_stray_that_a_table_sorted_last():
+    events, engine = (
+        by_the_minute(300, {50: 20 * DAY, 90: 9 * DAY}),
+        sc.Engine(window=sc.Timed(HOUR)),
+    )
+    for part in events[:200], events[200:]:
+        engine.process(pa.Table.from_pylist(part).drop_columns("id"))
+    assert counts(engine, "n_scores", "last_used") == (60, events[-1]["time"])
+
+
+@pytest.mark.parametrize("kind", ["gap", "stragglers", "replay", "shuffled", "slow source"])
+def test_gaps_and_disorder_do_not_set_the_clock_back(kind, caplog):
+    rng, hours = np.random.default_rng(0), np.arange(1000.0)
+    after_gap = hours + 480 * (hours >= 500)
+    times = {
+        "gap": after_gap,
+        "stragglers": after_gap[np.argsort(hours + 12 * rng.random(1000))],
+        "replay": np.r_[hours, hours],
+        "shuffled": rng.permutation(hours),
+        "slow source": hours - 3 * (hours % 2),
+    }[kind]
+    engine = sc.Engine()
+    for time in START + HOUR * times:
+        engine.step(0.0, 1.0, time=time)
+    assert engine.status().last_used == START + HOUR * times.max()
+    assert "Set the clock back" not in caplog.text
+
+
 def test_a_stray_is_refuted_after_a_restart_too():
     events, engine = hourly(200), new_engine()
     by_calls(engine, events[:100] + hourly(1, int(IN_2205)))

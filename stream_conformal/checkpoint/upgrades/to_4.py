@@ -28,6 +28,8 @@ def upgrade(saved: Saved) -> Saved:
         columns[f"core.ledger.{name}"][:] = columns[f"lane.advice.ledger.{name}"].sum()
     columns["core.ledger.excused"][:] = columns["core.ledger.debt"].clip(0)
     columns["core.ledger.reach"][:] = _RISK_BINS * (columns["core.ledger.labels"] > 0)
+    columns["core.pace.marks"][:] = columns["core.clock"]
+    columns["core.pace.reaches"][:] = columns["core.pace.reach"]
     values["episodes"] = dict(enumerate(_lasting_harms(saved)[-_MOST_EPISODES:], 1))
     return saved
 

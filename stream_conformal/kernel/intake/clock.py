@@ -3,6 +3,9 @@
 A time far from the clock is a *leap*. It may be a real gap or a mistyped date, and only later
 events can tell which. So the clock stays put and the event's label is set aside, until enough
 events in a row agree with the leap or one contradicts it.
+
+A shorter jump is believed at once, since real streams have such gaps. If it was a stray, the events
+after it carry on from where the clock lately was. They are the *trail*, and the clock returns to it.
 """
 
 import math
@@ -22,6 +25,10 @@ STEPS_IN_REACH = 20
 SETTLED = 20
 """The moves after which the clock knows the stream's pace."""
 _MOST_VOTES = 100
+_MOVES_A_MARK = 4
+_TRAIL_MOVES = 10  # more than the clock has made since its earlier mark, so a replay is no trail
+_TRAIL_PATIENCE = 20  # events in a row behind the trail, which show that it met a stray too
+_LEAST_RETURN = _DAY / 48  # or a timed window's span; a smaller lead is ordinary disorder
 
 
 @inlined
@@ -38,9 +45,32 @@ def tick(core: Record, time: float, key: int) -> None:
 def _follow(core: Record, time: float) -> None:
     pace, gap = core.pace, time - core.clock
     core.counts.out_of_order += gap < 0
-    pace.moves += gap > 0
+    if gap >= 0:
+        pace.trail_moves = 0
+    elif time >= pace.marks[0]:
+        _follow_trail(core, time)
+    if gap > 0:
+        if pace.moves % _MOVES_A_MARK == 0:
+            pace.marks[0], pace.reaches[0] = pace.marks[1], pace.reaches[1]
+            pace.marks[1], pace.reaches[1] = core.clock, pace.reach
+        pace.moves += 1
     pace.reach = max(pace.reach, STEPS_IN_REACH * gap)
     _advance(core, max(core.clock, time))
+
+
+@step
+def _follow_trail(core: Record, time: float) -> None:
+    """Set the clock back once the trail has moved often, and is not half way to catching up."""
+    pace = core.pace
+    pace.behind_trail = pace.behind_trail + 1 if time < pace.trail else 0
+    if pace.trail_moves == 0 or pace.behind_trail >= _TRAIL_PATIENCE:
+        pace.trail_start, pace.trail, pace.trail_moves, pace.behind_trail = time, time, 1, 0
+    elif time > pace.trail:
+        pace.trail, pace.trail_moves = time, pace.trail_moves + 1
+        least = max(time - pace.trail_start, min(_LEAST_RETURN, core.span))
+        if pace.trail_moves >= _TRAIL_MOVES and core.clock - time > least:
+            pace.reach = pace.reaches[1] = pace.reaches[0]  # the jump was no step of the stream's
+            _set_back(core, time)
 
 
 @inlined
@@ -78,6 +108,8 @@ def _weigh_leap(core: Record, time: float, key: int) -> None:
     pace, leap = core.pace, time - core.clock
     if core.clock == -math.inf:
         pace.moves = 1
+        pace.marks[0] = pace.marks[1] = -math.inf
+        pace.reaches[0] = pace.reaches[1] = pace.reach
         _advance(core, time)
         return
     is_leap = abs(leap) > pace.reach
@@ -128,7 +160,7 @@ def _believe_leap(core: Record) -> None:
     pace, leap = core.pace, core.pace.leap
     if pace.moves == 0 and 0 < leap <= WILD:  # two in a row are the stream's own pace
         pace.reach = STEPS_IN_REACH * leap
-    pace.moves = 0
+    pace.moves = pace.trail_moves = 0
     _end_doubt(core, True)
     if leap > 0:
         _advance(core, core.clock + leap)
@@ -140,7 +172,8 @@ def _believe_leap(core: Record) -> None:
 def _set_back(core: Record, time: float) -> None:
     """Return the clock to `time`, along with everything that it has stamped since."""
     mail.remark(core, mail.CLOCK_SET_BACK, time)
-    core.clock = time
+    pace, core.clock = core.pace, time
+    pace.marks[0], pace.marks[1], pace.trail_moves = time, time, 0
     for number in range(core.lane_count):
         lane = lane_at(core, number)
         lane.used_at = min(lane.used_at, time)

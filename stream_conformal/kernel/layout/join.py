@@ -55,6 +55,12 @@ PACE = record(
     votes=INT,  # the events in a row that have agreed on a leap
     voter=INT,  # the key of the last of them
     leap=FLOAT,  # how far they would move the clock, or 0
+    marks=(FLOAT, 2),  # the clock a few moves ago, the earlier first
+    reaches=(FLOAT, 2),  # and the reach at each
+    trail=FLOAT,  # the latest time among the events since it moved that lie between a mark and it
+    trail_start=FLOAT,
+    trail_moves=INT,
+    behind_trail=INT,  # such events in a row that were earlier than the trail
 )
 
 COUNTS = record(
