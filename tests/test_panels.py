@@ -167,6 +167,37 @@ def test_a_label_time_may_hold_a_label_back_but_not_bring_it_forward():
     np.testing.assert_allclose(widths(late), by_hand(log.assign(ds=late.label_time)))
 
 
+def each_series(log):
+    return [rows for _, rows in log.groupby("unique_id")]
+
+
+@pytest.mark.parametrize("cutoffs", [25, 150])  # going back over the longer is a leap
+@pytest.mark.parametrize("method", ["split", "aci"])
+def test_a_panel_may_come_one_series_at_a_time(method, cutoffs):
+    log, engine = frame(cutoffs=cutoffs), sc.Engine(alpha=0.2, method=method)
+    whole = sc.Engine(alpha=0.2, method=method).process(log, **NAMES).to_pandas()
+    for rows, right in zip(each_series(log), each_series(whole), strict=True):
+        answers = engine.process(rows, **NAMES)
+        assert np.isfinite(right.upper).mean() > 0.5
+        for end in ("lower", "upper"):
+            np.testing.assert_array_equal(answers[end], right[end])
+    assert "stopped" not in [alert.kind for alert in engine.status().alerts]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"method": "adaptive"}, "future"), ({"window": sc.Timed(20 * 86_400)}, "timed window")],
+)
+def test_a_new_series_past_is_refused_where_it_cannot_be_answered_rightly(options, cause):
+    (first, second, _), engine = each_series(frame()), sc.Engine(**options)
+    engine.process(first, **NAMES)
+    before = engine.to_bytes()
+    with pytest.raises(ValueError, match=f"new series.*{cause}.*one table"):
+        engine.process(second, **NAMES)
+    assert engine.to_bytes() == before
+    assert len(engine.process(second[second.cutoff == second.cutoff.iloc[-9]], **NAMES)) == 4
+
+
 @pytest.mark.parametrize("names", [{}, {"time": "ds"}, {"time": "cutoff"}, NAMES])
 def test_a_frame_read_without_its_targets_gets_a_notice(names, caplog):
     with caplog.at_level(logging.WARNING):

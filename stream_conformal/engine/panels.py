@@ -14,6 +14,10 @@ TOO_FAR = (
     f"target_time is over {MOST_STEPS:,} of its series' steps ahead; "
     "for targets that keep to no regular steps, use label_time"
 )
+BEHIND = (
+    "the table has past forecasts of a new series, but the engine has already seen later times, "
+    "and {}. Pass all the series in one table, or in batches that are cut by time"
+)
 LEAK = (
     "The log has a cutoff column, but no target_time, so forecasts may learn from labels that "
     "were still in their future. For a cross-validation frame, name cutoff as the time and ds as "

@@ -7,7 +7,7 @@ import numpy as np
 
 from ...kernel.intake.event import LABELS, PREDICTS
 from ...kernel.join.keys import NO_ID
-from ..panels import TOO_FAR, when_due
+from ..panels import BEHIND, TOO_FAR, when_due
 from .log import Log, Rows, select
 from .order import in_order
 
@@ -86,6 +86,7 @@ def _place_forecasts(log: Log, rows: Rows, label_only: np.ndarray | None) -> dic
     if label_only is not None:
         order = order[~label_only[order]]
     codes = np.broadcast_to(select(log.group_codes, order), len(order))
+    _check_new_series(log, codes, times[order], targets[order])
     log.placement, places = log.state.groups.panels.place(
         log.group_names, codes, times[order], targets[order]
     )
@@ -95,6 +96,23 @@ def _place_forecasts(log: Log, rows: Rows, label_only: np.ndarray | None) -> dic
     dues = math.nan if log.dues is None else log.dues
     log.dues = np.where(log.predicted & (log.ys == log.ys), when_due(dues, targets), dues)
     return dict.fromkeys(order[places < 0].tolist(), TOO_FAR)
+
+
+def _check_new_series(log: Log, codes: np.ndarray, times: np.ndarray, targets: np.ndarray) -> None:
+    """Refuse the past of a new series, if it cannot be answered as it would have been in time."""
+    state, settings = log.state, log.state.settings
+    if settings.method.standardises:
+        cause = "under adaptive their bands would draw on the other series' future"
+    elif settings.window.ticks < math.inf:
+        cause = "a timed window cannot go back to theirs"
+    else:
+        return
+    if not (log.has_labels and (behind := times < state.clock[0]).any()):
+        return
+    behind &= np.array([name not in state.groups.panels.series for name in log.group_names])[codes]
+    # A late cutoff alone does no harm, since none of its labels is due before its forecasts.
+    if behind.any() and targets[behind].min() <= times[behind].max():
+        raise ValueError(BEHIND.format(cause))
 
 
 def _admit_groups(

@@ -5,7 +5,8 @@ events can tell which. So the clock stays put and the event's label is set aside
 events in a row agree with the leap or one contradicts it.
 
 A shorter jump is believed at once, since real streams have such gaps. If it was a stray, the events
-after it carry on from where the clock lately was. They are the *trail*, and the clock returns to it.
+after it carry on from where the clock lately was. They are the *trail*, which the clock goes
+back to.
 """
 
 import math
@@ -55,7 +56,7 @@ def _follow(core: Record, time: float) -> None:
             pace.marks[1], pace.reaches[1] = core.clock, pace.reach
         pace.moves += 1
     pace.reach = max(pace.reach, STEPS_IN_REACH * gap)
-    _advance(core, max(core.clock, time))
+    _advance(core, time)
 
 
 @step
@@ -75,9 +76,10 @@ def _follow_trail(core: Record, time: float) -> None:
 
 @inlined
 def _advance(core: Record, time: float) -> None:
+    """An event behind the clock, too, brings out just the labels that are due before its time."""
     while queue.next_due(core) < time:
         _take_next(core)
-    core.clock = time
+    core.clock = max(core.clock, time)
 
 
 @step
@@ -126,6 +128,7 @@ def _weigh_leap(core: Record, time: float, key: int) -> None:
         _believe_leap(core)
     elif leap < 0:
         core.counts.out_of_order += 1
+        _advance(core, time)
     elif leap > WILD:
         _name_stray(core, time)
 
