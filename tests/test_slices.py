@@ -258,3 +258,34 @@ def test_a_table_must_have_its_context_unless_it_has_only_labels():
     engine.process(pa.table({"id": [1], "y_pred": [0.0], "gate": ["B"]}), context="gate")
     engine.process(pa.table({"id": [1], "y": [0.0]}), context="gate")
     assert labels_of(engine, "gate") == {"B": 1}
+
+
+def shops_log(shops, broken):
+    rng = np.random.default_rng(0)
+    shop = rng.choice(shops, 30_000)
+    y_pred, errors = rng.normal(size=(2, 30_000))
+    errors[10_000:] += 8 * (shop[10_000:] == broken)
+    return pa.table({"y_pred": y_pred, "y": y_pred + errors, "shop": shop})
+
+
+@pytest.mark.parametrize("spacing", [1, -7.0, 10**12 + 1])
+def test_a_broken_shop_is_named_though_its_code_is_a_number(spacing):
+    log, engine = shops_log(np.arange(200) * spacing, 77 * spacing), sc.Engine()
+    engine.process(log[:10_500], context="shop")
+    engine = sc.Engine.from_bytes(engine.to_bytes())
+    engine.process(log[10_500:])
+    code, status = str(int(77 * spacing)), engine.status()
+    assert [alert.slice for alert in status.alerts] == [("shop", code)]
+    assert (status.weak_slices[0].column, status.weak_slices[0].value) == ("shop", code)
+    worst, *ranges = (row for row in engine.slices().to_pylist() if row["column"] == "shop")
+    count = np.count_nonzero(log["shop"].to_numpy()[256:] == 77 * spacing)
+    assert (worst["value"], worst["labels"]) == (code, count)
+    assert sum(row["labels"] for row in ranges) == 30_000
+
+
+@pytest.mark.parametrize("count", [200, 5000])
+def test_healthy_whole_numbers_raise_no_alert_and_are_listed_as_ranges(count):
+    engine = sc.Engine()
+    engine.process(shops_log(np.arange(count), -1), context="shop")
+    assert engine.status().alerts == []
+    assert len(engine.slices()) <= 2 * 16

@@ -14,6 +14,7 @@ from ..kernel.layout.sets import ADVICE
 from ..kernel.layout.slices import SAMPLED
 from ..kernel.layout.watch import BETS
 from ..kernel.sets import weights
+from ..kernel.slices.places import FIRST_CODE, PLACES
 from ..kernel.store import Store, field, leaves, read_buffers, write_buffers
 from ..kernel.watch.bag import BETS_FLOATS, CAPACITY, LONGEST_EPOCH
 from ..kernel.watch.betting import HISTORY
@@ -100,6 +101,7 @@ def check(store: Store) -> None:
         "alerts": (standing["subjects"], subjects - 1),
         "slices": (store.columns["sampled"], SAMPLED),
         "fresh labels": (core["alerts"]["fresh"]["count"], core["alerts"]["labels"] % BLOCK),
+        "codes": (store.columns["code_count"], PLACES - FIRST_CODE),
         "strays": (store.columns["stray_count"], SAMPLED - 1),
         "stray values": (~np.isfinite(store.columns["strays"]), 0),
         "endings": (core["alerts"]["endings"]["group"], store.count - 1),

@@ -472,7 +472,7 @@ class Engine:
         {'column': 'origin', 'value': 'EWR', 'labels': 2, 'covered': 0}
         """
         state = self._state
-        found = state.read(slices.read, state.store, state.context)
+        found = state.read(slices.read, state.store, state.context, self.settings.loosest_alpha)
         return slices.as_table(found, self.settings.alpha)
 
     def recalibrate(self, group: Hashable = ALL) -> None:

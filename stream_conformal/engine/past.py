@@ -63,7 +63,7 @@ class Past:
 
         self._part_rows, self._part_ends = parts.read(store)
         counted = sizes.with_waiting(store.slices, store.columns[SIZE])
-        self._used = np.flatnonzero(counted["labels"])
+        self._used = np.flatnonzero(counted["labels"] * ~slices.are_codes(store))
         self._slice_totals = counted[["labels", "misses"]][self._used]
         self._slices = [slices.slice_of(store, state.context, n) for n in self._used.tolist()]
 

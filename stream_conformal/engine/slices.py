@@ -8,7 +8,17 @@ import numpy as np
 from ..formulas.shortfall import STRETCH, falls_short
 from ..kernel.layout.slices import SAMPLED
 from ..kernel.slices import sizes
-from ..kernel.slices.places import CLASS, FIRST_VALUE, MISSING, OTHER, PLACES, SIZE, SIZE_PLACES
+from ..kernel.slices.places import (
+    CLASS,
+    FIRST_CODE,
+    FIRST_VALUE,
+    MISSING,
+    OTHER,
+    PLACES,
+    SIZE,
+    SIZE_PLACES,
+    first_slice,
+)
 from ..kernel.store import Store
 from ..results.shortfalls import WeakSlice
 from .context import Context
@@ -42,6 +52,8 @@ def slice_of(store: Store, context: Context, index: int) -> Slice:
         return name, OTHERS if place == OTHER else None
     if categories:
         return name, categories[place - FIRST_VALUE]
+    if place >= FIRST_CODE:
+        return name, f"{column['codes'][np.argmax(column['code_places'] == place)]:.15g}"
     if column["sampled"] < SAMPLED:
         return name, (None, None)
     edges = [None, *(edge if edge < math.inf else None for edge in column["edges"].tolist())]
@@ -61,10 +73,22 @@ def spell(value: Any) -> str:
     return f"{start} or more" if high is None else f"{start} to under {end}"
 
 
-def read(store: Store, context: Context) -> list[Counted]:
-    """Return each slice that has had a label."""
-    slices = sizes.with_waiting(store.slices, store.columns[SIZE])
-    used = np.flatnonzero(slices["labels"])
+def are_codes(store: Store) -> np.ndarray:
+    """Say which slices are single whole numbers, whose labels count in a range as well."""
+    found = np.zeros(len(store.slices), bool)
+    for number, count in enumerate(store.columns["code_count"].tolist()):
+        found[first_slice(number) + FIRST_CODE :][:count] = True
+    return found
+
+
+def read(store: Store, context: Context, alpha: float) -> list[Counted]:
+    """Return each slice that has had a label, but of single numbers only those that fall short."""
+    slices, codes = sizes.with_waiting(store.slices, store.columns[SIZE]), are_codes(store)
+    is_listed, tries = slices["labels"] > 0, int(codes.sum())
+    for index in np.flatnonzero(codes & (slices["tally"]["open"] == 0)).tolist():
+        labels, misses = slices[["labels", "misses"]][index].item()
+        is_listed[index] = falls_short(labels, misses, alpha, STRETCH, tries)
+    used = np.flatnonzero(is_listed)
     counts = slices[["labels", "misses"]][used].tolist()
     pairs = zip(used.tolist(), counts, strict=True)
     return [(*slice_of(store, context, index), labels, misses) for index, (labels, misses) in pairs]

@@ -30,4 +30,7 @@ COLUMN = record(
     strays_missed=(np.int8, SAMPLED),
     hours=(FLOAT, SAMPLED),  # in which each of the first values came, and later each stray
     new_edges=(FLOAT, EDGES),
+    code_count=INT,
+    codes=(FLOAT, SAMPLED),  # the whole numbers that have slices of their own, in order
+    code_places=(np.uint8, SAMPLED),
 )

@@ -13,7 +13,7 @@ from ..alerts.budget import SLICE_MISSES
 from ..alerts.numbers import greater
 from ..layout.slices import SAMPLED
 from ..memory import column_at, slice_at
-from . import ranges, sizes
+from . import codes, ranges, sizes
 from .places import ABSENT, CLASS, FIRST_VALUE, MISSING, OTHER, first_slice
 
 
@@ -63,7 +63,10 @@ def _count_number(core: Record, number: int, value: float, missed: int, is_curre
     elif column.sampled < SAMPLED:
         ranges.sample(core, number, value, missed)
     else:
-        index = first + FIRST_VALUE + ranges.find(column, value)
+        found = ranges.find(column, value)
+        index, place = first + FIRST_VALUE + found, codes.place_of(column, value, found)
+        if place != codes.NO_PLACE:
+            _tally(core, first + place, missed, is_current)
         if ranges.is_stray(column, value):
             _tally(core, index, missed, is_current)
             ranges.keep_stray(core, number, value, missed)

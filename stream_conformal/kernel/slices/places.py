@@ -13,6 +13,9 @@ MISSING, OTHER, FIRST_VALUE = 0, 1, 2
 PLACES, SIZE_PLACES = 256, 18
 MOST_CATEGORIES = PLACES - FIRST_VALUE
 
+FIRST_CODE = SIZE_PLACES
+"""In a column of numbers, the slices of single whole numbers start here, after its ranges."""
+
 ABSENT = -math.inf
 """The value of a column that a prediction's context did not mention."""
 
