@@ -11,6 +11,7 @@ from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
+from .panels import LEAK
 from .past import Breakdown, Past
 from .prompt import Prompt
 from .refusals import LabelTally
@@ -25,6 +26,7 @@ __all__ = [
     "ALL",
     "ALL_SCORES",
     "LABELS",
+    "LEAK",
     "MAX_CONTEXT",
     "METHODS",
     "NO_INPUTS",

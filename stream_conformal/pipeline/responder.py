@@ -4,13 +4,13 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from ..engine import Engine, Settings, intake_of, take_events, view_of, warm_up_batches
+from ..engine import LEAK, Engine, Settings, intake_of, take_events, view_of, warm_up_batches
 from ..results.spelling import counted
 from ..text import clock
 from . import labels
 from .answers import Answer, SetAnswer, interval_answer
 from .columns import ColumnMaker
-from .events import Event, EventReader, prediction_parts
+from .events import ABSENT, Event, EventReader, prediction_parts
 from .fields import Passer
 from .ports import Answers, Batch
 
@@ -108,6 +108,8 @@ class Responder:
         bad: dict[int, str] = {}
         indices, events = self.reader.read(batch.lines, bad.__setitem__)
         count, answers = len(events) + len(bad), Answers()
+        if events and _may_leak(events[0], batch.lines[indices[0]]):
+            self._intake.warn_once(LEAK)
         start = 0
         while start < len(events):
             end = len(events) if self._idle is None else start + self._notes["sweep_in"]
@@ -170,6 +172,12 @@ class Responder:
             )
         self.engine.expire_groups(idle)
         self._notes["sweep_in"] = max(SWEEP_EVENTS, self._view.n_groups)
+
+
+def _may_leak(event: Event, line: bytes) -> bool:
+    """Say whether it is a row of a cross-validation frame whose label would be learnt at once."""
+    is_prompt = event.y is not ABSENT and event.label_time is None and event.target_time is None
+    return is_prompt and b'"cutoff"' in line
 
 
 def _picked(items: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:

@@ -36,6 +36,12 @@ def test_run_says_when_a_frame_would_leak(command):
     assert "cutoff" not in command("run", "cv.csv", *COLUMNS).stderr
 
 
+def test_stream_says_when_a_frame_would_leak(command):
+    events = json.loads(frame(cutoffs=5).to_json(orient="records", date_format="iso"))
+    assert stream(events, "--time", "ds").stderr.count("has a cutoff column") == 1
+    assert "cutoff" not in stream(events, *COLUMNS).stderr
+
+
 @pytest.mark.parametrize("side", ["upper", "lower"])
 def test_compare_scores_one_side_as_the_engine_does(command, side):
     y = np.random.default_rng(0).exponential(size=4000)
