@@ -6,6 +6,7 @@ from ..schema import Saved
 from .blanks import filled
 
 _BATCH, _BATCHES_A_MARK, _MOST_EPISODES = 256, 20, 1000
+_RISK_BINS = 64
 
 
 def upgrade(saved: Saved) -> Saved:
@@ -25,6 +26,12 @@ def upgrade(saved: Saved) -> Saved:
                 columns[f"core.history.{ledger}.{count}"][:] = 1
     # A series has five more numbers, with which it finds holidays and nights.
     values["series"] = {name: (*known, *[0.0] * 5) for name, known in values["series"].items()}
+    for name in ("labels", "decisions", "debt"):
+        columns[f"core.ledger.{name}"][:] = columns[f"lane.advice.ledger.{name}"].sum()
+    columns["core.ledger.excused"][:] = columns["core.ledger.debt"].clip(0)
+    columns["core.ledger.reach"][:] = _RISK_BINS * (columns["core.ledger.labels"] > 0)
+    columns["core.pace.marks"][:] = columns["core.clock"]
+    columns["core.pace.reaches"][:] = columns["core.pace.reach"]
     values["episodes"] = dict(enumerate(_lasting_harms(saved)[-_MOST_EPISODES:], 1))
     return saved
 
