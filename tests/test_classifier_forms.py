@@ -206,3 +206,33 @@ def test_many_classes_in_any_order_get_one_answer(count):
     for row, y, answered in zip(rows.tolist(), labels, table.to_pylist(), strict=True):
         answer = engine.step({label: row[label] for label in order}, y)
         assert (sorted(answer), answer.decision) == (answered["labels"], answered["decision"])
+
+
+@pytest.mark.parametrize("method", ["split", "aci"])
+@pytest.mark.parametrize("singly", [False, True])
+@pytest.mark.parametrize("kinds", [(int, str), (str, int)])
+def test_a_class_keeps_its_window_when_its_spelling_changes(kinds, singly, method):
+    def feed(engine, kind, rows):
+        if singly:
+            cases = zip(TWO[rows].tolist(), LABELS[rows].tolist(), strict=True)
+            sets = [engine.step({kind(0): q, kind(1): p}, kind(int(y))) for (q, p), y in cases]
+        else:
+            log = {"y_pred": CHANCES[rows], "y": LABELS[rows].astype(int).astype(kind)}
+            sets = engine.process(log)["labels"].to_pylist()
+        return [sorted(map(int, each)) for each in sets]
+
+    def second_half(first, second):
+        engine, half = sc.Engine(score="lac", method=method, class_conditional=True), len(TWO) // 2
+        feed(engine, first, slice(half))
+        engine = sc.Engine.from_bytes(engine.to_bytes())
+        sets = feed(engine, second, slice(half, None))
+        return sets, [engine.status(None, label=label).labels for label in (1, "1")]
+
+    assert second_half(*kinds) == second_half(int, int)
+
+
+def test_two_texts_are_two_classes_though_they_spell_one_number():
+    engine = sc.Engine(score="lac", class_conditional=True)
+    for y in "1.1", "1.10", "1.10":
+        engine.step({"1.1": 0.5, "1.10": 0.5}, y)
+    assert [engine.status(None, label=label).labels for label in ("1.1", "1.10")] == [1, 2]

@@ -2,13 +2,10 @@
 
 from pathlib import Path
 
-import pyarrow as pa
-
 from ..engine import Engine
 from ..files.fingerprints import fingerprints
 from ..files.log import Log
 from ..files.problems import quote
-from ..support.arrays import is_text
 from .console import printable
 
 LOGS_REMEMBERED = 10_000
@@ -18,8 +15,7 @@ class History:
     """Keeps one day's log consistent with those before it."""
 
     def __init__(self, engine: Engine) -> None:
-        self._classifies = engine.settings.classifies
-        self._notes = engine.notes.setdefault("run", {"logs": [], "types": {}, "classes": []})
+        self._notes = engine.notes.setdefault("run", {"logs": [], "classes": []})
 
     @property
     def classes(self) -> list[str]:
@@ -28,8 +24,6 @@ class History:
 
     def admit(self, log: Log, path: Path, *, again: bool) -> None:
         """Record a log, unless it has been learnt before."""
-        if self._classifies and log.n_rows and "y" in log.columns:
-            self._match_labels(log)
         self._notes["classes"] = [
             part[2:] for part in log.columns if part.startswith("p_")
         ] or self.classes
@@ -48,12 +42,3 @@ class History:
             {"name": printable(path.name), "rows": log.n_rows, "fingerprint": found[log.n_rows]}
         )
         del earlier[:-LOGS_REMEMBERED]
-
-    def _match_labels(self, log: Log) -> None:
-        """The class 17 of yesterday's CSV file is the class "17" of today's Parquet file."""
-        kind = log.inputs.schema.field("y").type
-        if is_text(kind) or pa.types.is_integer(kind):
-            name = "string" if is_text(kind) else "int64"
-            saved = self._notes["types"].setdefault("y", name)
-            if saved != name:
-                log.retype("y", pa.type_for_alias(saved))

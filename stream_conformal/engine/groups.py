@@ -12,6 +12,7 @@ import numpy as np
 from ..formulas.label_scores import MAX_CLASSES
 from ..kernel.store import BLANK, Store
 from ..support import checks
+from ..text.labels import label_of
 from ..text.names import name_of
 from .panels import Lead, Panels, Placement
 from .settings import Settings
@@ -46,7 +47,7 @@ def _salt_text(key: Any) -> str:
     if isinstance(key, np.generic):
         key = key.item()
     if isinstance(key, ClassKey):
-        return f"{_salt_text(key.group)}/{_salt_text(key.label)}"
+        return f"{_salt_text(key.group)}/{_salt_text(label_of(key.label))}"
     if isinstance(key, tuple):
         return f"({','.join(map(_salt_text, key))})"
     if isinstance(key, frozenset):
@@ -75,11 +76,31 @@ class Groups:
         """The figures of the groups that have been closed."""
         self.panels = Panels()
         self._leads: dict[Hashable, Lead] = {}
+        self._first_spellings: dict[Hashable, Hashable] = {}
+        """By `label_of`, each class as it was spelt when it first got a lane."""
+
+    def class_spelt(self, group: Hashable, label: Hashable) -> Hashable:
+        """Return the name of a class's lane, so that 1 and "1" share one.
+
+        Two different texts, such as "1.1" and "1.10", are always two classes.
+        """
+        if label in self.classes.get(group, ()):
+            return label
+        first = self._first_spellings.get(label_of(label), label)
+        return label if isinstance(first, str) == isinstance(label, str) else first
+
+    def lane_of_class(self, group: Hashable, label: Hashable) -> int:
+        lanes = self.classes.get(group, {})
+        return lanes.get(label) or lanes.get(self.class_spelt(group, label), BLANK)
+
+    def _note_spellings(self, labels: Iterable[Hashable]) -> None:
+        for label in labels:
+            self._first_spellings.setdefault(label_of(label), label)
 
     def number_of(self, key: Hashable) -> int:
         """Return the lane of a group or `ClassKey`, or the blank one if it has none."""
         if isinstance(key, ClassKey):
-            return self.classes.get(key.group, {}).get(key.label, BLANK)
+            return self.lane_of_class(key.group, key.label)
         return self.numbers.get(key, BLANK)
 
     def check_not_series(self, name: Hashable) -> None:
@@ -153,9 +174,10 @@ class Groups:
         return [self.numbers[group] for group in groups]
 
     def open_classes(self, group: Hashable, labels: list[Hashable]) -> list[int]:
-        """Return the lane of each of these distinct classes."""
+        """Return the lane of each of these classes, opening those that are new."""
         known = self.classes.get(group, {})
-        if new := [label for label in labels if label not in known]:
+        labels = [self.class_spelt(group, label) for label in labels]
+        if new := [label for label in dict.fromkeys(labels) if label not in known]:
             if len(known) + len(new) > MAX_CLASSES:
                 raise ValueError(
                     f"label {new[-1]!r} would pass the limit of {MAX_CLASSES:,} classes"
@@ -166,6 +188,7 @@ class Groups:
             self._store.lanes["level"][numbers] = [*map(self._settings.level_of_class, new)]
             self.classes[group] = known
             known.update(zip(new, numbers, strict=True))
+            self._note_spellings(new)
         return [known[label] for label in labels]
 
     def _add(self, keys: list[Any]) -> list[int]:
@@ -194,6 +217,7 @@ class Groups:
         self.classes.update(classes)
         self.keys.update({number: group for group, number in numbers.items()})
         for group, labels in classes.items():
+            self._note_spellings(labels)
             self.keys.update({number: ClassKey(group, label) for label, number in labels.items()})
         store = self._store
         if not all(0 < number < store.count for number in (*self.keys, *store.vacant)):

@@ -185,13 +185,17 @@ class Sets:
         columns, numbers = [*classes.labels], classes.numbers
         packed = classes.pack(*case.probabilities)
         lanes = groups.classes.get(group, {})
-        if lanes and (others := [*lanes.keys() - columns]):
+        spelt = columns
+        if lanes and lanes.keys() - columns:
+            spelt = [groups.class_spelt(group, label) for label in columns]
+            others = [*lanes.keys() - spelt]
             columns += others
+            spelt += others
             numbers += bytes(8 * len(others))
             packed += struct.pack("d", math.nan) * len(others)
         table.fit(count := len(columns))
         if self._by_class:
-            self._write_lanes(lanes, columns)
+            self._write_lanes(lanes, spelt)
         if case.scores is not None:
             padded = case.scores.take(range(count + 1), mode="clip")
             table.floats[OWN_SCORES][: count + 1] = padded.data
@@ -248,6 +252,8 @@ class Sets:
                 f"{next(iter(scores))!r}, so the sets can exclude nothing. Check their spelling."
             )
         groups = self._state.groups
+        if self._by_class and y not in scores:
+            y = groups.class_spelt(group, y)
         lane = groups.open_classes(group, [y])[0] if self._by_class else groups.numbers[group]
         memo = memos.get(y, memos[OTHER]) if memos else b""
         score = scores.get(y, scores[OTHER])

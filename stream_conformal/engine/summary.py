@@ -174,6 +174,12 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     """Return the status of each group or `ClassKey`. An unknown one is warming up."""
     if not keys:
         return []
+    keys = [
+        ClassKey(key.group, known.groups.class_spelt(key.group, key.label))
+        if isinstance(key, ClassKey)
+        else key
+        for key in keys
+    ]
     families = [
         [known.groups.number_of(key)]
         if isinstance(key, ClassKey)

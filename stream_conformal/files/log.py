@@ -3,7 +3,7 @@
 import errno
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
@@ -74,22 +74,6 @@ class Log:
             check_cells(self._source, problems, self.n_rows)
             self._unreadable[self.columns[part]] = problems
         self.is_in_order = "time" not in self.columns or _ascends(self.inputs)
-
-    def retype(self, part: str, kind: pa.DataType) -> None:
-        """Turn a part's whole numbers into text, or back, if that changes none of them."""
-
-        def retyped(batch: pa.Table) -> pa.Table:
-            with suppress(pa.ArrowInvalid):
-                values = batch[part].cast(kind)
-                if values.cast(batch[part].type).equals(batch[part]):
-                    return batch.set_column(batch.column_names.index(part), part, values)
-            raise FileError(
-                f"{self.columns[part]} held whole numbers before, but now holds other text"
-            )
-
-        self.inputs = spool(
-            map(retyped, self.inputs.batches(batch_rows(len(self.columns)))), self._scratch
-        )
 
     def in_time_order(self) -> Iterator[tuple[pa.Table, pa.ChunkedArray]]:
         """Batches of inputs with their row numbers. Rows of equal time keep the file's order."""

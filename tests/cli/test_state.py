@@ -86,10 +86,11 @@ def test_contradicting_options_are_refused(option, cause, second_day, command):
     command("run", second_day, *STATE, "--alpha=0.1", "--window=50", "--group=shop")
 
 
-def test_classes_that_no_longer_fit_are_refused(command):
-    command("run", command.save({"p_1": [1.0], "y": [1]}), *STATE, "--score", "lac")
-    Path("2.csv").write_text("p_cat,y\n1,cat\n")
-    assert "y held whole numbers before" in command.refuses("run", "2.csv", *STATE)
+def test_a_class_may_be_a_number_one_day_and_text_the_next(command):
+    day = {"p_0": [0.3] * 40, "p_1": [0.7] * 40, "y": [0, 1] * 20}
+    command("run", command.save(day), *STATE, "--score", "lac", "--class-conditional")
+    day = {"p_0": [0.01], "p_1": [0.99], "y": ["1"]}
+    assert command.answers(day, *STATE)["labels"] == [["1"]]
 
 
 def test_a_damaged_state_is_kept(second_day, command):

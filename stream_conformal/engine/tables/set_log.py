@@ -183,7 +183,7 @@ class SetLog(Log):
             labels = [class_of(y, self._column_of) for y in self.y_values[:-1][label : label + 1]]
             opened += groups.open_classes(self.group_names[code], labels) or [BLANK]
         by_class = [
-            [*(groups.classes.get(group, {}).get(label, BLANK) for label in self.labels), BLANK]
+            [*(groups.lane_of_class(group, label) for label in self.labels), BLANK]
             for group in self.group_names
         ]
         return np.array(by_class, np.int64), np.array(opened, np.int64)[which]
