@@ -16,6 +16,7 @@ from ..checkpoint.schema import Fields, Saved
 from ..formulas.label_scores import APS, RAPS
 from ..kernel.join.entries import EARLY, LENT
 from ..text import clock
+from .bad_rows import RecentBadRows
 from .groups import ClassKey
 from .intake import Intake
 from .methods import Method
@@ -57,6 +58,7 @@ def copy_state(intake: Intake, notes: dict[str, Any]) -> Saved:
         "series": {name: tuple(series) for name, series in groups.panels.series.items()},
         "past_targets": list(map(tuple, state.past_targets)),
         "context": state.context.to_plain(),
+        "bad_rows": tuple(state.recent_bad_rows()),
     }
     columns = snapshot.capture(state.store, fields)
     return Saved(values, columns | waiting.capture(state.store, fields["memo"]))
@@ -77,6 +79,7 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
     state.groups.restore(values["groups"], values["classes"])
     state.groups.panels.series = {name: [*series] for name, series in values["series"].items()}
     state.past_targets = [Target(*each) for each in values["past_targets"]]
+    state.bad_rows = RecentBadRows(*values["bad_rows"])
     state.groups.retired.update(values["retired"])
     state.time_style = values["time_style"] or clock.AWARE
 

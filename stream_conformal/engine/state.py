@@ -2,8 +2,10 @@
 
 import functools
 import threading
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any, TypeVar
+
+import numpy as np
 
 from ..jit import compiled
 from ..kernel import single
@@ -11,6 +13,7 @@ from ..kernel.layout.lane import STATES
 from ..kernel.single import AGAIN
 from ..results.spelling import Moment
 from ..text import clock
+from .bad_rows import RecentBadRows
 from .bands import Bands
 from .configure import new_store
 from .context import Context
@@ -45,6 +48,7 @@ class State:
         self.details: dict[int, Any] = {}
         """By serial number, what an entry of the join needs beyond its numbers."""
         self.past_targets: list[Target] = []
+        self.bad_rows = RecentBadRows()
         self.time_style = clock.AWARE
         self.clock: Any = store.view("clock")
         self.ahead: Any = store.view("ahead")
@@ -168,6 +172,25 @@ class State:
         """The clock as the user spells times, or without times the count of labels."""
         time = clock.spell(self.clock[0], self.time_style)
         return int(self.store.core["history"]["labels"]) if time is None else time
+
+    def recent_bad_rows(self) -> RecentBadRows:
+        return self.bad_rows.at(int(self.store.core["history"]["labels"]))
+
+    def count_bad_rows(
+        self,
+        before: RecentBadRows,
+        bad: Collection[int],
+        good: Callable[[], tuple[np.ndarray, np.ndarray]],
+    ) -> None:
+        """Count a batch's bad rows. `before` is what `recent_bad_rows` gave before the batch.
+
+        `good` gives the positions of the batch's labels and of its predictions.
+        """
+        if bad or any(before):
+            core = self.store.core
+            before = before.after(bad, *good(), int(core["history"]["labels"]))
+            core["counts"]["bad_rows"] += len(bad)
+        self.bad_rows = before
 
     def end_episodes(self, numbers: Iterable[int]) -> None:
         """Call this when these lanes' test of harm is started again, or they are closed."""

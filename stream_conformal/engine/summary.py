@@ -153,6 +153,8 @@ def of_engine(known: State) -> Status:
         episodes=list(known.notices.episodes.kept.values()),
         n_episodes=max(known.notices.episodes.kept, default=0),
         unanswered=_unanswered(core["alerts"]),
+        recent_bad_rows=known.recent_bad_rows().count,
+        bad_rows_in_a_row=known.recent_bad_rows().in_a_row,
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),

@@ -1,5 +1,6 @@
 """Turning the text in a log's known columns into numbers, times and labels."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import pyarrow as pa
@@ -60,9 +61,12 @@ class Cells:
         return pa.nulls(0, pa.string())
 
     def convert(
-        self, column: str, reading: Reading, cells: pa.ChunkedArray, first_row: int
+        self, column: str, reading: Reading, cells: pa.ChunkedArray, first_row: int, spoils: bool
     ) -> pa.ChunkedArray:
-        """Read one batch of a column. A cell that will not convert is recorded and left empty."""
+        """Read one batch of a column. A cell that will not convert is recorded and left empty.
+
+        Where it `spoils` its row, it becomes NaN.
+        """
         values, failures = reading.tidy(cells), []
         if values is None:
             result = reading.read(cells)
@@ -77,6 +81,8 @@ class Cells:
                     for row in failures[:EXAMPLES_KEPT]
                 ],
             )
+            if spoils:
+                return pc.if_else(result["failed"], math.nan, values)
         return values
 
     def check(self) -> None:

@@ -98,6 +98,13 @@ class Layout:
         matches = map(_PROBABILITY.fullmatch, columns if self.is_classifier else ())
         return [(f"p_{match[1]}", match[0]) for match in matches if match]
 
+    def rivals(self, found: Mapping[str, str], columns: Sequence[str]) -> tuple[str, str] | None:
+        """A lone column of probabilities, and the ``y_pred`` that was passed over for it."""
+        classes = [column for part, column in found.items() if part.startswith("p_")]
+        name = _plain(self._wanted().get("y_pred", ""))
+        others = [each for each in columns if _plain(each) == name and each not in found.values()]
+        return (classes[0], others[0]) if len(classes) == 1 and others else None
+
     def match(self, columns: Sequence[str]) -> dict[str, str]:
         """The file's column for each part that it has. A class's part is ``p_`` and its label."""
         found: dict[str, str] = {}

@@ -132,7 +132,8 @@ def _converted(
     first_row = 0
     for batch in selected.batches(batch_rows(len(columns))):
         values = [
-            cells.convert(columns[part], readings[part], batch[part], first_row)
+            # An empty probability would mean that the model had left that class out.
+            cells.convert(columns[part], readings[part], batch[part], first_row, part[:2] == "p_")
             if part in readings
             else batch[part]
             for part in columns

@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..engine import needs_no_sorting
-from ..support.arrays import is_text
+from ..support.arrays import first_values, is_text
+from ..text.labels import check_one_prediction
 from .batches import batch_rows, rebatch
 from .cells import check_cells
 from .columns import TIMES, Layout, context_name, is_key
@@ -59,6 +60,9 @@ class Log:
         self.names: list[str] = self._source.schema.names
         self.n_rows = self._source.n_rows
         self.columns = layout.match(self.names)
+        if self.n_rows and (rivals := layout.rivals(self.columns, self.names)):
+            y_preds = next(self._source.batches(batch_rows(1), rivals[1:])).column(0)
+            check_one_prediction(rivals[0], first_values(y_preds), "--y-pred")
         self.absent_predictions = [
             part for part in layout.prediction_parts(self.columns) if part not in self.columns
         ]

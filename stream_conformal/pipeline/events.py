@@ -130,7 +130,7 @@ class EventReader:
                 line = json.loads(lines[index].decode("utf-8-sig", "replace"), parse_int=float)
                 for name in self.names.values():
                     line.pop(name, None)
-                event.y_pred = fields_of(line) or event.y_pred
+                event.y_pred = fields_of(line, event.y_pred) or event.y_pred
         return indices, events
 
     def _read_all(

@@ -6,18 +6,22 @@ from typing import Any
 
 from ..engine import Settings, Whole
 from ..results.records import LabelSet
-from ..text.labels import PREFIX, label_of, label_of_text, two_classes
+from ..text.labels import PREFIX, check_one_prediction, label_of, label_of_text, two_classes
 from .answers import SetAnswer
 
 
 class Fields(dict[str, Any]):
     """A line's `p_<label>` fields, by the text of each label."""
 
+    y_pred: Any = None
+    """What the line's own `y_pred` held."""
 
-def fields_of(line: dict[str, Any]) -> Fields:
+
+def fields_of(line: dict[str, Any], y_pred: Any) -> Fields:
     found = Fields({k.removeprefix(PREFIX): v for k, v in line.items() if k.startswith(PREFIX)})
     if all(type(label_of(text)) is not str for text in found.keys() - {"value"}):
         found.pop("value", None)  # p_value is no class beside such labels, as in a table
+    found.y_pred = y_pred
     return found if any(value is not None for value in found.values()) else Fields()
 
 
@@ -43,6 +47,7 @@ def _by_label(y_pred: dict[str, Any], settings: Settings) -> dict[Hashable, Any]
         read = {label: label_of(value) for label, value in read.items()}
         if len(read) == 1:
             [(own, chance)] = read.items()
+            check_one_prediction(f"{PREFIX}{own}", [y_pred.y_pred], "--y-pred")
             rest = max(1.0 - chance, 0.0) if isinstance(chance, (int, float)) else 0.0
             pair = two_classes(own, settings.classes)
             return Whole({label: chance if label_of(label) == own else rest for label in pair})

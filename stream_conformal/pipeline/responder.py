@@ -4,13 +4,15 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..engine import Engine, Settings, intake_of, take_events, view_of, warm_up_batches
 from ..results.spelling import counted
 from ..text import clock
 from . import labels
 from .answers import Answer, SetAnswer, interval_answer
 from .columns import ColumnMaker
-from .events import Event, EventReader, prediction_parts
+from .events import ABSENT, Event, EventReader, prediction_parts
 from .fields import Passer
 from .ports import Answers, Batch
 from .times import TimeReader
@@ -112,7 +114,8 @@ class Responder:
         bad: dict[int, str] = {}
         indices, events = self.reader.read(batch.lines, bad.__setitem__)
         count, answers = len(events) + len(bad), Answers()
-        start = 0
+        start, state = 0, self._intake.state
+        before = state.recent_bad_rows()
         while start < len(events):
             end = len(events) if self._idle is None else start + self._notes["sweep_in"]
             piece = events[start:end]
@@ -125,8 +128,9 @@ class Responder:
                 self._notes["sweep_in"] -= len(piece)
                 if not self._notes["sweep_in"]:
                     self._sweep(self._idle)
+        good = functools.partial(_labels_and_predictions, indices, events, answers)
+        state.change(state.count_bad_rows, before, bad, good)
         if bad:
-            self._intake.count("bad_rows", len(bad))
             answers.refused = {index: _shortened(bad[index]) for index in sorted(bad)}
         self.n_answers += len(answers)
         self.n_labels += count - len(answers) - len(bad)
@@ -174,6 +178,14 @@ class Responder:
             )
         self.engine.expire_groups(idle)
         self._notes["sweep_in"] = max(SWEEP_EVENTS, self._view.n_groups)
+
+
+def _labels_and_predictions(
+    indices: Sequence[int], events: Sequence[Event], answers: Answers
+) -> tuple[np.ndarray, np.ndarray]:
+    ys = (event.y for event in events)
+    labelled = [at for at, y in zip(indices, ys, strict=True) if y not in (ABSENT, None) and y == y]
+    return np.array(labelled, np.int64), np.array(answers.indices, np.int64)
 
 
 def _picked(items: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:

@@ -133,6 +133,10 @@ class Status:
     outside_limits: int = 0
     """The labels below `y_min` or above `y_max`, which count as missed."""
     bad_rows: int = 0
+    recent_bad_rows: int = 0
+    """Each bad row adds one, up to 20, and each 99 labels take one away."""
+    bad_rows_in_a_row: int = 0
+    """Those since the last prediction that was answered."""
     unmatched: int = 0
 
     @property

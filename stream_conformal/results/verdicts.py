@@ -23,7 +23,8 @@ _ADAPT = "Switch to method='adaptive', which follows drift."
 _FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
 _FEWER_GROUPS = "Use fewer groups, or give them more labels."
 _CHECK_LABELS = "Check the feed of labels, and that their ids match."
-_CHECK_CLASSES = "See why rows were refused. If it is for their labels, set the option classes."
+_CHECK_ROWS = "See why rows were refused."
+_CHECK_CLASSES = f"{_CHECK_ROWS} If it is for their labels, set the option classes."
 _BUILT_IN = {"y_pred": "the prediction", "top_probability": "each prediction's largest probability"}
 _FOR_ALERT = {
     "shifted": "Check the units and the inputs of the model.",
@@ -54,6 +55,14 @@ def _may_lack_a_class(status: "Status") -> bool:
     return bool(status.classes) and bad > _FEW_BAD_ROWS and is_systematic(bad, bad + status.labels)
 
 
+def _may_lack_a_class_now(status: "Status") -> bool:
+    return bool(status.classes) and status.recent_bad_rows > _FEW_BAD_ROWS
+
+
+def _refuses_all(status: "Status") -> bool:
+    return status.bad_rows_in_a_row >= _LONG_WAIT
+
+
 def _refused(status: "Status") -> str:
     return (
         f"Coverage is in doubt: {status.bad_rows:,} rows were refused beside "
@@ -69,7 +78,7 @@ def level(status: "Status") -> str:
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
         return "warming_up"
-    if status.unanswered >= _LONG_WAIT or _may_lack_a_class(status):
+    if status.unanswered >= _LONG_WAIT or _may_lack_a_class_now(status) or _refuses_all(status):
         return "warming_up"
     if status.recent_weak_slices:
         return "uneven"
@@ -113,7 +122,11 @@ def _headline(alert: Alert) -> str:
 
 
 def _warming_up(status: "Status") -> str:
-    if _may_lack_a_class(status):
+    if _refuses_all(status):
+        return (
+            f"Nothing is being answered: the last {status.bad_rows_in_a_row:,} rows were refused."
+        )
+    if _may_lack_a_class_now(status):
         return _refused(status)
     if status.unanswered >= _LONG_WAIT:
         return f"Waiting for labels: none came during the last {status.unanswered:,} predictions."
@@ -140,7 +153,9 @@ def _for_misses(status: "Status") -> str:
 
 
 def advice_for_now(status: "Status") -> str:
-    if _may_lack_a_class(status):
+    if _refuses_all(status):
+        return _CHECK_ROWS
+    if _may_lack_a_class_now(status):
         return _CHECK_CLASSES
     if status.open_alerts:
         kind = status.open_alerts[-1].kind
@@ -249,6 +264,8 @@ def _coverage_of_period(status: "Status") -> str:
 
 def advice_for_period(status: "Status") -> str:
     said = list(filter(None, [advice_for_now(status)]))
+    if _may_lack_a_class(status) and not _refuses_all(status):
+        said.append(_CHECK_CLASSES)
     if level_of_period(status) == "harmed":
         said.append(_for_misses(status))
     elif status.weak_slices:

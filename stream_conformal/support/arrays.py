@@ -153,3 +153,8 @@ def lists(values: pa.Array, sizes: np.ndarray, valid: np.ndarray | None) -> pa.A
     np.cumsum(sizes, out=ends[1:])
     buffers = [None if valid is None else _bits(valid), pa.py_buffer(ends)]
     return pa.Array.from_buffers(pa.list_(values.type), len(sizes), buffers, children=[values])
+
+
+def first_values(column: pa.Array | pa.ChunkedArray, count: int = 1000) -> list[Any]:
+    """Return a sample of a column, without its nulls."""
+    return [value for value in column[:count].to_pylist() if value is not None]

@@ -9,6 +9,7 @@ PREFIX, CALIBRATED_PREFIX = "p_", "calibrated_p_"
 """What comes before a label in the name of its probability."""
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,18})(\.[0-9]{1,17})?")
+_PROBABILITIES = re.compile(r"\s*([\[{].*|0?[.,]\d*[1-9]\d*|[1-9][\d.,]*[eE]-\d+)\s*", re.DOTALL)
 _BOOLS = {"true": True, "false": False, "True": True, "False": False}
 
 
@@ -48,3 +49,16 @@ def two_classes(
         f"{PREFIX}{own} is the only probability, so the model must have two classes: "
         f"name them, as in classes={['other', own]!r}"
     )
+
+
+def check_one_prediction(name: str, y_preds: Iterable[Any], how_to_choose: str) -> None:
+    """Refuse a lone `p_<label>` beside a `y_pred` of probabilities, since either may be meant.
+
+    A `y_pred` that holds the predicted class is no rival.
+    """
+    for y_pred in y_preds:
+        if _PROBABILITIES.fullmatch(str(y_pred)):
+            raise ValueError(
+                f"{name} and y_pred both hold probabilities, so either could be the prediction: "
+                f"remove one, or choose with {how_to_choose}"
+            )

@@ -1,6 +1,7 @@
 """Labels that are no class, predictions with no class, and changes of a classifier's options."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +10,19 @@ from click.testing import CliRunner
 
 import stream_conformal as sc
 from stream_conformal.cli import main
+from stream_conformal.pipeline.ports import Batch
+from stream_conformal.pipeline.responder import Responder
+from tests.pipeline.support import as_lines
 
 
 def binary(negative=0, size=3000):
     random = np.random.default_rng(0)
     p = random.random(size)
     return {"y_pred": p, "y": np.where(random.random(size) < p, 1, negative)}
+
+
+def batch_of(events):
+    return Batch(as_lines(events), str, float)
 
 
 def stream(lines, *options):
@@ -117,3 +125,63 @@ def test_advice_names_no_column_that_the_log_lacks():
     )
     assert engine.status().weak_slices[0].column == "top_probability"
     assert "add a column that cuts each prediction's largest" in engine.status().advice
+
+
+@pytest.mark.parametrize("y_pred", [0.25, 1e-7, [0.75, 0.25]])
+def test_a_lone_column_of_probabilities_beside_another_is_refused(y_pred, command):
+    rows = [{"y_pred": y_pred, "p_1": 0.9, "y": 1}] * 3
+    table, cause = pa.Table.from_pylist(rows), "p_1 and y_pred both hold probabilities"
+    with pytest.raises(ValueError, match=cause):
+        sc.Engine(score="lac").process(table)
+    assert len(sc.Engine(score="lac").process(table, y_pred="y_pred", strict=True)) == 3
+    Path("log.csv").write_text(f'Y Pred,p_1,y\n"{y_pred}",0.9,1\n')
+    for path in command.save(table), "log.csv":
+        assert cause in command.refuses("run", path, "--score", "lac")
+        assert command.json("run", path, "--score", "lac", "--y-pred", "y_pred")["bad_rows"] == 0
+    assert cause in stream(rows).stderr
+    assert len(stream(rows, "--y-pred", "y_pred").stdout.splitlines()) == 3
+
+
+def test_the_predicted_class_may_stand_beside_a_lone_column(command):
+    rows = [{"y_pred": 1.0, "p_1": 0.9, "y": 1}] * 3
+    assert (
+        command.json("run", command.save(pa.Table.from_pylist(rows)), "--score=lac")["labels"] == 3
+    )
+    assert len(stream(rows).stdout.splitlines()) == 3
+
+
+@pytest.mark.parametrize("units", ["-,-,-", ",,", "%,%,", "share,share,class", "0.3,#DIV/0!,1"])
+def test_a_row_with_no_readable_prediction_is_a_bad_row(units, command):
+    Path("log.csv").write_text(f"shop,p_0,p_1,y\nname,{units}\n" + "a,0.3,0.7,1\n" * 30)
+    result = command.json("run", "log.csv", "--score", "lac", "--group", "shop")
+    assert (result["groups"], result["labels"], result["faults"]["bad_rows"]) == (1, 30, 1)
+    assert result["faults"]["examples"][0].startswith("line 2: ")
+
+
+def test_the_doubt_over_refused_labels_follows_the_recent_ones():
+    engine = sc.Engine(score="lac", monitor=False)
+    engine.process(binary(size=200_000))
+    responder = Responder(engine)
+    responder.answer(batch_of(pa.table(binary(-1, 60)).to_pylist()))
+    assert "Coverage is in doubt" in engine.status().verdict
+    responder.answer(batch_of(pa.table(binary(-1, 6000)).to_pylist()))
+    responder.answer(batch_of([{"y_pred": p} for p in binary(size=2000)["y_pred"]]))
+    engine = sc.Engine.from_bytes(engine.to_bytes())
+    assert "Coverage is in doubt" in engine.status().verdict
+    engine.process(binary(size=500))
+    for case in pa.table(binary(size=500)).to_pylist():
+        engine.step(**case)
+    assert "Coverage is in doubt" not in engine.status().verdict
+    assert "Coverage is in doubt" in engine.status().period_verdict
+
+
+def test_recent_refusals_do_not_depend_on_batches():
+    table = binary(size=900)
+    table["y"][300:400:8] = 7
+    rows, found = pa.table(table).to_pylist(), set()
+    for size in 1, 77, 900:
+        responder = Responder(sc.Engine(score="lac"))
+        for start in range(0, len(rows), size):
+            responder.answer(batch_of(rows[start : start + size]))
+        found.add(responder.engine.status().recent_bad_rows)
+    assert found == {8}  # 13 refusals, less one for each 99 of the 587 labels since the first

@@ -12,6 +12,7 @@ def upgrade(saved: Saved) -> Saved:
     has_slices = len(saved.columns["column.sampled"]) > 0
     saved = filled(saved, 4)
     values, columns = saved
+    values["bad_rows"] = _recent_bad_rows(saved)
     for name in [name for name in columns if name.startswith("history.part_")]:
         columns[name] = columns[name][:0]
     if has_slices:
@@ -25,6 +26,14 @@ def upgrade(saved: Saved) -> Saved:
                 columns[f"core.history.{ledger}.{count}"][:] = 1
     values["episodes"] = dict(enumerate(_lasting_harms(saved)[-_MOST_EPISODES:], 1))
     return saved
+
+
+def _recent_bad_rows(saved: Saved) -> tuple[int, int, int]:
+    """When they came is unknown, so they count as recent if they had put the verdict in doubt."""
+    bad, labels = (
+        int(saved.columns[f"core.{n}"][0]) for n in ("counts.bad_rows", "history.labels")
+    )
+    return (99 * min(bad, 20), 0, labels) if bad > 10 and 99 * bad > labels else (0, 0, 0)
 
 
 def _lasting_harms(saved: Saved) -> list[tuple[Any, ...]]:

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from ...formulas.label_scores import MAX_CLASSES
 from ...support import arrays
-from ...text.labels import PREFIX, label_of, label_of_text, two_classes
+from ...text.labels import PREFIX, check_one_prediction, label_of, label_of_text, two_classes
 from ..cases import class_of
 from .log import Log
 
@@ -53,6 +53,8 @@ def read(log: Log, kind: pa.DataType, seen: Sequence[Hashable]) -> Probabilities
     found = {names[place]: log.named(names[place], "y_pred", True) for place in places}
     if len(found) == 1:
         [(name, values)], own = found.items(), label_of_text(suffixes[places[0]])
+        if (y_pred := log.column("y_pred")) is not None:
+            check_one_prediction(name, arrays.first_values(y_pred), "y_pred=")
         pair = two_classes(own, log.state.settings.classes, seen)
         return _binary(values, name, _classes(pair, kind), [*map(label_of, pair)].index(own))
     if "p_value" in found:

@@ -76,10 +76,17 @@ def process(
 def _process(log: Log, strict: bool, on_bad_row: Callable[[int, str], object] | None) -> pa.Table:
     plan = screen(log)
     _report(plan.bad, strict, on_bad_row)
+    state, before = log.state, log.state.recent_bad_rows()
     late_faults = _take(log, plan) if len(plan.bad) < log.count else {}
-    log.intake.count("bad_rows", len(plan.bad) + len(late_faults))
+    bad = plan.bad | late_faults
+    state.change(state.count_bad_rows, before, bad, lambda: _labels_and_predictions(log, plan))
     _report(late_faults, False, on_bad_row)
     return _with_answers(log, plan)
+
+
+def _labels_and_predictions(log: Log, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+    predicts = np.ones(log.count, bool) if plan.label_only is None else ~plan.label_only
+    return np.flatnonzero(log.ys == log.ys), np.flatnonzero(predicts)
 
 
 def _say_how_far(interrupt: Any, done: int, count: int) -> None:

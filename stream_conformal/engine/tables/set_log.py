@@ -13,6 +13,7 @@ from ...formulas.label_scores import rounding
 from ...jit import compiled
 from ...kernel import ids
 from ...kernel.intake.outcomes import UNLABELLED
+from ...kernel.join.keys import NO_ID
 from ...kernel.sets import batch
 from ...kernel.store import BLANK
 from ...results.records import LabelSet
@@ -62,6 +63,7 @@ class SetLog(Log):
         self._rows_at_once = max(1, _CELLS_AT_ONCE // (len(self.labels) + 1))
         self._read_labels()
         self._screen()
+        self._empty = self._find_empty_rows() if from_text else None
 
         self.sizes, self.opens = np.zeros(self.count, np.int32), np.zeros(self.count, bool)
         self.decisions = np.full(self.count * bool(settings.max_error), -1, np.int32)
@@ -152,8 +154,18 @@ class SetLog(Log):
             for start in range(0, len(good), self._rows_at_once):
                 self._custom_scores(good[start : start + self._rows_at_once])
 
+    def _find_empty_rows(self) -> np.ndarray | None:
+        """Mark a file's rows that have no probability, label or id, as a row of units has none."""
+        if not self.gaps or any(gaps is None for gaps in self.gaps):
+            return None
+        empty = np.all(self.gaps, axis=0) & np.isnan(self.ys) & (self.keys == NO_ID)  # type: ignore[arg-type]
+        self.suspect |= empty
+        return empty
+
     def event(self, row: int) -> tuple[Any, dict[str, Any], Any]:
         y = self.y_values[self.y_codes[row if self.has_labels else 0]]
+        if self._empty is not None and self._empty[row]:
+            raise ValueError("it has no probability, no label and no id")
         if self._absent is not None and self._absent[row]:
             return None, {}, y
         cells = zip(self.labels, self.columns, self.gaps, strict=False)
