@@ -50,7 +50,7 @@ def compare(
     from .feeding import Feeder, reading
     from .ranking import Contest
     from .run import check_targets
-    from .summary import describe_faults
+    from .summary import describe_faults, describe_unused_group
 
     check_targets(path, {"--report": report})
     engines = _engines(options)
@@ -69,6 +69,8 @@ def compare(
             contest.add(inputs, {name: each.answer(inputs, rows) for name, each in feeders.items()})
             advance(len(inputs))
         faults = log.faults(feeders["split"].bad_rows)
+    unused = describe_unused_group(log, names)
+    remarks = [*describe_faults(faults), *unused]
     if not contest.n_judged:
         raise ValueError(
             f"{path}: no row with both a prediction and its label is left to judge after the first "
@@ -80,16 +82,21 @@ def compare(
     if report:
         ranked = {result.method: engines[result.method] for result in results}
         verdict = f"{_winner(results, settings, target)} They were judged on {judged}."
-        _save_report(report, path, ranked, verdict, results[0].on_target, describe_faults(faults))
+        _save_report(report, path, ranked, verdict, results[0].on_target, remarks)
     if as_json:
-        totals = {"rows": log.n_rows, "judged": contest.n_judged, "target": target}
+        totals = {
+            "rows": log.n_rows,
+            "judged": contest.n_judged,
+            "target": target,
+            "remarks": unused,
+        }
         methods = list(map(dataclasses.asdict, results))
         click.echo(
             tables.as_json(totals | {"methods": methods, "faults": dataclasses.asdict(faults)})
         )
     else:
         click.echo(f"Judged on {judged}.\n")
-        click.echo("\n".join([_ranking(results, settings, target), *describe_faults(faults)]))
+        click.echo("\n".join([_ranking(results, settings, target), *remarks]))
 
 
 def _save_report(
@@ -98,7 +105,7 @@ def _save_report(
     engines: dict[str, Engine],
     verdict: str,
     is_on_target: bool,
-    faults: Iterable[str],
+    remarks: Iterable[str],
 ) -> None:
     from ..dashboard import page, report
 
@@ -106,7 +113,7 @@ def _save_report(
         engine.flush()
     data = report.of_methods(engines, verdict, "ranked" if is_on_target else "harmed")
     scope = "The figures below also count the warm-up, and leave unbounded answers out of means."
-    report.save(path, page.render(f"{printable(log.name)} · methods", [scope, *faults], data))
+    report.save(path, page.render(f"{printable(log.name)} · methods", [scope, *remarks], data))
 
 
 def _engines(options: dict[str, Any]) -> dict[str, Engine]:

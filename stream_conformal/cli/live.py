@@ -28,7 +28,7 @@ from .options import (
     gathered,
     listed_names,
 )
-from .state import columns_on_trial
+from .state import columns_on_trial, names_to_borrow, saved_names
 
 if TYPE_CHECKING:
     from ..pipeline.outlets import Courier
@@ -87,7 +87,14 @@ def live_options(command: click.Command) -> click.Command:
 def reading_for(engine: Engine, names: dict[str, Any], **reading: Any) -> dict[str, Any]:
     """Return the keywords of a ``Responder``."""
     names, notes = columns_on_trial(engine, names)
-    return {"time_unit": names.pop("time_unit", None), "names": names, "notes": notes, **reading}
+    borrowed = names_to_borrow(engine, "stream")
+    return reading | {
+        "time_unit": names.pop("time_unit", None),
+        "names": names,
+        "spare_names": {part: name for part, name in borrowed.items() if part not in names},
+        "proven_names": saved_names(engine, "stream"),
+        "notes": notes,
+    }
 
 
 class Outlets:

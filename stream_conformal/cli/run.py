@@ -11,7 +11,7 @@ from ..support.atomic import remove_leftovers, replacing
 from . import displays
 from .console import notices, progress, tidy_termination
 from .options import FILE, LOG, column_options, dialect_options, engine_options, json_option
-from .state import open_engine, with_saved_columns
+from .state import names_to_borrow, open_engine, remember_names, saved_names, with_saved_columns
 
 _out_option = click.option(
     "--out",
@@ -84,7 +84,13 @@ def run_log(
         stack.enter_context(notices(alerts=False))
         engine = stack.enter_context(open_engine(state, options))
         history = History(engine)
-        names = with_saved_columns(engine, names, default_group=())
+        given, names = names, with_saved_columns(engine, names, default_group=())
+        remembered = names_to_borrow(engine, "run") | saved_names(engine, "run")
+        # --y '' and --y-pred '' only say that this one log holds half of each case.
+        lasting = {
+            part: name for part, name in names.items() if name or part not in ("y", "y_pred")
+        }
+        remember_names(engine, "run", lasting)
         # The files are put in place last of all, so a failure leaves them as they were. The state
         # goes after the others: after a crash between them, the same command writes them again.
         for target in filter(None, (out, report)):
@@ -93,7 +99,15 @@ def run_log(
             target and stack.enter_context(replacing(target)) for target in (state, out, report)
         )
         log = stack.enter_context(
-            reading(path, engine, names, dialect, may_be_half=bool(state), classes=history.classes)
+            reading(
+                path,
+                engine,
+                names,
+                dialect,
+                may_be_half=bool(state),
+                classes=history.classes,
+                remembered=remembered,
+            )
         )
         if state:
             history.admit(log, path, again=again)
@@ -114,13 +128,15 @@ def run_log(
             engine.save(new_state)
         else:
             engine.flush()
+        unused = summary.describe_unused_group(log, given)
         if new_report:
             remarks = [
                 *summary.describe_scope(engine, earlier, path),
                 *summary.describe_faults(faults),
+                *unused,
             ]
             displays.save_report(engine, new_report, path, remarks, is_carried_on=bool(earlier))
-        result = summary.Summary(engine, log.n_rows, faults, out, state)
+        result = summary.Summary(engine, log.n_rows, faults, unused, out, state)
         click.echo(result.as_json() if as_json else result.as_text())
 
 

@@ -99,7 +99,7 @@ def serve(
         stack.enter_context(notices(alerts=True))
         sent = live.Outlets(stack, topics, state, may_wait=False, **outlets)
         engine = stack.enter_context(open_engine(state, options | {"alert_callback": sent.alert}))
-        reading = live.reading_for(engine, names, date_order=date_order, **reading)
+        reading = live.reading_for(engine, names, date_order=date_order, insists=True, **reading)
         responder = Responder(engine, **reading)
         checkpoints = JournalledCheckpoints(engine, state, checkpoint_every, reading)
         stack.enter_context(closing(checkpoints))

@@ -1,4 +1,4 @@
-"""The engine behind ``--state``, and the group and context columns that it remembers."""
+"""The engine behind ``--state``, and the names of columns that it remembers."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -10,6 +10,7 @@ from ..support.atomic import remove_leftovers
 from ..support.journals import segments_of
 
 _NOTE, _CONTEXT, _UNIT = "group_columns", "context_columns", "time_unit"
+_NAMES, _OTHER = "column_names", {"run": "stream", "stream": "run"}
 
 
 @contextmanager
@@ -56,14 +57,41 @@ def with_saved_columns(
     return names | ({"context": tuple(engine.notes[_CONTEXT])} if _CONTEXT in engine.notes else {})
 
 
+def saved_names(engine: Engine, command: str) -> dict[str, str]:
+    """The name that ``run`` or ``stream`` was last given for each part, such as ``label_time``.
+
+    Each has its own, since a log and a stream often name the same thing differently. ``serve``
+    counts as ``stream``.
+    """
+    older = engine.notes.get(command, {}).get("names", {})  # where version 0.1 kept them
+    return _of_single_columns(engine.notes.get(_NAMES, {}).get(command, older))
+
+
+def names_to_borrow(engine: Engine, command: str) -> dict[str, str]:
+    """The names that only the other command was given. They serve where an input has them."""
+    own, other = (saved_names(engine, each) for each in (command, _OTHER[command]))
+    return {part: name for part, name in other.items() if name and part not in own}
+
+
+def remember_names(engine: Engine, command: str, names: Mapping[str, Any]) -> None:
+    """Put the names in the engine's notes, over those that it has."""
+    own = saved_names(engine, command) | _of_single_columns(names)
+    engine.notes[_NAMES] = engine.notes.get(_NAMES, {}) | {command: own}
+
+
+def _of_single_columns(names: Mapping[str, Any]) -> dict[str, str]:
+    return {part: name for part, name in names.items() if part not in ("group", "context", _UNIT)}
+
+
 def columns_on_trial(
     engine: Engine, names: Mapping[str, Any]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """Do as ``with_saved_columns``, but return its notes, to be saved once lines fit the names."""
+    """Return a stream's names with the saved ones, and the notes to save once lines fit them."""
     before, engine.notes = engine.notes, dict(engine.notes)
     try:
-        names = with_saved_columns(engine, names)
-        ours = engine.notes.keys() & {_NOTE, _CONTEXT, _UNIT}
+        remember_names(engine, "stream", names)
+        names = with_saved_columns(engine, names) | saved_names(engine, "stream")
+        ours = engine.notes.keys() & {_NOTE, _CONTEXT, _UNIT, _NAMES}
         return names, {key: engine.notes[key] for key in sorted(ours)}
     finally:
         engine.notes = before

@@ -3,10 +3,12 @@
 import dataclasses
 import math
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..engine import Engine
+from ..files.log import Log
 from ..files.problems import Faults, quote
 from ..results import verdicts
 from ..results.spelling import counted
@@ -38,12 +40,19 @@ class Summary:
     """An engine's figures after a log. With a state they cover every log so far."""
 
     def __init__(
-        self, engine: Engine, n_rows: int, faults: Faults, out: Path | None, state: Path | None
+        self,
+        engine: Engine,
+        n_rows: int,
+        faults: Faults,
+        remarks: list[str],
+        out: Path | None,
+        state: Path | None,
     ) -> None:
         self._settings, self._status = engine.settings, engine.status()
         self._groups = sorted(engine.statuses(), key=_shortfall, reverse=True)
         if [status.group for status in self._groups] == [None]:
             self._groups = []
+        self._remarks = remarks
         self._n_rows, self._faults, self._out, self._state = n_rows, faults, out, state
 
     def as_json(self) -> str:
@@ -53,6 +62,7 @@ class Summary:
                 **self._status.to_dict(),
                 "by_group": [status.to_dict() for status in self._groups],
                 "faults": dataclasses.asdict(self._faults),
+                "remarks": self._remarks,
                 "settings": self._settings.to_dict(),
             }
         )
@@ -158,6 +168,7 @@ class Summary:
             yield f"Coverage did not hold in {short:,} of {len(groups):,} groups."
         if status.level == "warming_up" and status.state == "warming_up":
             yield status.verdict
+        yield from self._remarks
         if advice := verdicts.advice_for_period(status):
             yield printable(as_options(advice))
         if self._out:
@@ -200,6 +211,18 @@ def describe_scope(engine: Engine, earlier: int, log: Path) -> Iterator[str]:
             f"This report is on all the state's logs: {counted(earlier, 'label')} from earlier "
             f"ones, and the last {engine.status().labels - earlier:,} from {printable(log.name)}."
         )
+
+
+def describe_unused_group(log: Log, given: Mapping[str, Any]) -> list[str]:
+    """Point out a column named group, which ``stream`` would read unasked and ``run`` does not."""
+    if "group" in given or "group" in log.columns:
+        return []
+    return [
+        f"The column {quote(name)} was not used, so all rows were calibrated together. To "
+        f"calibrate its values separately, as stream does, start with --group {quote(name)}."
+        for name in log.names
+        if name.strip().casefold() == "group" and name not in log.columns.values()
+    ]
 
 
 def describe_faults(faults: Faults) -> Iterator[str]:

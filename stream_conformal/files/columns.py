@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 
 from .problems import FileError, quote
@@ -59,6 +59,8 @@ class Layout:
     """The classes of a log that has only labels."""
     named_classes: Sequence[str] = ()
     """Those that the user has named."""
+    remembered: Mapping[str, str] = field(default_factory=dict)
+    """The names given for earlier logs. Each serves if this log has such a column."""
 
     @property
     def is_classifier(self) -> bool:
@@ -91,7 +93,9 @@ class Layout:
 
     def recognise(self, cells: Sequence[str]) -> int:
         """How many of these cells name a column of the log."""
-        wanted = set(map(_plain, self._wanted().values()))
+        wanted = set(
+            map(_plain, filter(None, [*self._wanted().values(), *self.remembered.values()]))
+        )
         return len(wanted.intersection(map(_plain, cells))) + len(self._classes(cells))
 
     def _classes(self, columns: Sequence[str]) -> list[tuple[str, str]]:
@@ -107,6 +111,23 @@ class Layout:
 
     def match(self, columns: Sequence[str]) -> dict[str, str]:
         """The file's column for each part that it has. A class's part is ``p_`` and its label."""
+        free = {*map(_plain, columns)} - {*map(_plain, self.names.values())}
+        fitting = {
+            part: name for part, name in self.remembered.items() if not name or _plain(name) in free
+        }
+        found = replace(self, names={**fitting, **self.names})._match(columns)
+        has_cases = "y" in found and found.keys() & set(self.prediction_parts(found))
+        for part in TIMES[1:] if has_cases else ():
+            # Without it, each label would be learnt before it could have been known.
+            if part not in found and part not in self.names and self.remembered.get(part):
+                raise FileError(
+                    f"there is no column {quote(self.remembered[part])}, which was the {part} of "
+                    f"this state. Name another with {option_for(part)} COLUMN, or pass "
+                    f"{option_for(part)} '' if labels are now known at once"
+                )
+        return found
+
+    def _match(self, columns: Sequence[str]) -> dict[str, str]:
         found: dict[str, str] = {}
         context = {f"context {name}": name for name in self.context}
         for part, name in (self._wanted() | context).items():

@@ -15,6 +15,8 @@ from . import labels
 from .events import ABSENT, Event, EventReader
 from .times import TimeReader
 
+_MET = "fields_met"
+
 Refuse = Callable[[int, str], None]
 
 
@@ -29,17 +31,32 @@ def _are_none(values: list[Any]) -> np.ndarray:
 
 
 class ColumnMaker:
-    def __init__(self, reader: EventReader, settings: Settings, times: TimeReader) -> None:
+    """`notes` keeps the fields of the group and the context that some line has ever had.
+
+    Until a line has had such a field, its name may be mistyped. If this `insists`, a prediction
+    without it is refused meanwhile, so that groups are not learnt as one.
+    """
+
+    def __init__(
+        self,
+        reader: EventReader,
+        settings: Settings,
+        times: TimeReader,
+        notes: dict[str, Any],
+        insists: bool,
+    ) -> None:
+        self._notes, self._insists = notes, insists
         self._reader, self._settings, self._times = reader, settings, times
         named = [*(reader.group_parts if reader.needs_groups else ()), *reader.context_parts]
         self.unmet = dict.fromkeys(named)
         """The parts that the user named as a group or as context, and that no line has had."""
+        self._unproven = [p for p in self.unmet if reader.names[p] not in notes.get(_MET, ())]
 
     def make(
         self, events: Sequence[Event], arrivals: Sequence[float] | None, refuse: Refuse
     ) -> tuple[Sequence[int], Events]:
         """Return the positions of the events that could be read, and their columns."""
-        bad: dict[int, str] = {}
+        bad = self._check_fields(events)
         made = self._make(events, arrivals, bad)
         if not bad:
             return range(len(events)), made
@@ -48,6 +65,22 @@ class ColumnMaker:
         good = [position for position in range(len(events)) if position not in bad]
         arrivals = arrivals and [arrivals[position] for position in good]
         return good, self._make([events[position] for position in good], arrivals, bad)
+
+    def _check_fields(self, events: Sequence[Event]) -> dict[int, str]:
+        """Note the fields that come for the first time, and return any refusals before that."""
+        bad, reader = {}, self._reader
+        for part in list(self._unproven):
+            for position, event in enumerate(events):
+                if getattr(event, part) is not ABSENT:
+                    self._unproven.remove(part)
+                    self._notes[_MET] = sorted({*self._notes.get(_MET, ()), reader.names[part]})
+                    break
+                if self._insists and getattr(event, reader.prediction_parts[0]) is not None:
+                    bad[position] = (
+                        f"no event has yet had {reader.describe_field(part)}: "
+                        "correct that name, or send the field, as null if it has no value"
+                    )
+        return bad
 
     def _make(
         self, events: Sequence[Event], arrivals: Sequence[float] | None, bad: dict[int, str]

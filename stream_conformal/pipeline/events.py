@@ -46,11 +46,16 @@ class EventReader:
 
     For `group` it gives any number of fields. By default that is `group`, where a line has one.
     It may give any number for `context` too. A name may reach a nested field by dots.
+    Where a line lacks a part's field, the one in `spare_names` is read.
     With `passed`, each event's `passed` has the values of those fields.
     """
 
     def __init__(
-        self, settings: Settings, names: Mapping[str, Any], passed: Sequence[str] = ()
+        self,
+        settings: Settings,
+        names: Mapping[str, Any],
+        passed: Sequence[str] = (),
+        spare_names: Mapping[str, str] | None = None,
     ) -> None:
         names = dict(names)
         context = {f"context_{n}": name for n, name in enumerate(names.pop("context", ()))}
@@ -92,6 +97,12 @@ class EventReader:
         defaults = dict.fromkeys(kinds) | dict.fromkeys(
             ["y", *context, *(groups if self.needs_groups else ())], ABSENT
         )
+        self._spares = []
+        for part, name in (spare_names or {}).items():
+            if part in read and name not in read.values():
+                spare = f"spare_{part}"
+                read[spare], kinds[spare], defaults[spare] = name, kinds[part], defaults[part]
+                self._spares.append((part, spare, defaults[part]))
         self.passed, self._kinds = passed, {read[part]: kinds[part] | None for part in read}
         self._is_nested = any("." in name for name in read.values())
         self._finder = FieldFinder([*read.values(), *passed]) if self._is_nested or passed else None
@@ -111,6 +122,11 @@ class EventReader:
         properties = {name: msgspec.json.schema(kind) for name, kind in self._kinds.items()}
         return {"type": "object", "properties": {name: {} for name in self.passed} | properties}
 
+    def describe_field(self, part: str) -> str:
+        """Name a field of the group or the context, with its option."""
+        option = "group" if part in self.group_parts else "context"
+        return f"the field {self.names[part]!r}, which --{option} names"
+
     def describe_gap(self, mentions_label: bool) -> str:
         """Say what a line with no prediction lacks."""
         part = self.prediction_parts[0]
@@ -125,6 +141,10 @@ class EventReader:
     ) -> tuple[Sequence[int], list[Event]]:
         """Return the indices of the lines that hold an event, and those events."""
         indices, events = self._read_all(lines, on_bad_line)
+        for part, spare, absent in self._spares:
+            for event in events:
+                if getattr(event, part) is absent:
+                    setattr(event, part, getattr(event, spare))
         for index, event in zip(indices, events, strict=True) if self._has_fields else ():
             if _FIELD in lines[index]:  # as in a table, these come before `y_pred`
                 line = json.loads(lines[index].decode("utf-8-sig", "replace"), parse_int=float)

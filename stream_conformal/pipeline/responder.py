@@ -21,7 +21,6 @@ SWEEP_EVENTS = 1000
 """The least number of events between two searches for idle groups."""
 
 _REASON_LENGTH = 200
-_LISTS = ("group", "context")
 
 
 class Responder:
@@ -31,8 +30,9 @@ class Responder:
     With `stamp`, an event that has no time takes that of its arrival. The fields in `passed` are
     copied to the answers.
 
-    The names and any `notes` go in the engine's notes only once a line has fitted them, so that a
-    mistyped option is not saved.
+    `spare_names` are read where a line lacks the usual field. `proven_names` are those that earlier
+    runs read. Any `notes` go in the engine's notes only once a line has fitted the names, so that
+    a mistyped option is not saved. `insists` is as for `ColumnMaker`.
     """
 
     def __init__(
@@ -45,18 +45,18 @@ class Responder:
         date_order: str | None = None,
         time_unit: str | None = None,
         passed: Sequence[str] = (),
+        spare_names: Mapping[str, str] | None = None,
+        proven_names: Mapping[str, str] | None = None,
         notes: Mapping[str, Any] | None = None,
+        insists: bool = False,
     ) -> None:
         self.engine = engine
         self.n_answers = self.n_labels = self.n_bad = 0
-        self._notes = dict(engine.notes.get("stream", {"names": {}, "sweep_in": SWEEP_EVENTS}))
+        self._notes = dict(engine.notes.get("stream", {"sweep_in": SWEEP_EVENTS}))
         self._on_trial = {**(notes or {}), "stream": self._notes}
         usual = {part: part for part in prediction_parts(engine.settings)}
-        self._proven_names = usual | self._notes["names"] if "stream" in engine.notes else {}
-        saved = self._notes["names"] | dict(names or {})
-        self._notes["names"] = {part: name for part, name in saved.items() if part not in _LISTS}
-        lists = {part: name for part, name in (names or {}).items() if part in _LISTS}
-        self.reader = EventReader(engine.settings, self._notes["names"] | lists, passed)
+        self._proven_names = {**usual, **(proven_names or {})} if "stream" in engine.notes else {}
+        self.reader = EventReader(engine.settings, names or {}, passed, spare_names)
         if idle is not None:
             clock.span_ticks(idle, "the idle span")
         if stamp and not self.reader.names["time"]:
@@ -71,7 +71,7 @@ class Responder:
         _warm_up(engine.settings)
         self._intake, self._view = intake_of(engine), view_of(engine)
         times = TimeReader(engine, self._notes, date_order, time_unit, idle)
-        self._columns = ColumnMaker(self.reader, engine.settings, times)
+        self._columns = ColumnMaker(self.reader, engine.settings, times, self._notes, insists)
 
     @property
     def n_events(self) -> int:
@@ -82,9 +82,7 @@ class Responder:
         """Say so if there have been predictions, and none has had a field that an option names."""
         if not (self.n_answers and self._columns.unmet):
             return None
-        part = next(iter(self._columns.unmet))
-        option = "group" if part in self.reader.group_parts else "context"
-        return f"no line has the field {self.reader.names[part]!r}, which --{option} names"
+        return f"no line has {self.reader.describe_field(next(iter(self._columns.unmet)))}"
 
     @property
     def misreading(self) -> str | None:

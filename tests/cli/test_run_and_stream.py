@@ -100,3 +100,59 @@ def test_run_sets_mistyped_years_aside(year, state, command):
     path = write([{"time": time, "y_pred": 1, "y": 2} for time in times])
     status = command.json("run", path, "--window", "1d", *state)
     assert [status[name] for name in ("labels", "n_scores", "stray_times")] == [197, 24, 3]
+
+
+LATE = [{"time": n, "landed": n + 30, "f": 0, "y": n * n % 17 + n} for n in range(200)]
+LATE_NAMES = "--label-time", "landed", "--y-pred", "f"
+
+
+def feed(command, how, events, *options):
+    if how == "run":
+        command("run", write(events), *options)
+    else:
+        assert stream(events, *options).exit_code == 0
+
+
+@pytest.mark.parametrize("first", ["run", "stream"])
+@pytest.mark.parametrize("second", ["run", "stream"])
+def test_a_state_remembers_the_names_of_columns(first, second, command):
+    feed(command, "run", LATE, "--state", "whole", *LATE_NAMES)
+    feed(command, first, LATE[:100], "--state", "s", *LATE_NAMES)
+    feed(command, second, LATE[100:], "--state", "s")
+    whole, parts = (sc.Engine.load(name).status() for name in ("whole", "s"))
+    assert (parts.labels, parts.pending, parts.width) == (whole.labels, 31, whole.width)
+
+
+@pytest.mark.parametrize("second", ["run", "stream"])
+def test_the_usual_names_still_serve_after_a_log_with_others(second, command):
+    feed(command, "run", [{"f": 0, "actual": 1}], "--state=s", "--y-pred=f", "--y=actual")
+    feed(command, second, [{"y_pred": 0, "y": 2}], "--state=s")
+    assert sc.Engine.load("s").status().labels == 2
+
+
+def test_a_log_that_has_lost_its_label_times_is_refused(command):
+    feed(command, "run", LATE, "--state", "s", *LATE_NAMES)
+    path = write([{"time": 300, "f": 0, "y": 1}])
+    assert "no column 'landed', which was the label_time" in command.refuses(
+        "run", path, "--state=s"
+    )
+    command("run", path, "--state=s", "--label-time", "")
+
+
+def test_each_half_of_a_log_needs_only_its_own_columns(command):
+    feed(command, "run", LATE, "--state=s", *LATE_NAMES)
+    feed(command, "run", [{"id": 1, "time": 300, "f": 0, "note": "a"}], "--state=s", "--y=")
+    feed(command, "run", [{"id": 1, "y": 1, "note": "a"}], "--state=s", "--y-pred=")
+    feed(command, "run", [{"time": 400, "landed": 401, "f": 0, "y": 1}], "--state=s")
+    assert counts(sc.Engine.load("s"), "labels", "pending") == (201, 1)
+
+
+def test_the_summary_says_that_a_column_named_group_was_not_used(command):
+    path = write([{"group": n % 2, "y_pred": 0, "y": n} for n in range(300)])
+    remark = "The column 'group' was not used"
+    assert remark in command("run", path, "--report", "r.html").stdout
+    assert "was not used" in Path("r.html").read_text()
+    assert remark in command.json("run", path)["remarks"][0]
+    assert remark in command("compare", path, "--method", "aci").stdout
+    for options in ["--group", "group"], ["--group", ""], ["--context", "group"]:
+        assert remark not in command("run", path, *options).stdout

@@ -215,10 +215,35 @@ disk.write, sc.Engine.status = stalling(disk.write, "saving"), stalling(sc.Engin
         assert sc.Engine.load("state").status().labels == 5
 
 
-def test_a_field_that_no_event_has_does_not_stop_the_service(serve):
-    with serve("--context", "shop") as server:
-        assert [server.post(steps(1000, seed))[0] for seed in range(2)] == [200, 200]
-        assert server.said.count("no line has the field 'shop'") == 1
+@pytest.mark.parametrize("option", ["--group", "--context"])
+def test_a_mistyped_field_is_told_to_the_caller_and_learns_nothing(option, serve):
+    events = steps(300, region="a")
+    with serve(option, "regoin") as server:
+        status, answer = server.post(events[0])
+        assert status == 422
+        assert f"the field 'regoin', which {option} names" in answer["error"]
+        assert server.post(events)[1] == [answer] * 300
+        assert (server.status()["labels"], server.status()["level"]) == (0, "warming_up")
+    with serve(option, "region") as server:
+        odd = {"y_pred": 1, "y": 2}
+        first, *others = server.post([odd, *events, odd])[1]
+        assert ("error" in first, any("error" in each for each in others)) == (True, False)
+        assert server.end() == 0
+    with serve() as server:
+        assert server.post(odd)[0] == 200
+
+
+def test_a_calibrated_service_that_refuses_everything_is_not_green(serve):
+    engine = sc.Engine()
+    by_calls(engine, [event | {"y_pred": event["id"] % 7 / 100} for event in steps(500)])
+    assert engine.status().level == "ok"
+    engine.save("state")
+    with serve("--context", "regoin") as server:
+        server.post([{"y_pred": 1, "region": "a"}] * 200)
+        assert server.status()["level"] == "warming_up"
+        assert "the last 200 rows were refused" in server.status()["verdict"]
+        server.post({"y_pred": 1, "regoin": None})
+        assert server.status()["level"] == "ok"
 
 
 @pytest.mark.parametrize(
