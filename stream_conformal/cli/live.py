@@ -31,11 +31,13 @@ from .options import (
 from .state import columns_on_trial, names_to_borrow, saved_names
 
 if TYPE_CHECKING:
+    from ..pipeline.checkpoints import Checkpoints
     from ..pipeline.outlets import Courier
     from ..pipeline.ports import Outlet
     from ..pipeline.responder import Responder
 
 _SWITCH_SECONDS = 0.0005
+_UNSENT = "unsent_alerts"
 
 
 _reading_options = gathered(
@@ -126,7 +128,7 @@ class Outlets:
         self.for_bad_events: list[Outlet] = [
             connect() if may_wait else self._courier(name, connect) for name, connect in bad.items()
         ]
-        self._for_alerts: list[Outlet] = []
+        self._for_alerts: list[Courier] = []
         if alert_topic:
             self._for_alerts += [self._courier("alert-topic", lambda: kafka.sink(alert_topic))]
         if alert_webhook:
@@ -138,6 +140,24 @@ class Outlets:
         message = to_json(alert.to_dict() | {"text": _escaped(str(alert))}).encode(), alert.kind
         for outlet in self._for_alerts:
             outlet.send([message])
+
+    @contextmanager
+    def keeping_alerts(self, engine: Engine, checkpoints: Checkpoints) -> Iterator[None]:
+        """Save undelivered alerts in each checkpoint, and send those that the last run left."""
+
+        def note_unsent() -> None:
+            engine.notes.pop(_UNSENT, None)
+            if unsent := {c.name: left for c in self._for_alerts if (left := c.undelivered())}:
+                engine.notes[_UNSENT] = unsent
+
+        for courier in self._for_alerts:
+            courier.send(engine.notes.get(_UNSENT, {}).get(courier.name, ()))
+        checkpoints.before_save = note_unsent
+        yield
+        if _UNSENT in engine.notes:  # so that the next run does not repeat those since delivered
+            for courier in self._for_alerts:
+                courier.close()
+            checkpoints.save()
 
     def _courier(self, name: str, connect: Callable[[], Outlet], **details: int) -> Courier:
         from ..pipeline.outlets import Courier

@@ -103,6 +103,7 @@ def serve(
         responder = Responder(engine, **reading)
         checkpoints = JournalledCheckpoints(engine, state, checkpoint_every, reading)
         stack.enter_context(closing(checkpoints))
+        stack.enter_context(sent.keeping_alerts(engine, checkpoints))
         inbox = Inbox(checkpoints.journal, checkpoints.receipts)
 
         guard = Guard([host, *allow_host], token, client_timeout)

@@ -69,6 +69,8 @@ def stream(
         consumer = topics.source(from_topic, engine.notes, until_end) if from_topic else None
         source = stack.enter_context(closing(consumer)) if consumer else LineSource(stdin.buffer)
         checkpoints = Checkpoints(engine, state, checkpoint_every) if state else None
+        if checkpoints:
+            stack.enter_context(sent.keeping_alerts(engine, checkpoints))
         lag = consumer.lag if consumer else dict
         metrics = LoopMetrics(responder, checkpoints, sent.couriers, lag)
         page.enter_context(displays.serving(engine, address, [metrics]))

@@ -3,7 +3,7 @@
 import contextlib
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from ..engine import Engine
@@ -21,6 +21,8 @@ class Checkpoints:
         self._engine, self._path, self._every = engine, path, every
         self.n_lines = 0
         """The lines that the engine has had, which the loop counts."""
+        self.before_save: Callable[[], None] = lambda: None
+        """May bring the engine's notes up to date."""
         self.n_failures = 0
         self.saved_at: float | None = None
         """When the state in the file was the engine's, by the monotonic clock."""
@@ -36,6 +38,7 @@ class Checkpoints:
 
     def save(self) -> None:
         """Return once the present state is on disk, or raise."""
+        self.before_save()
         with self._saving(self.n_lines, time.monotonic()):
             self._engine.save(self._path)
 

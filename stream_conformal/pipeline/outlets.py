@@ -94,6 +94,7 @@ class Courier:
         self._connect, self._at_once = connect, at_once
         self._outlet: Outlet | None = connect()
         self._queue: collections.deque[Message] = collections.deque()
+        self._on_their_way: list[Message] = []
         self._count = self._size = 0
         """Of the messages that are queued or on their way."""
         self._is_full = self._is_closed = False
@@ -115,10 +116,17 @@ class Courier:
     def flush(self) -> None:
         """Return at once, so that a slow outlet cannot delay a checkpoint."""
 
+    def undelivered(self) -> list[Message]:
+        """Return the messages that are on their way or queued, oldest first."""
+        with self._change:
+            return [*self._on_their_way, *self._queue]
+
     def close(self) -> None:
         """Wait a few seconds for the queue to empty, and count the rest as lost."""
         with self._change:
-            if not self._change.wait_for(lambda: not self._count, CLOSING_SECONDS):
+            if not self._change.wait_for(
+                lambda: self._is_closed or not self._count, CLOSING_SECONDS
+            ):
                 self._lose(self._count, "time ran out")
             self._is_closed = True
             self._change.notify_all()
@@ -130,11 +138,12 @@ class Courier:
                 if self._is_closed:
                     return
                 count = min(len(self._queue), self._at_once)
-                messages = [self._queue.popleft() for _ in range(count)]
+                self._on_their_way = messages = [self._queue.popleft() for _ in range(count)]
             failure = self._deliver(messages)
             with self._change:
                 if failure and not self._is_closed:
                     self._lose(count, failure)
+                self._on_their_way = []
                 self._count -= count
                 self._size -= sum(len(value) for value, _ in messages)
                 self._is_full &= self._count > 0

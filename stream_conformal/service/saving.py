@@ -55,6 +55,7 @@ class JournalledCheckpoints(Checkpoints):
         start, n_lines, first = time.monotonic(), self.n_lines, self.journal.cut()
         self._engine.notes[NOTE] = {"id": self._id, "first": first}
         self.receipts.put_in_notes()
+        self.before_save()
         write = begin_save(self._engine, self._path)
         least_rest = _REST_PER_COPY * (time.monotonic() - start)
 

@@ -73,3 +73,12 @@ def test_a_micro_batch_may_lack_a_class(options):
     assert parts[ERROR].null_count == 120
     for name in "covered", "state":
         assert parts[name].to_pylist() == whole[name].to_pylist()
+
+
+@pytest.mark.parametrize("buckets", [1, 4])
+def test_a_label_with_no_group_says_that_it_found_no_prediction(buckets):
+    rows = {"n": [0, 1, 2, 3], "id": [1, 1, 2, 3], "shop": [None, None, None, "a"]}
+    log = pa.table(rows | {"y_pred": [0.0, None, None, None], "y": [None, 1.0, 1.0, 1.0]})
+    bucket = Bucket(log.schema, "n", "shop", buckets, {}, {})
+    errors = bucket.answer(bucket.engine(), log)[ERROR].to_pylist()
+    assert ["needs its shop" in (e or "") for e in errors] == [False, False, buckets > 1, False]

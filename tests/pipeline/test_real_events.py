@@ -161,6 +161,22 @@ def test_answers_do_not_wait_for_a_webhook(serve):
         wait_for(lambda: server.metric("undelivered_total", to="alert-webhook"))
 
 
+def test_an_alert_that_was_waiting_at_a_kill_is_sent_once_by_the_next_run(serve, stream):
+    released = threading.Event()
+    with webhook(lambda _: released.wait() and 200) as (url, held):
+        try:
+            with serve("--alert-webhook", url, "--checkpoint-every=0s", no_proxy="*") as server:
+                server.post(ALERTING)
+                wait_for(lambda: held and server.metric("unsaved_events") == 0)
+        finally:
+            released.set()
+    with webhook(lambda _: 200) as (url, bodies):
+        for _ in range(2):
+            stream([], "--state", "state", "--alert-webhook", url)
+    assert bodies[0] == held[0]
+    assert len(bodies) == sc.Engine.load("state").status().n_alerts
+
+
 def test_a_courier_holds_only_so_much(monkeypatch):
     monkeypatch.setattr(outlets, "QUEUE_BYTES", 10)
     courier = outlets.Courier("bad-file", lambda: outlets.FileOutlet(Path("bad")))

@@ -1,11 +1,13 @@
 """What an executor does with one bucket's rows of a micro-batch."""
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ...engine import Engine, group_key, process_stream_rows
 
@@ -80,12 +82,32 @@ class Bucket:
             engine, table, self.group, errors.__setitem__, **self.columns
         )
         late = pa.array(self._late(engine, table, errors), pa.bool_())
+        self._report_lost_labels(table, answered, errors)
         answered = answered.append_column(LATE, late)
         answered = answered.append_column(ERROR, pa.array(errors, pa.string()))
         reasons = pa.repeat(f"{self.sequence} is missing", len(unplaced))
         refused = unplaced.append_column(ERROR, reasons)
         answered = pa.concat_tables([answered, refused], promote_options="default")
         return answered.cast(pa.schema(map(_plain, answered.schema)))
+
+    def _report_lost_labels(
+        self, table: pa.Table, answered: pa.Table, errors: list[str | None]
+    ) -> None:
+        """Give a reason to each label that lacks its group and has found no prediction.
+
+        Spark sends a row to a bucket by its group, so the prediction may be in another.
+        """
+        missing = [table[name].is_null() for name in self.group_columns if table[name].null_count]
+        if self.buckets == 1 or not missing:
+            return
+        # `covered` and `state` come last, and both are null only for such a label or a bad row.
+        unused = [column.is_null() for column in answered.columns[-2:]]
+        is_lost = functools.reduce(pc.and_, unused, functools.reduce(pc.or_, missing))
+        for row in pc.indices_nonzero(is_lost).to_pylist():
+            errors[row] = errors[row] or (
+                f"this label found no prediction: it needs its {' and '.join(self.group_columns)} "
+                "as well as its id, to reach the right bucket"
+            )
 
     def _late(self, engine: Engine, table: pa.Table, errors: list[str | None]) -> list[bool]:
         """Say which rows come before one that their group had in an earlier micro-batch."""
