@@ -66,6 +66,30 @@ def test_each_step_has_its_own_window_and_sees_no_future(calendar, horizon, ever
     np.testing.assert_allclose(widths(log), by_hand(log))
 
 
+HOLIDAYS = ["2021-02-15", "2021-03-04", "2021-03-05", "2021-03-09", "2021-04-02", "2021-04-05"]
+CLOSURES = {
+    "holidays": pd.offsets.CustomBusinessDay(holidays=HOLIDAYS),
+    "trading hours": pd.offsets.BusinessHour(start="09:00", end="16:00"),
+}
+
+
+@pytest.mark.parametrize("horizon", [2, 4])
+@pytest.mark.parametrize("closure", CLOSURES)
+def test_holidays_and_nights_are_no_steps(closure, horizon):
+    log = frame(2, 90, horizon, freq=CLOSURES[closure], start="2021-02-01 09:00")
+    np.testing.assert_allclose(widths(log), by_hand(log))
+
+
+def test_a_lone_question_to_a_series_with_holidays_keeps_its_own_steps():
+    log, engine = frame(1, 60, freq=CLOSURES["holidays"]), sc.Engine(alpha=0.2)
+    is_last = log.cutoff == log.cutoff.max()
+    engine.process(log[~is_last], **NAMES)
+    for row in log[is_last].itertuples():
+        case = {"group": "s0", "time": row.cutoff, "target_time": row.ds}
+        lone = sc.Engine.from_bytes(engine.to_bytes()).predict(0.0, **case)
+        assert lone.upper == pytest.approx(by_hand(log)[row.Index])
+
+
 def test_shuffled_rows_missing_rows_and_mixed_calendars():
     log = pd.concat([frame(), frame(1, freq="MS").assign(unique_id="monthly")], ignore_index=True)
     log = log.drop(log.index[(log.index % 240 > 8) & (log.index % 7 == 0)])
@@ -118,6 +142,24 @@ def test_whole_numbers_as_times():
     log = frame()
     numbered = log.assign(**{name: log[name].dt.day_of_year for name in ("ds", "cutoff")})
     np.testing.assert_array_equal(widths(numbered), widths(log))
+
+
+@pytest.mark.parametrize("freq", ["MS", "QS", "YS"])
+def test_months_written_as_202101(freq):
+    log, engine = frame(1, freq=freq, start="2020-11-01"), sc.Engine(alpha=0.2)
+    months = log.assign(**{n: log[n].dt.strftime("%Y%m").astype(int) for n in ("ds", "cutoff")})
+    np.testing.assert_array_equal(widths(months), widths(log))
+    singly = [
+        engine.step(row.y_pred, row.y, time=row.cutoff, target_time=row.ds).upper - row.y_pred
+        for row in months.itertuples()
+    ]
+    np.testing.assert_array_equal(singly, widths(log))
+
+
+def test_a_counter_that_passes_through_202101_is_not_taken_for_months():
+    log = frame(cutoffs=250, start="2021-01-01")
+    counted = {name: 202_000 + log[name].dt.day_of_year for name in ("ds", "cutoff")}
+    np.testing.assert_array_equal(widths(log.assign(**counted)), widths(log))
 
 
 def test_cutoffs_between_the_targets_as_prophet_makes_them():

@@ -1,4 +1,4 @@
-"""The history of alarms, and the way of every notice to the user's callbacks and log."""
+"""Keeps recent alarms, and passes alarms, alerts and warnings to the callbacks and the log."""
 
 import collections
 import contextlib
@@ -20,7 +20,7 @@ from .slices import Slice
 
 HISTORY = 1000
 STRAYS_NAMED = 10
-"""The stray times that are each logged. After them, only every thousandth is."""
+"""The first so many stray times are logged, and then only every thousandth."""
 
 Callback = Callable[[Alarm], object]
 AlertCallback = Callable[[Alert], object]
@@ -44,6 +44,21 @@ _REMARKS = {
     mail.SAMPLING: (
         "More than max_pending predictions or labels are waiting, so the engine now learns from a "
         "fair sample; status().share_used says how large. Raise max_pending to use them all."
+    ),
+    mail.UNCLEAR_ID: (
+        "An id was predicted again before its label came, and has since been used again. The "
+        "engine cannot tell a revision from the id's next case, so labels may be meeting the wrong "
+        "predictions. If ids recur, as shops do, put the date in the id."
+    ),
+    mail.LATE_GROUP: (
+        "A group is predicting for ids that have already had their labels, and those predictions "
+        "are piling up. Labels are not kept. For a second model to learn from them, predict before "
+        "the label comes, or give the label with the prediction, as step does."
+    ),
+    mail.FIRST_DELAY: (
+        "No label has been late before, so the engine cannot tell whether labels have stopped or "
+        "are now slower, as after a warm-up. If they come, the alert will end. To avoid it, warm "
+        "up with step or process, and set max_age if labels take over a day."
     ),
 }
 
@@ -98,7 +113,7 @@ class Notices:
 
     def _record_remark(self, notice: np.void, style: int) -> None:
         kind, remark = notice["kind"], _REMARKS[notice["kind"]]
-        if kind in (mail.EXPIRING, mail.OUTSIDE_LIMITS, mail.SAMPLING):
+        if kind not in (mail.STRAY_TIME, mail.CLOCK_SET_BACK):
             self.warn_once(remark.format(label=notice["time"]))
             return
         self._strays += 1
@@ -134,7 +149,7 @@ class Notices:
             if (callback := self.callbacks.get(name)) is not None:
                 callback(notice)
         except Exception:
-            # The label has been learnt, so an error here would invite a second try.
+            # The label has been learnt, so raising here would make the caller send it again.
             logger.exception("The %s failed", name.replace("_", " "))
 
     def forget(self, key: Hashable) -> None:
