@@ -14,7 +14,10 @@ from .stream import stream
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="stream-conformal")
 def main() -> None:
-    """Put conformal intervals or label sets on a model's predictions, and watch for drift.
+    """Say how far to trust each prediction of a model, and raise an alert when that changes.
+
+    From the model's past errors, it gives each prediction an interval that should hold the true
+    value 90% of the time, or as often as you choose. For a classifier it gives a set of classes.
 
     Start with `stream-conformal demo`, then `stream-conformal run` on a log of your own.
     """

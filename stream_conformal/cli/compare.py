@@ -14,6 +14,7 @@ from ..engine import METHODS, Engine, Settings
 from ..results.spelling import counted
 from . import displays, tables
 from .console import notices, printable, progress, tidy_termination
+from .headings import WithHeadings
 from .options import LOG, column_options, dialect_options, engine_options, json_option
 
 if TYPE_CHECKING:
@@ -23,14 +24,15 @@ if TYPE_CHECKING:
 @dialect_options
 @column_options
 @engine_options
-@click.command()
+@click.command(cls=WithHeadings)
 @click.argument("path", metavar="LOG", type=LOG)
 @click.option(
     "--skip",
     type=click.IntRange(min=0),
+    metavar="COUNT",
     default=200,
     show_default=True,
-    help="Rows at the start that the methods learn from but are not judged on.",
+    help="The methods learn from this many rows at the start before they are judged.",
 )
 @displays.report_option
 @json_option
@@ -43,9 +45,11 @@ def compare(
     names: dict[str, Any],
     dialect: dict[str, str],
 ) -> None:
-    """Run every method on a log, and rank them.
+    """Find which --method suits a file best.
 
-    LOG is as for `run`. With --method, only that method and `split` are compared.
+    It runs each method on LOG, a file such as `run` takes, and ranks them by how often their
+    intervals held the true value and how narrow they were. With --method, it compares only that
+    method and split.
     """
     from .feeding import Feeder, reading
     from .ranking import Contest

@@ -30,7 +30,7 @@ def make_configurable(root: click.Group, timed: Collection[click.Command]) -> No
                 is_eager=True,
                 expose_value=False,
                 callback=_configure,
-                help="Take options from this TOML file.",
+                help="Read options from this TOML file, in lines such as alpha = 0.05.",
             ),
             click.Option(
                 ["--log-format"],
@@ -40,7 +40,8 @@ def make_configurable(root: click.Group, timed: Collection[click.Command]) -> No
                 envvar=[_variable(*path, "log-format"), _variable("log-format")],
                 expose_value=False,
                 callback=_start_log,
-                help="Of what goes to standard error.",
+                help="How warnings and alerts are written to standard error: as plain lines, "
+                "with the time in front, or as JSON.",
             ),
         ]
 

@@ -30,24 +30,31 @@ report_option = click.option(
     "--report",
     type=FILE,
     callback=_html_file,
-    help="Write the dashboard to this .html file, which opens anywhere.",
+    help="Write the results with charts to this .html file, which needs no server.",
 )
 
 allow_host_option = click.option(
     "--allow-host",
     metavar="NAME",
     multiple=True,
-    help="A host name by which the server is reached. Repeatable.",
+    help="Accept requests for this host name, besides localhost and IP addresses. "
+    "Repeat it for more.",
 )
 
 _DASHBOARD = (
-    click.option("--dashboard", is_flag=True, help="Serve a live page, and /metrics."),
-    click.option("--dashboard-host", metavar="ADDRESS", help=f"Listen here.  [default: {HOST}]"),
+    click.option(
+        "--dashboard", is_flag=True, help="Serve live charts, and metrics for Prometheus."
+    ),
+    click.option(
+        "--dashboard-host",
+        metavar="ADDRESS",
+        help=f"Serve them on this address.  [default: {HOST}]",
+    ),
     click.option(
         "--dashboard-port",
         type=click.IntRange(0, 65_535),
         metavar="PORT",
-        help=f"0 takes any free port.  [default: {PORT}]",
+        help=f"Serve them on this port; 0 takes any free port.  [default: {PORT}]",
     ),
     allow_host_option,
 )

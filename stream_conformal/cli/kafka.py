@@ -16,22 +16,24 @@ if TYPE_CHECKING:
 kafka_options = gathered(
     "kafka",
     [
-        click.Option(["--brokers"], metavar="HOST:PORT,...", help="Where Kafka is."),
+        click.Option(
+            ["--brokers"], metavar="HOST:PORT,...", help="The addresses of the Kafka brokers."
+        ),
         click.Option(
             ["--kafka", "settings"],
             metavar="KEY=VALUE",
             multiple=True,
-            help="A librdkafka setting. Repeatable.",
+            help="Pass a setting to librdkafka, the Kafka client. Repeat it for more.",
         ),
         click.Option(
             ["--kafka-config", "config"],
             type=click.Path(exists=True, dir_okay=False, path_type=Path),
-            help="A file of such settings, one a line. Keep secrets here.",
+            help="Read such settings from this file, one a line. Keep passwords here.",
         ),
         click.Option(
             ["--schema-registry", "registry"],
             metavar="URL",
-            help="Read Avro or JSON Schema messages, and write to a topic by its schema.",
+            help="Use this registry to read and write messages in Avro or JSON Schema.",
         ),
     ],
 )

@@ -11,6 +11,7 @@ import click
 from ..engine import Engine, Settings, compile_jobs, view_of
 from . import tables
 from .console import as_options, notices, printable, progress
+from .headings import WithHeadings
 from .options import engine_changes, json_option
 from .state import open_engine
 
@@ -21,14 +22,17 @@ _state_argument = click.argument(
 
 @click.group("state")
 def state_commands() -> None:
-    """Look into a saved state, or change it."""
+    """Show or change a file that --state saved."""
 
 
 @state_commands.command()
 @_state_argument
 @json_option
 def show(path: Path, as_json: bool) -> None:
-    """Print a state's settings and status. It may be in use."""
+    """Print a state's options and how well it is doing.
+
+    Another command may be using the file meanwhile.
+    """
     with notices(alerts=False):
         engine = Engine.load(path)
         status = engine.status()
@@ -51,11 +55,12 @@ def _changing(path: Path) -> Iterator[Engine]:
 
 
 @engine_changes
-@state_commands.command("set")
+@state_commands.command("set", cls=WithHeadings)
 @_state_argument
 def set_options(path: Path, options: dict[str, Any]) -> None:
-    """Change a state's options. It says what it cannot keep.
+    """Change a state's options.
 
+    It keeps what has been learnt where it can, and says what it had to drop.
     Options that are left out stay as they are. The value none clears a limit or a list, as in
     --max-error none.
     """
@@ -72,10 +77,13 @@ def set_options(path: Path, options: dict[str, Any]) -> None:
     "parts",
     metavar="VALUE",
     multiple=True,
-    help="Only this group. Repeat it for a group of several columns.",
+    help="Do it only for this group. For a group of several columns, give it once for each.",
 )
 def recalibrate(path: Path, parts: tuple[str, ...]) -> None:
-    """Empty the windows and restart the tests, as after a retrain. Figures and history stay."""
+    """Forget past errors, as after retraining the model.
+
+    Intervals and the monitor then learn afresh. The record of past coverage stays.
+    """
     with _changing(path) as engine:
         if not parts:
             engine.recalibrate()
@@ -86,9 +94,10 @@ def recalibrate(path: Path, parts: tuple[str, ...]) -> None:
 
 @click.command("compile")
 def compile_command() -> None:
-    """Compile the numeric code now, so that no later command waits for it.
+    """Compile now, so that no later command has to wait.
 
-    It goes beside the package, or to NUMBA_CACHE_DIR, and any user who can read it there uses it.
+    The numeric code is otherwise compiled when first needed. The result is kept beside the package,
+    or in NUMBA_CACHE_DIR, for every user who can read it there.
     """
     from ..jit.compiler import FOLDERS
 

@@ -23,12 +23,12 @@ from .options import (
     FILE,
     column_options,
     dates_option,
-    duration,
     engine_options,
     gathered,
     listed_names,
 )
 from .state import columns_on_trial, names_to_borrow, saved_names
+from .values import duration
 
 if TYPE_CHECKING:
     from ..pipeline.checkpoints import Checkpoints
@@ -46,10 +46,13 @@ _reading_options = gathered(
         click.Option(
             ["--expire-idle", "idle"],
             type=duration,
-            help="Drop groups with no label for this much event time.",
+            help="Forget a group that has had no true value for this long, such as 30d, by "
+            "the events' own times.",
         ),
         click.Option(
-            ["--stamp"], is_flag=True, help="Give an event with no time that of its arrival."
+            ["--stamp"],
+            is_flag=True,
+            help="If an event has no time, use the time at which it arrived.",
         ),
         click.Option(
             ["--pass-through", "passed"],
@@ -64,17 +67,29 @@ _reading_options = gathered(
 _outlet_options = gathered(
     "outlets",
     [
-        click.Option(["--bad-file"], type=FILE, help="Add bad events and their reasons to this."),
-        click.Option(["--bad-topic"], metavar="TOPIC", help="Send them to this Kafka topic."),
-        click.Option(["--alert-topic"], metavar="TOPIC", help="Send alerts to this Kafka topic."),
-        click.Option(["--alert-webhook"], metavar="URL", help="Post alerts to this address."),
+        click.Option(
+            ["--bad-file"],
+            type=FILE,
+            help="Append each event that cannot be used to this file, with the reason.",
+        ),
+        click.Option(
+            ["--bad-topic"],
+            metavar="TOPIC",
+            help="Send each event that cannot be used to this Kafka topic, with the reason.",
+        ),
+        click.Option(
+            ["--alert-topic"], metavar="TOPIC", help="Send each alert to this Kafka topic."
+        ),
+        click.Option(
+            ["--alert-webhook"], metavar="URL", help="Post each alert to this URL, as JSON."
+        ),
     ],
 )
 
 _every_option = click.option(
     "--checkpoint-every",
     type=duration,
-    help="The time between saves.  [default: 5s, or more for a large state]",
+    help="Save --state this often, such as 30s.  [default: 5s, or more for a large state]",
 )
 
 
@@ -203,5 +218,4 @@ def sum_up(responder: Responder) -> None:
         counts.append(f"skipped {responder.n_bad:,}")
     if strays := status.waiting_labels + status.unknown_ids:
         counts.append(f"found no prediction for {counted(strays, 'label')}")
-    verdicts = f"So far: {status.period_verdict} Now: {status.verdict} {status.advice}"
-    say(f"{', '.join(counts)}. {verdicts}".strip())
+    say(f"{', '.join(counts)}. {status.period_verdict} {status.verdict} {status.advice}".strip())

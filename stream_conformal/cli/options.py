@@ -1,96 +1,26 @@
 """Options that commands share. Each set reaches a command as one dict of those the user gave."""
 
-import codecs
-import contextlib
 import copy
 import functools
-import re
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
 from ..engine import ALL_SCORES, METHODS, RECOVERIES, SIDES, Settings
-from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
-from ..text.labels import label_of
 from ..text.units import UNITS
+from .values import NONE, class_levels, classes, duration, encoding, levels, number, or_none, window
 
 Command = Callable[..., Any]
+
+STATE_HELP = "Keep what is learnt in this file, and carry on from it if it exists."
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 LOG = click.Path(exists=True, path_type=Path)
 
-_SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _DEFAULT = Settings()
 _DEFAULT_MARK = "  [default: "
-_NONE = object()
-"""What ``none`` is read as, since None stands for an option that was left out."""
-
-
-def _or_none(read: Callable[[str], Any], cleared: Any = _NONE) -> Callable[[str], Any]:
-    """Let an option take ``none`` or ``off``, which clears it."""
-
-    @functools.wraps(read)
-    def either(text: str) -> Any:
-        return cleared if text.strip().lower() in ("none", "off", "") else read(text)
-
-    return either
-
-
-def number(text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise ValueError(f"{text!r} is not a number, or none") from None
-
-
-def duration(text: str) -> float:
-    """Seconds, from a span such as ``90s``, ``15min``, ``6h``, ``7d`` or ``2w``."""
-    match = re.fullmatch(rf"(\d*\.?\d+) ?({'|'.join(_SECONDS)})", text)
-    if not match:
-        raise ValueError(f"{text!r} is not a span such as 90s, 15min, 6h, 7d or 2w")
-    return float(match[1]) * _SECONDS[match[2]]
-
-
-def window(text: str) -> Window:
-    if text == "expanding":
-        return Expanding()
-    if match := re.fullmatch(r"(fixed:)?(-?\d+)", text):
-        return (Fixed if match[1] else Sliding)(int(match[2]))
-    try:
-        return Timed(duration(text))
-    except ValueError:
-        raise ValueError(
-            f"{text!r} is not a window such as 1000, fixed:1000, expanding, 15min, 6h or 7d"
-        ) from None
-
-
-def levels(text: str) -> tuple[float, ...]:
-    try:
-        return tuple(float(part) for part in text.split(",") if part.strip())
-    except ValueError:
-        raise ValueError(f"{text!r} is not a list of levels such as 0.5,0.05") from None
-
-
-def classes(text: str) -> tuple[Hashable, ...]:
-    return tuple(label_of(part.strip()) for part in text.split(","))
-
-
-def class_levels(text: str) -> dict[str, float]:
-    pairs = [part.rpartition("=") for part in text.split(",") if part.strip()]
-    with contextlib.suppress(ValueError):
-        found = {label.strip(): float(alpha) for label, _, alpha in pairs}
-        if len(found) == len(pairs) and "" not in found:
-            return found
-    raise ValueError(f"{text!r} does not give each class one level, as fraud=0.01,spam=0.05 does")
-
-
-def encoding(name: str) -> str:
-    try:
-        return codecs.lookup(name).name
-    except LookupError as error:
-        raise ValueError(error) from None
 
 
 def _monitor(context: click.Context, option: click.Option, choice: str | None) -> bool | str | None:
@@ -117,96 +47,176 @@ def _option(*names: str, help: str, shown: object = None, **details: Any) -> cli
     return click.Option(names, default=None, help=help + suffix, **details)
 
 
-_ENGINE = [
+def _score_option(names: list[str], meanings: str) -> click.Option:
+    return _option(
+        "--score",
+        type=click.Choice(names),
+        metavar="NAME",
+        help="How a prediction's error is measured. absolute is its size; signed sets each end "
+        f"separately; relative divides it by the prediction{meanings}.",
+        shown=_DEFAULT.score.name,
+    )
+
+
+_SCORE = _score_option(
+    list(ALL_SCORES),
+    "; scaled divides it by --y-scale; cqr adjusts --y-low and --y-high. For a classifier, lac "
+    "gives the smallest sets of classes, aps gives larger sets to hard cases, and raps suits "
+    "many classes",
+)
+
+_OF_ANY_MODEL = [
     _option(
-        "--alpha", type=float, help="The share of labels that may be missed.", shown=_DEFAULT.alpha
+        "--alpha",
+        type=float,
+        metavar="SHARE",
+        help="The share of true values that may fall outside: 0.1 gives 90% intervals.",
+        shown=_DEFAULT.alpha,
     ),
-    _option("--alphas", type=_or_none(levels, ()), help="Further levels, such as 0.5,0.05."),
-    _option("--side", type=click.Choice(list(SIDES)), help="Which ends to bound.", shown="both"),
-    _option("--y-min", type=_or_none(number), help="The least that a label can be."),
-    _option("--y-max", type=_or_none(number), help="The most that a label can be."),
+    _option(
+        "--alphas",
+        type=or_none(levels, ()),
+        metavar="SHARE,...",
+        help="Give further intervals too: 0.5,0.05 adds a 50% and a 95% one.",
+    ),
+    _option(
+        "--side",
+        type=click.Choice(list(SIDES)),
+        help="Give both ends of the interval, or only an upper or a lower bound.",
+        shown="both",
+    ),
+    _option(
+        "--y-min",
+        type=or_none(number),
+        help="No true value is below this, so intervals stop there.",
+    ),
+    _option(
+        "--y-max",
+        type=or_none(number),
+        help="No true value is above this, so intervals stop there.",
+    ),
     _option(
         "--window",
         type=window,
-        help="The scores to calibrate on: the last N, fixed:N, expanding, or a span such as 7d.",
+        help="Which past errors set the width of an interval: 1000 is the last 1,000, fixed:1000 "
+        "the first 1,000, expanding all of them, and 7d those of the last seven days.",
         shown=_DEFAULT.window.size,
-    ),
-    _option(
-        "--score",
-        type=click.Choice(list(ALL_SCORES)),
-        help="How an error is measured. The last three give label sets.",
-        shown=_DEFAULT.score.name,
     ),
     _option(
         "--method",
         type=click.Choice(list(METHODS)),
-        help="How the threshold is set.",
+        metavar="NAME",
+        help="How past errors become an interval. split is exact if errors do not drift; adaptive "
+        "follows drift. aci, dtaci, pid and weighted are published ways to follow it.",
         shown=_DEFAULT.method.name,
     ),
     _option(
         "--monitor",
         type=click.Choice(["on", "off", "signed"]),
         callback=_monitor,
-        help="The test for a change in the errors.",
+        help="Watch for a change in the size of the errors. off also turns all alerts off; signed "
+        "also watches for errors that shift to one side.",
         shown="on",
     ),
     _option(
         "--arl",
         type=float,
-        help="The least mean number of labels between false alarms.",
+        metavar="COUNT",
+        help="If nothing changes, the monitor raises a false alarm at most once in this many true "
+        "values, on average. A lower number finds a change sooner.",
         shown=f"{_DEFAULT.arl:.0f}",
     ),
     _option(
-        "--tolerance", type=_or_none(number), help="How far the miss rate may pass alpha unflagged."
+        "--tolerance",
+        type=or_none(number),
+        metavar="SHARE",
+        help="How far the share of misses may rise above --alpha before it counts as harm: with "
+        "--alpha 0.1, 0.02 accepts 12%.",
+        shown="a fifth of --alpha",
     ),
     _option(
         "--on-alarm",
         type=click.Choice(RECOVERIES),
-        help="What an alarm does to the window.",
+        help="When the monitor finds a change, flag only reports it, trim forgets the errors from "
+        "before it, and reset forgets them all.",
         shown=_DEFAULT.on_alarm,
     ),
-    _option("--seed", type=int, help="For the random draws.", shown=_DEFAULT.seed),
+    _option(
+        "--seed",
+        type=int,
+        help="The monitor and some scores draw random numbers. The same seed repeats a result.",
+        shown=_DEFAULT.seed,
+    ),
     _option(
         "--max-pending",
         type=int,
-        help="The most predictions kept for a label to come by id. Past it, a fair sample is.",
+        metavar="COUNT",
+        help="At most this many predictions wait for their true values. If there are more, a "
+        "random sample waits and the rest are not learnt from.",
         shown=_DEFAULT.max_pending,
     ),
     _option(
         "--max-age",
-        type=_or_none(duration),
-        help="How long such a prediction is kept, such as 30d.",
+        type=or_none(duration),
+        help="A prediction stops waiting for its true value after this long, such as 30d.",
+        shown="no limit",
     ),
-    _option("--max-groups", type=int, help="The most groups.", shown=_DEFAULT.max_groups),
-    _option("--class-conditional", is_flag=True, help="Give each class its own window."),
     _option(
-        "--allow-empty/--no-allow-empty", help="Whether a label set may be empty.", shown="yes"
+        "--max-groups",
+        type=int,
+        metavar="COUNT",
+        help="Once there are this many groups, a prediction for a new one is refused.",
+        shown=_DEFAULT.max_groups,
     ),
+]
+
+_OF_CLASSIFIERS = [
     _option(
         "--classes",
-        type=_or_none(classes, ()),
-        help="The labels that a list of probabilities stands for. One number is the second's.",
+        type=or_none(classes, ()),
+        metavar="NAME,...",
+        help="The names of the classes, in the order of their probabilities. If the model gives "
+        "one probability, name its class second, as in ok,fraud.",
         shown="0,1,...",
     ),
     _option(
+        "--class-conditional",
+        is_flag=True,
+        help="Hold each class to --alpha separately, so that rare classes are covered too.",
+    ),
+    _option(
         "--class-alphas",
-        type=_or_none(class_levels, {}),
-        help="Classes' own levels, such as fraud=0.01.",
+        type=or_none(class_levels, {}),
+        metavar="NAME=SHARE,...",
+        help="Give some classes an --alpha of their own: fraud=0.01 aims to miss 1% of frauds.",
+    ),
+    _option(
+        "--allow-empty/--no-allow-empty",
+        help="If no class is likely enough, give an empty set, or else the likeliest class.",
+        shown="allow",
     ),
     _option(
         "--max-error",
-        type=_or_none(number),
-        help="Decide or abstain, with at most this share wrong.",
+        type=or_none(number),
+        metavar="SHARE",
+        help="Also decide on one class where that is safe, and abstain elsewhere. In the long run "
+        "at most this share of decisions are wrong.",
     ),
-    _option("--probabilities/--no-probabilities", help="Give calibrated probabilities too."),
+    _option(
+        "--probabilities/--no-probabilities",
+        help="Also give the model's probabilities, corrected by how often they came true.",
+    ),
 ]
+
+_ENGINE = [*_OF_ANY_MODEL, _SCORE, *_OF_CLASSIFIERS]
 
 _GROUP = _option(
     "--group",
     metavar="COLUMN",
     multiple=True,
     callback=_groups,
-    help="Give each value of this column its own window and monitor. Repeatable.",
+    help="Calibrate and watch each value of this column separately, such as each shop. Repeat it "
+    "to combine columns.",
 )
 
 _CONTEXT = _option(
@@ -214,42 +224,51 @@ _CONTEXT = _option(
     metavar="COLUMN,...",
     multiple=True,
     callback=listed_names,
-    help="Audit coverage by these columns, alert on their slices, and shape adaptive intervals.",
+    help="Columns that describe a case, such as region or distance. Coverage is checked for each "
+    "of their values, and --method adaptive uses them to widen the intervals of hard cases.",
 )
 
 _COLUMNS = [
     _option(f"--{part}", metavar="COLUMN", help=meaning)
     for part, meaning in {
-        "y-pred": "The prediction, if it is not named y_pred.",
-        "y": "The label.",
-        "id": "What joins a label to an earlier prediction.",
-        "time": "When the prediction was made. Pass '' to ignore a column named time.",
-        "label-time": "When the label became known.",
-        "target-time": "The time that a forecast is for. Each step ahead gets its own window.",
-        "y-scale": "The expected size of the error, for --score scaled.",
-        "y-low": "The lower quantile, for --score cqr.",
-        "y-high": "The upper quantile, for --score cqr.",
+        "y-pred": "The model's prediction, if not named y_pred.",
+        "y": "The true value (label), if not named y.",
+        "id": "The key that joins a true value to its earlier prediction, if not named id.",
+        "time": "When the prediction was made, if not named time. '' ignores a column so named.",
+        "label-time": "When the true value became known, if not named label_time. It is not "
+        "learnt before then.",
+        "target-time": "The time that a forecast is for, if not named target_time. Each number of "
+        "steps ahead is calibrated separately.",
+        "y-scale": "For --score scaled: the size of error that you expect, if not named y_scale.",
+        "y-low": "For --score cqr: the model's lower quantile, if not named y_low.",
+        "y-high": "For --score cqr: the model's upper quantile, if not named y_high.",
     }.items()
 ]
 
 _DATES: dict[str, Any] = {
     "type": click.Choice(["day-first", "month-first"]),
-    "help": "How to read 01/02/2024, where that is in doubt.",
+    "help": "Whether 01/02/2024 is in February (day-first) or in January (month-first).",
 }
 
 _TIME_UNIT = _option(
     "--time-unit",
     type=click.Choice(UNITS),
-    help="What times that are numbers count, where that is in doubt. digits is for 20240131.",
+    help="The unit of times that are numbers. digits reads 20240131 as a date.",
 )
 
 _DIALECT = [
-    _option("--encoding", type=encoding, help="Of a text file.", shown="utf-8"),
+    _option(
+        "--encoding",
+        type=encoding,
+        metavar="NAME",
+        help="The character encoding of a CSV or JSON file, such as cp1252 or utf-16.",
+        shown="utf-8",
+    ),
     _option(
         "--decimal",
         "decimal_mark",
         type=click.Choice([".", ","]),
-        help="The decimal mark, where the file leaves it in doubt.",
+        help="The file's decimal mark. You are asked for it if the numbers do not show it.",
     ),
     _option("--dates", "date_order", **_DATES),
 ]
@@ -262,7 +281,7 @@ def gathered(keyword: str, options: list[click.Option]) -> Callable[[click.Comma
         @functools.wraps(callback)
         def gather(**arguments: Any) -> Any:
             values = {str(option.name): arguments.pop(str(option.name)) for option in options}
-            given = {k: None if v is _NONE else v for k, v in values.items() if v is not None}
+            given = {k: None if v is NONE else v for k, v in values.items() if v is not None}
             return callback(**arguments, **{keyword: given})
 
         command.callback = gather
@@ -281,8 +300,12 @@ def _without_default(option: click.Option) -> click.Option:
 # These go above @click.command.
 engine_options = gathered("options", _ENGINE)
 """Gives a command ``options``: keywords for ``Engine``."""
+demo_options = gathered(
+    "options", [*_OF_ANY_MODEL, _score_option(["absolute", "signed", "relative"], "")]
+)
+"""The same, without those that the sample has no columns for."""
 engine_changes = gathered("options", [*map(_without_default, _ENGINE)])
-"""The same, for a command that keeps whatever is left out."""
+"""All of them, for a command that keeps whatever is left out."""
 column_options = gathered("names", [_GROUP, _CONTEXT, *_COLUMNS, _TIME_UNIT])
 """Gives a command ``names``: the user's column for each part; tuples for group and context;
 and any ``time_unit``.

@@ -10,43 +10,56 @@ from ..sample import FLIGHTS
 from ..support.atomic import remove_leftovers, replacing
 from . import displays
 from .console import notices, progress, tidy_termination
-from .options import FILE, LOG, column_options, dialect_options, engine_options, json_option
+from .headings import WithHeadings
+from .options import (
+    FILE,
+    LOG,
+    STATE_HELP,
+    column_options,
+    demo_options,
+    dialect_options,
+    engine_options,
+    json_option,
+)
 from .state import names_to_borrow, open_engine, remember_names, saved_names, with_saved_columns
 
 _out_option = click.option(
     "--out",
     type=FILE,
-    help="Write the rows and their answers to a .parquet, .arrow, .csv or .jsonl file.",
+    help="Write each row with its interval or set to this .parquet, .arrow, .csv or .jsonl file.",
 )
 
 
 @dialect_options
 @column_options
 @engine_options
-@click.command()
+@click.command(cls=WithHeadings)
 @click.argument("path", metavar="LOG", type=LOG)
 @_out_option
 @displays.report_option
-@click.option("--state", type=FILE, help="Carry on from this file if it exists, and save to it.")
-@click.option("--again", is_flag=True, help="Run a log that the state has learnt before.")
+@click.option("--state", type=FILE, help=STATE_HELP)
+@click.option("--again", is_flag=True, help="Run the log even if --state has learnt it before.")
 @json_option
 def run(**arguments: Any) -> None:
-    """Answer every prediction in a log, and sum up.
+    """Put an interval on each prediction in a file.
 
-    LOG is a Parquet, Arrow, CSV or JSON file, or a folder of Parquet files. It has the
-    columns y_pred and y, and may have id, time, label_time and target_time.
+    It then says how often the intervals held the true value (their coverage), and when they did
+    not. Each interval rests only on earlier rows.
+
+    LOG is a Parquet, Arrow, CSV or JSON file, or a folder of Parquet files. It needs the
+    columns y_pred, the prediction, and y, the true value.
     """
     run_log(**arguments)
 
 
-@engine_options
-@click.command()
+@demo_options
+@click.command(cls=WithHeadings)
 @_out_option
 @displays.report_option
 @displays.dashboard_options
 @json_option
 def demo(**arguments: Any) -> None:
-    """Run on a real log: two months of flight delays."""
+    """Try it on two months of real flight delays."""
     if (address := displays.take_address(arguments)) is not None:
         if arguments["out"] or arguments["report"] or arguments["as_json"]:
             raise click.UsageError("--dashboard does not go with --out, --report or --json")

@@ -12,9 +12,11 @@ import click
 from ..display import CLIENT_SECONDS, HOST, PORT
 from . import displays, live
 from .console import as_options, notices, say
+from .headings import WithHeadings
 from .kafka import Kafka
-from .options import FILE, duration
+from .options import FILE, STATE_HELP
 from .state import open_engine
+from .values import duration
 
 TOKEN_VARIABLE = "STREAM_CONFORMAL_TOKEN"
 SHORTEST_TOKEN = 16
@@ -23,31 +25,32 @@ _QUIET_SECONDS = 1.0  # between two bad events in the log, since each client is 
 
 
 @live.live_options
-@click.command()
+@click.command(cls=WithHeadings)
 @click.option(
     "--state",
     type=FILE,
     required=True,
-    help="Carry on from this file if it exists, and save to it. The journal goes beside it.",
+    help=f"{STATE_HELP} A journal of recent requests goes beside it.",
 )
 @click.option(
     "--host",
     metavar="ADDRESS",
     default=HOST,
     show_default=True,
-    help=f"Listen here. Beyond loopback it needs ${TOKEN_VARIABLE} or --token-file.",
+    help=f"Listen on this address. To take requests from other machines it needs a token, "
+    f"in ${TOKEN_VARIABLE} or --token-file.",
 )
 @click.option(
     "--port",
     type=click.IntRange(0, 65_535),
     metavar="PORT",
     default=PORT,
-    help=f"0 takes any free port.  [default: {PORT}]",
+    help=f"Listen on this port; 0 takes any free port.  [default: {PORT}]",
 )
 @click.option(
     "--token-file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="Answer only requests that bear the token in this file.",
+    help="Answer only requests that send the secret in this file as a bearer token.",
 )
 @displays.allow_host_option
 @click.option(
@@ -55,7 +58,7 @@ _QUIET_SECONDS = 1.0  # between two bad events in the log, since each client is 
     type=duration,
     default=f"{CLIENT_SECONDS:g}s",
     show_default=True,
-    help="How long a client may idle, or take over a request or a response.",
+    help="Disconnect a client that idles, sends or receives for longer than this.",
 )
 def serve(
     state: Path,
@@ -72,11 +75,17 @@ def serve(
     names: dict[str, Any],
     kafka: dict[str, Any],
 ) -> None:
-    """Answer events over HTTP. What it acknowledges is on disk.
+    """Answer predictions over HTTP.
+
+    It writes each request to disk before it answers, so a crash loses none that it answered.
 
     \b
-    POST /v1/events   takes one event, an array or JSON lines, as `stream` does
-    GET  /v1/status   and /healthz, /metrics, /openapi.json, and the page at /
+    POST /v1/events   {"id": "a17", "y_pred": 5.0} gets an interval, and
+                      {"id": "a17", "y": 5.5} brings its true value
+    GET  /v1/status   says whether the intervals are holding
+    GET  /            shows the dashboard
+
+    It also serves /healthz, /metrics and /openapi.json.
     """
     token, topics = _token(token_file, host), Kafka(**kafka)
     if not client_timeout:

@@ -11,18 +11,24 @@ import click
 
 from . import displays, live
 from .console import notices
+from .headings import WithHeadings
 from .kafka import Kafka
-from .options import FILE
+from .options import FILE, STATE_HELP
 from .state import open_engine
 
 
 @live.live_options
-@click.command()
-@click.option("--state", type=FILE, help="Carry on from this file if it exists, and save to it.")
+@click.command(cls=WithHeadings)
+@click.option("--state", type=FILE, help=STATE_HELP)
 @click.option(
-    "--from-topic", metavar="TOPIC", multiple=True, help="Read this Kafka topic. Repeatable."
+    "--from-topic",
+    metavar="TOPIC",
+    multiple=True,
+    help="Read events from this topic, and not standard input. Repeat it for more topics.",
 )
-@click.option("--to-topic", metavar="TOPIC", help="Write answers to this Kafka topic.")
+@click.option(
+    "--to-topic", metavar="TOPIC", help="Write answers to this topic, and not standard output."
+)
 @click.option("--until-end", is_flag=True, help="Stop once the topics have no more events.")
 @displays.dashboard_options
 def stream(
@@ -39,13 +45,15 @@ def stream(
     kafka: dict[str, Any],
     **dashboard: Any,
 ) -> None:
-    """Answer events as they come, on standard input or from Kafka.
+    """Answer predictions from a pipe or Kafka, as they come.
+
+    Each line of input is one event, in JSON:
 
     \b
-    {"id": "a17", "y_pred": 5.0}   is answered with its id, lower, upper and state
-    {"id": "a17", "y": 5.5}        brings its label, however late
+    {"id": "a17", "y_pred": 5.0}   is a prediction, and gets an interval
+    {"id": "a17", "y": 5.5}        brings its true value, however late
 
-    A line may hold both, and may have a group and a time.
+    A line may hold both. It may also have a time, and a group, which is calibrated separately.
     """
     from ..pipeline.checkpoints import Checkpoints
     from ..pipeline.loop import Loop, stop_on_signals
