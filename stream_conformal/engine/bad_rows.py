@@ -20,7 +20,7 @@ class RecentBadRows(NamedTuple):
     """The engine's count of labels when the other two were right, or 0 if both are 0."""
 
     @property
-    def count(self) -> int:
+    def rows(self) -> int:
         return math.ceil(self.labels_to_clear / _LABELS_PER_BAD_ROW)
 
     def at(self, labels: int) -> "RecentBadRows":

@@ -153,7 +153,7 @@ def of_engine(known: State) -> Status:
         episodes=list(known.notices.episodes.kept.values()),
         n_episodes=max(known.notices.episodes.kept, default=0),
         unanswered=_unanswered(core["alerts"]),
-        recent_bad_rows=known.recent_bad_rows().count,
+        recent_bad_rows=known.recent_bad_rows().rows,
         bad_rows_in_a_row=known.recent_bad_rows().in_a_row,
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),

@@ -9,7 +9,7 @@ PREFIX, CALIBRATED_PREFIX = "p_", "calibrated_p_"
 """What comes before a label in the name of its probability."""
 
 _NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,18})(\.[0-9]{1,17})?")
-_PROBABILITIES = re.compile(r"\s*([\[{].*|0?[.,]\d*[1-9]\d*|[1-9][\d.,]*[eE]-\d+)\s*", re.DOTALL)
+_PROBABILITIES = re.compile(r"\s*([\[{].*|0?[.,]0*[1-9]\d*|[1-9][\d.,]*[eE]-\d+)\s*", re.DOTALL)
 _BOOLS = {"true": True, "false": False, "True": True, "False": False}
 
 
