@@ -149,7 +149,7 @@ def run_log(
                 *unused,
             ]
             displays.save_report(engine, new_report, path, remarks, is_carried_on=bool(earlier))
-        result = summary.Summary(engine, log.n_rows, faults, unused, out, state)
+        result = summary.Summary(engine, log.n_rows, faults, out, state, unused)
         click.echo(result.as_json() if as_json else result.as_text())
 
 

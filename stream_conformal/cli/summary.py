@@ -44,9 +44,9 @@ class Summary:
         engine: Engine,
         n_rows: int,
         faults: Faults,
-        remarks: list[str],
         out: Path | None,
         state: Path | None,
+        remarks: Sequence[str] = (),
     ) -> None:
         self._settings, self._status = engine.settings, engine.status()
         self._groups = sorted(engine.statuses(), key=_shortfall, reverse=True)
@@ -62,7 +62,7 @@ class Summary:
                 **self._status.to_dict(),
                 "by_group": [status.to_dict() for status in self._groups],
                 "faults": dataclasses.asdict(self._faults),
-                "remarks": self._remarks,
+                "remarks": list(self._remarks),
                 "settings": self._settings.to_dict(),
             }
         )
