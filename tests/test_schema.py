@@ -72,6 +72,7 @@ def test_fields_are_restored_by_name_and_not_by_place():
 def test_an_upgrade_keeps_the_doubt_over_bad_rows(bad_rows, recent):
     saved = saving.capture(intake_of(fed()), {})
     del saved.values["bad_rows"]
+    saved.columns["column.batches"] = 0 * saved.columns["column.sampled"]  # only version 3 has it
     saved.columns["core.counts.bad_rows"][:] = bad_rows
     copy = sc.Engine(method="adaptive")
     saving.restore(intake_of(copy), UPGRADES[3](saved))
