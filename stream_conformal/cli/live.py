@@ -23,19 +23,21 @@ from .options import (
     FILE,
     column_options,
     dates_option,
-    duration,
     engine_options,
     gathered,
     listed_names,
 )
-from .state import columns_on_trial
+from .state import columns_on_trial, names_to_borrow, saved_names
+from .values import duration
 
 if TYPE_CHECKING:
+    from ..pipeline.checkpoints import Checkpoints
     from ..pipeline.outlets import Courier
     from ..pipeline.ports import Outlet
     from ..pipeline.responder import Responder
 
 _SWITCH_SECONDS = 0.0005
+_UNSENT = "unsent_alerts"
 
 
 _reading_options = gathered(
@@ -44,10 +46,13 @@ _reading_options = gathered(
         click.Option(
             ["--expire-idle", "idle"],
             type=duration,
-            help="Drop groups with no label for this much event time.",
+            help="Forget a group that has had no true value for this long, such as 30d, by "
+            "the events' own times.",
         ),
         click.Option(
-            ["--stamp"], is_flag=True, help="Give an event with no time that of its arrival."
+            ["--stamp"],
+            is_flag=True,
+            help="If an event has no time, use the time at which it arrived.",
         ),
         click.Option(
             ["--pass-through", "passed"],
@@ -62,17 +67,29 @@ _reading_options = gathered(
 _outlet_options = gathered(
     "outlets",
     [
-        click.Option(["--bad-file"], type=FILE, help="Add bad events and their reasons to this."),
-        click.Option(["--bad-topic"], metavar="TOPIC", help="Send them to this Kafka topic."),
-        click.Option(["--alert-topic"], metavar="TOPIC", help="Send alerts to this Kafka topic."),
-        click.Option(["--alert-webhook"], metavar="URL", help="Post alerts to this address."),
+        click.Option(
+            ["--bad-file"],
+            type=FILE,
+            help="Append each event that cannot be used to this file, with the reason.",
+        ),
+        click.Option(
+            ["--bad-topic"],
+            metavar="TOPIC",
+            help="Send each event that cannot be used to this Kafka topic, with the reason.",
+        ),
+        click.Option(
+            ["--alert-topic"], metavar="TOPIC", help="Send each alert to this Kafka topic."
+        ),
+        click.Option(
+            ["--alert-webhook"], metavar="URL", help="Post each alert to this URL, as JSON."
+        ),
     ],
 )
 
 _every_option = click.option(
     "--checkpoint-every",
     type=duration,
-    help="The time between saves.  [default: 5s, or more for a large state]",
+    help="Save --state this often, such as 30s.  [default: 5s, or more for a large state]",
 )
 
 
@@ -87,7 +104,14 @@ def live_options(command: click.Command) -> click.Command:
 def reading_for(engine: Engine, names: dict[str, Any], **reading: Any) -> dict[str, Any]:
     """Return the keywords of a ``Responder``."""
     names, notes = columns_on_trial(engine, names)
-    return {"time_unit": names.pop("time_unit", None), "names": names, "notes": notes, **reading}
+    borrowed = names_to_borrow(engine, "stream")
+    return reading | {
+        "time_unit": names.pop("time_unit", None),
+        "names": names,
+        "spare_names": {part: name for part, name in borrowed.items() if part not in names},
+        "proven_names": saved_names(engine, "stream"),
+        "notes": notes,
+    }
 
 
 class Outlets:
@@ -119,7 +143,7 @@ class Outlets:
         self.for_bad_events: list[Outlet] = [
             connect() if may_wait else self._courier(name, connect) for name, connect in bad.items()
         ]
-        self._for_alerts: list[Outlet] = []
+        self._for_alerts: list[Courier] = []
         if alert_topic:
             self._for_alerts += [self._courier("alert-topic", lambda: kafka.sink(alert_topic))]
         if alert_webhook:
@@ -131,6 +155,24 @@ class Outlets:
         message = to_json(alert.to_dict() | {"text": _escaped(str(alert))}).encode(), alert.kind
         for outlet in self._for_alerts:
             outlet.send([message])
+
+    @contextmanager
+    def keeping_alerts(self, engine: Engine, checkpoints: Checkpoints) -> Iterator[None]:
+        """Save undelivered alerts in each checkpoint, and send those that the last run left."""
+
+        def note_unsent() -> None:
+            engine.notes.pop(_UNSENT, None)
+            if unsent := {c.name: left for c in self._for_alerts if (left := c.undelivered())}:
+                engine.notes[_UNSENT] = unsent
+
+        for courier in self._for_alerts:
+            courier.send(engine.notes.get(_UNSENT, {}).get(courier.name, ()))
+        checkpoints.before_save = note_unsent
+        yield
+        if _UNSENT in engine.notes:  # so that the next run does not repeat those since delivered
+            for courier in self._for_alerts:
+                courier.close()
+            checkpoints.save()
 
     def _courier(self, name: str, connect: Callable[[], Outlet], **details: int) -> Courier:
         from ..pipeline.outlets import Courier
@@ -176,5 +218,4 @@ def sum_up(responder: Responder) -> None:
         counts.append(f"skipped {responder.n_bad:,}")
     if strays := status.waiting_labels + status.unknown_ids:
         counts.append(f"found no prediction for {counted(strays, 'label')}")
-    verdicts = f"So far: {status.period_verdict} Now: {status.verdict} {status.advice}"
-    say(f"{', '.join(counts)}. {verdicts}".strip())
+    say(f"{', '.join(counts)}. {status.period_verdict} {status.verdict} {status.advice}".strip())

@@ -153,6 +153,8 @@ def of_engine(known: State) -> Status:
         episodes=list(known.notices.episodes.kept.values()),
         n_episodes=max(known.notices.episodes.kept, default=0),
         unanswered=_unanswered(core["alerts"]),
+        recent_bad_rows=known.recent_bad_rows().rows,
+        bad_rows_in_a_row=known.recent_bad_rows().in_a_row,
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),
@@ -174,6 +176,12 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     """Return the status of each group or `ClassKey`. An unknown one is warming up."""
     if not keys:
         return []
+    keys = [
+        ClassKey(key.group, known.groups.class_spelt(key.group, key.label))
+        if isinstance(key, ClassKey)
+        else key
+        for key in keys
+    ]
     families = [
         [known.groups.number_of(key)]
         if isinstance(key, ClassKey)

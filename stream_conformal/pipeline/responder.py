@@ -4,6 +4,8 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from ..engine import LEAK, Engine, Settings, intake_of, take_events, view_of, warm_up_batches
 from ..results.spelling import counted
 from ..text import clock
@@ -19,7 +21,6 @@ SWEEP_EVENTS = 1000
 """The least number of events between two searches for idle groups."""
 
 _REASON_LENGTH = 200
-_LISTS = ("group", "context")
 
 
 class Responder:
@@ -29,8 +30,9 @@ class Responder:
     With `stamp`, an event that has no time takes that of its arrival. The fields in `passed` are
     copied to the answers.
 
-    The names and any `notes` go in the engine's notes only once a line has fitted them, so that a
-    mistyped option is not saved.
+    `spare_names` are read where a line lacks the usual field. `proven_names` are those that earlier
+    runs read. Any `notes` go in the engine's notes only once a line has fitted the names, so that
+    a mistyped option is not saved. `insists` is as for `ColumnMaker`.
     """
 
     def __init__(
@@ -43,18 +45,18 @@ class Responder:
         date_order: str | None = None,
         time_unit: str | None = None,
         passed: Sequence[str] = (),
+        spare_names: Mapping[str, str] | None = None,
+        proven_names: Mapping[str, str] | None = None,
         notes: Mapping[str, Any] | None = None,
+        insists: bool = False,
     ) -> None:
         self.engine = engine
         self.n_answers = self.n_labels = self.n_bad = 0
-        self._notes = dict(engine.notes.get("stream", {"names": {}, "sweep_in": SWEEP_EVENTS}))
+        self._notes = dict(engine.notes.get("stream", {"sweep_in": SWEEP_EVENTS}))
         self._on_trial = {**(notes or {}), "stream": self._notes}
         usual = {part: part for part in prediction_parts(engine.settings)}
-        self._proven_names = usual | self._notes["names"] if "stream" in engine.notes else {}
-        saved = self._notes["names"] | dict(names or {})
-        self._notes["names"] = {part: name for part, name in saved.items() if part not in _LISTS}
-        lists = {part: name for part, name in (names or {}).items() if part in _LISTS}
-        self.reader = EventReader(engine.settings, self._notes["names"] | lists, passed)
+        self._proven_names = {**usual, **(proven_names or {})} if "stream" in engine.notes else {}
+        self.reader = EventReader(engine.settings, names or {}, passed, spare_names)
         if idle is not None:
             clock.span_ticks(idle, "the idle span")
         if stamp and not self.reader.names["time"]:
@@ -69,7 +71,7 @@ class Responder:
         _warm_up(engine.settings)
         self._intake, self._view = intake_of(engine), view_of(engine)
         times = TimeReader(engine, self._notes, date_order, time_unit, idle)
-        self._columns = ColumnMaker(self.reader, engine.settings, times)
+        self._columns = ColumnMaker(self.reader, engine.settings, times, self._notes, insists)
 
     @property
     def n_events(self) -> int:
@@ -80,9 +82,7 @@ class Responder:
         """Say so if there have been predictions, and none has had a field that an option names."""
         if not (self.n_answers and self._columns.unmet):
             return None
-        part = next(iter(self._columns.unmet))
-        option = "group" if part in self.reader.group_parts else "context"
-        return f"no line has the field {self.reader.names[part]!r}, which --{option} names"
+        return f"no line has {self.reader.describe_field(next(iter(self._columns.unmet)))}"
 
     @property
     def misreading(self) -> str | None:
@@ -114,7 +114,8 @@ class Responder:
         count, answers = len(events) + len(bad), Answers()
         if events and _may_leak(events[0], batch.lines[indices[0]]):
             self._intake.warn_once(LEAK)
-        start = 0
+        start, state = 0, self._intake.state
+        before = state.recent_bad_rows()
         while start < len(events):
             end = len(events) if self._idle is None else start + self._notes["sweep_in"]
             piece = events[start:end]
@@ -127,8 +128,9 @@ class Responder:
                 self._notes["sweep_in"] -= len(piece)
                 if not self._notes["sweep_in"]:
                     self._sweep(self._idle)
+        good = functools.partial(_labels_and_predictions, indices, events, answers)
+        state.change(state.count_bad_rows, before, bad, good)
         if bad:
-            self._intake.count("bad_rows", len(bad))
             answers.refused = {index: _shortened(bad[index]) for index in sorted(bad)}
         self.n_answers += len(answers)
         self.n_labels += count - len(answers) - len(bad)
@@ -182,6 +184,14 @@ def _may_leak(event: Event, line: bytes) -> bool:
     """Say whether it is a row of a cross-validation frame whose label would be learnt at once."""
     is_prompt = event.y is not ABSENT and event.label_time is None and event.target_time is None
     return is_prompt and b'"cutoff"' in line
+
+
+def _labels_and_predictions(
+    indices: Sequence[int], events: Sequence[Event], answers: Answers
+) -> tuple[np.ndarray, np.ndarray]:
+    ys = (event.y for event in events)
+    labelled = [at for at, y in zip(indices, ys, strict=True) if y not in (ABSENT, None) and y == y]
+    return np.array(labelled, np.int64), np.array(answers.indices, np.int64)
 
 
 def _picked(items: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:
