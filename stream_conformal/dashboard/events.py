@@ -33,7 +33,7 @@ def happenings(past: Past) -> Iterator[dict[str, Any]]:
 def alarms(past: Past) -> Iterator[dict[str, Any]]:
     """Yield them newest first. Without times they have no place on the axis."""
     for alarm in reversed(past.status.alarms):
-        at = None if alarm.time is None else _position(past, alarm.time)
+        at = None if alarm.time is None else position(past, alarm.time)
         places = [("group", past.member_of(alarm.group))]
         yield {"text": _sentence(alarm), "start": at, "end": at, "places": places}
 
@@ -42,14 +42,14 @@ def _event(past: Past, kind: str, record: Any, text: str, places: list[Place]) -
     return {
         "kind": kind,
         "text": text,
-        "start": _position(past, record.start),
-        "end": None if record.end is None else _position(past, record.end),
+        "start": position(past, record.start),
+        "end": None if record.end is None else position(past, record.end),
         "open": record.end is None,
         "places": places,
     }
 
 
-def _position(past: Past, moment: Moment) -> float | None:
+def position(past: Past, moment: Moment) -> float | None:
     """Return seconds, or a count of labels; or None if the axis is in the other of the two."""
     if isinstance(moment, int):
         return None if past.is_timed else moment

@@ -20,7 +20,7 @@ _SCRIPTS = (
 
 # The frame is shut off from the notebook, and the page's own policy keeps it off the network.
 _FRAME = (
-    '<iframe title="{{ title }}" sandbox="allow-scripts" srcdoc="{{ document }}" '
+    '<iframe title="{{ title }}" sandbox="allow-scripts allow-forms" srcdoc="{{ document }}" '
     'style="width: 100%; height: 900px; border: 0"></iframe>'
 )
 

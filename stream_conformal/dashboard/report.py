@@ -73,7 +73,7 @@ def of_methods(engines: Mapping[str, Engine], verdict: str, level: str) -> dict[
     data["verdict"] = {"level": level, "text": readable(verdict, 2000), "advice": "", "other": ""}
     data["settings"] = [each for each in data["settings"] if each[0] not in ("method", "monitor")]
     room = MOST_BYTES - page.size_of(data)
-    while page.size_of(table := methods.plain(first.unit, first.past.status.n_scores)) > room:
+    while page.size_of(table := methods.plain(first.unit, first.scores)) > room:
         methods = methods.coarsened()
     return data | {"tables": {"method": table | {"names": list(engines)}}}
 

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -52,14 +52,14 @@ class View:
             kind: sums for kind, sums in self._tables() if sums.members not in ([], [None])
         }
         self.happenings = list(events.happenings(past))
-        self._harmed = past.harmed()
+        self.scores = chance.lasting_scores(settings)
 
     def _tables(self) -> Iterable[tuple[str, Sums]]:
         past, settings = self.past, self.past.settings
         yield "group", Sums.of(past.by_group(), past, self._alpha)
         if past.has_series:
             yield "step", Sums.of(past.by_step(), past)
-        yield "slice", Sums.of(past.by_slice(), past)
+        yield "slice", Sums.of(past.by_slice(), past, self._alpha)
         yield "level", Sums.of(past.by_level(), past, settings.alphas)
         if settings.classifies:
             classes = past.by_class()
@@ -82,15 +82,14 @@ class View:
         return np.append(order[is_named], order[~is_named])
 
     def table(self, kind: str, sums: Sums, called: dict[Hashable, str]) -> dict[str, Any]:
-        status = self.past.status
-        scores = status.n_scores / max(len(self.tables[kind].members), 1) if kind == "group" else 0
-        scores = math.inf if kind in ("decision", "confidence") else scores or status.n_scores
-        table = sums.plain(self.unit, round(scores, 0)) | {
+        scores = self.scores if kind not in ("decision", "confidence") else math.inf
+        table = sums.plain(self.unit, scores) | {
             "names": [called[member] for member in sums.members],
             "total": len(self.tables[kind].members),
         }
         if kind == "group":
-            table["harmed"] = [called[each] for each in self._harmed if each in called]
+            levels = self.past.troubles().items()
+            table["troubles"] = [(called[each], level) for each, level in levels if each in called]
         if kind in ("slice", "level", "decision"):  # the members of each column share the labels
             table["columns"] = [readable(m[0] if kind == "slice" else m) for m in sums.members]
         return table
@@ -107,15 +106,24 @@ class View:
             level, advice = verdicts.level_of_period(status), verdicts.advice_for_period(status)
             text, other = status.period_verdict, f"At the end: {status.verdict}"
         said = {"text": text, "advice": self._respell(advice), "other": other * bool(status.labels)}
-        return {"level": level} | {name: readable(each, 2000) for name, each in said.items()}
+        last = status.last_used and events.position(self.past, status.last_used)
+        return {"level": level, "labels": status.labels, "last_label": last} | {
+            name: readable(each, 2000) for name, each in said.items()
+        }
 
     def shared(self, called: dict[str, dict[Hashable, str]]) -> dict[str, Any]:
         """Return all but the tables. `called` has the names of the members that they list."""
         past, status, settings = self.past, self.past.status, self.past.settings
 
         def named(event: dict[str, Any]) -> dict[str, Any]:
-            places = [(kind, called.get(kind, {}).get(member)) for kind, member in event["places"]]
-            return event | {"places": [place for place in places if place[1] is not None]}
+            """Give each place its name, and say whether it has a view to link to."""
+            places = []
+            for kind, member in event["places"]:
+                if name := called.get(kind, {}).get(member):
+                    places.append((kind, name, True))
+                elif member is not None:
+                    places.append((kind, *names.distinct(kind, [member]), False))
+            return event | {"places": places}
 
         counts = {name: getattr(status, name) for name in ("pending", "skipped", "expired")}
         counts |= {name: getattr(status, name) for name in FAULT_COUNTS}
@@ -123,6 +131,8 @@ class View:
             "read_at": round(time.time()),
             "axis": self._axis(),
             "settings": describe(settings),
+            "material": verdicts.MATERIAL_MISSES,
+            "unrecorded": status.labels - int(self.whole.rows["labels"].sum()),
             "classifies": settings.classifies,
             "side": settings.side,
             "max_error": settings.max_error,
@@ -133,7 +143,7 @@ class View:
             "alarms": list(map(named, events.alarms(past))),
             "n_alarms": status.n_alarms,
             "chance_labels": chance.LABELS.tolist(),
-            "whole": self.whole.plain(self.unit, status.n_scores) | {"names": [""]},
+            "whole": self.whole.plain(self.unit, self.scores) | {"names": [""]},
         }
 
     def _axis(self) -> dict[str, Any]:
@@ -172,11 +182,21 @@ def live(engine: Engine, query: Query, respell: Respell = str) -> dict[str, Any]
 
 def describe(settings: Settings) -> list[tuple[str, str]]:
     """Return the main options, and any other that is not at its default."""
-    defaults, options = Settings().options(), settings.options()
+    defaults, options = Settings().to_dict(), settings.to_dict()
     said = [*_ALWAYS_SAID, *(name for name in options if options[name] != defaults[name])]
+    return [(name, readable(_in_words(options[name]))) for name in dict.fromkeys(said)]
 
-    def spelt(value: Any) -> str:
-        is_plain = hasattr(value, "name") and repr(value).endswith("()")
-        return readable(value.name if is_plain else value)
 
-    return [(name, spelt(options[name])) for name in dict.fromkeys(said)]
+def _in_words(value: Any) -> str:
+    """
+    >>> _in_words({"kind": "sliding", "size": 1000}), _in_words((0.5, 0.05)), _in_words(False)
+    ('sliding (size 1000)', '0.5, 0.05', 'off')
+    """
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_in_words, value))
+    if not isinstance(value, Mapping):
+        return str(value)
+    parts = _in_words([f"{key} {_in_words(each)}" for key, each in value.items() if key != "kind"])
+    return f"{value['kind']} ({parts})".removesuffix(" ()") if "kind" in value else parts

@@ -136,6 +136,7 @@ def sum_up(state: State) -> dict[str, Any]:
     }
 
 
+@np.errstate(over="ignore")
 def interval_scores(settings: Settings, widths: Any, misses: Any, alpha: Any) -> np.ndarray:
     """Return the sum of bounded intervals' scores (Gneiting and Raftery, 2007) from their sums."""
     return widths + settings.bounds / alpha * misses

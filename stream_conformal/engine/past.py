@@ -79,6 +79,7 @@ class Past:
             "unbounded": labels - figures["bounded"],
             "total_width": figures["total_width"],
             "harmed": lanes["harm"]["harmed"],
+            "broken": lanes["incident"]["broken"],
         }
         self._lane_totals = {
             name: np.bincount(lanes["home"][leads], values[leads])[homes]
@@ -100,10 +101,14 @@ class Past:
         """Return what a group counts under in `by_group`: its series, or itself."""
         return self._series.get(group, group)
 
-    def harmed(self) -> set[Hashable]:
-        """Return the members of `by_group` in which harm is signalled now."""
+    def troubles(self) -> dict[Hashable, str]:
+        """Return the members of `by_group` that are `harmed` now, or else `broken`."""
         groups = list(self._groups)
-        return {self.member_of(groups[n]) for n in np.flatnonzero(self._lane_totals["harmed"])}
+        return {
+            self.member_of(groups[place]): level
+            for level in ("broken", "harmed")
+            for place in np.flatnonzero(self._lane_totals[level]).tolist()
+        }
 
     def by_group(self) -> Breakdown:
         if not self._series:

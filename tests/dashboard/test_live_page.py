@@ -81,11 +81,13 @@ def test_a_restart_keeps_the_history_and_an_old_page_says_that_it_is_old(
     expect(page.locator("#tiles")).to_contain_text("3,000")
     before = tiles(page), page.locator("#happenings").inner_text(), painted(page, "line")
     assert "Episode" in before[1]
+    expect(page.locator("#verdict")).to_contain_text("last label at 3 Jan 2025, 01:59 UTC")
     process.stdin.close()
     assert process.wait(20) == 0
     assert "the dashboard closes" in process.stderr.read()
     expect(page.locator("#offline")).to_contain_text("not answering")
     assert page.title().startswith("Not answering")
+    expect(page.locator("#verdict")).to_have_css("filter", "grayscale(1)")
 
     page.goto(start("stream", "--state", str(tmp_path / "state"))[1])
     expect(page.locator("#tiles")).to_contain_text("3,000")

@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import stream_conformal as sc
 from stream_conformal.cli import main
-from stream_conformal.dashboard import Dashboard
+from stream_conformal.dashboard import Dashboard, chance
 from tests.dashboard.reading import DAY, HOSTILE, START
 
 
@@ -119,6 +119,17 @@ def test_an_episode_is_placed_on_the_axis_of_the_history(path, data_in, start, k
     assert (report["axis"]["kind"], episode["open"]) == (kind, True)
     assert episode["start"] == pytest.approx(at, abs=10)
     assert report["whole"]["starts"][0] <= episode["start"] < report["whole"]["ends"][-1]
+
+
+@pytest.mark.parametrize("window", [sc.Sliding(1000), sc.Fixed(300)])
+def test_the_range_by_chance_holds_95_percent_of_healthy_periods(feed, window):
+    engine, groups = sc.Engine(window=window, monitor=False), 400
+    out = feed(engine, 1500 * groups, group=np.arange(1500 * groups) % groups)
+    coverage = out["covered"].to_numpy().reshape(-1, groups)[1000:].mean(axis=0)
+    ends = chance.around(0.9, chance.lasting_scores(engine.settings))
+    low, high = (np.interp(500, chance.LABELS, ends[end]) for end in ("low", "high"))
+    inside = ((low <= coverage) & (coverage <= high)).mean()
+    assert inside == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / groups))
 
 
 def test_a_notebook_shows_a_table_in_which_names_stay_text():

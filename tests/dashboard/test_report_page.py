@@ -60,9 +60,10 @@ def test_an_old_day_is_read_whole_and_days_with_no_events_are_a_gap(
 
     page.goto(f"{page.url}#from=2025-01-21T09:00&to=2025-01-21T10:00")
     expect(page.locator("#span")).to_have_text("21 Jan 2025 UTC")
+    expect(page.locator("#scope")).to_have_text("widened to whole days")
     assert tiles(page)["Coverage"] == f"{covered.mean():.1%}"
     page.goto(page.url.replace("2025", "1999"))
-    expect(page.locator("#no-charts")).to_have_text("No label came in this range.")
+    expect(page.locator("#no-charts")).to_have_text("The history has no label in this range.")
 
 
 def test_each_class_has_its_figures_and_its_own_chart(page, expect, open_report):
@@ -82,18 +83,38 @@ def test_each_class_has_its_figures_and_its_own_chart(page, expect, open_report)
     expect(page.locator("figure h3").first).to_contain_text("labels 6,001 to 6,500")
 
 
-@pytest.mark.parametrize(
-    ("size", "words"),
-    [
-        (5, "Too few labels to chart: 5 of 5 labels covered; 100.0% were unbounded."),
-        (300, "Only one period so far, labels 1 to 300"),
-    ],
-)
-def test_a_tiny_log_is_put_in_words(page, expect, open_report, feed, size, words):
-    feed(engine := sc.Engine(), size)
+def test_a_tiny_log_is_put_in_words(page, expect, open_report, feed):
+    feed(engine := sc.Engine(), 5)
     open_report(engine)
-    expect(page.locator("#no-charts")).to_contain_text(words)
-    expect(page.locator("#charts")).to_be_hidden()
+    words = "Too few labels to chart: 5 of 5 labels covered; 100.0% were unbounded."
+    expect(page.locator("#no-charts")).to_have_text(words)
+    feed(engine, 300)
+    open_report(engine)
+    expect(page.locator("#uncharted")).to_contain_text("only one point")
+    assert max(painted(page, "line")) > 0.99
+
+
+def test_a_failure_stays_red_whatever_the_windows_hold_now(page, expect, open_report, feed):
+    engine = sc.Engine(alphas=[0.5])
+    feed(engine, 1000, group=np.arange(1000))
+    feed(engine, 3000, scale=np.repeat([1, 4], [2500, 500]), group=[-1] * 3000)
+    engine.recalibrate()
+    engine.reconfigure(alpha=0.3)
+    feed(engine, 1000, group=[-1] * 1000)
+    open_report(engine)
+    assert list(table(page, "level")) == ["50%", "70%", "90%"]
+    page.get_by_role("link", name="labels 3,501 to 4,000").click()
+    expect(page.locator("#tiles .low, #group-table span.low")).to_have_count(2)
+
+
+def test_labels_from_before_the_first_time_are_in_no_range(page, expect, open_report, feed):
+    feed(engine := sc.Engine(), 3000)
+    feed(engine, 500, time=START + 900 * np.arange(500))
+    open_report(engine)
+    expect(page.locator("#uncharted")).to_contain_text("the first 3,000 labels")
+    page.goto(f"{page.url}#to=2025-01-02 00:00")
+    expect(page.locator("#span")).to_have_text("1 Jan 2025 UTC")
+    assert tiles(page)["Labels"] == "96"
 
 
 def test_no_width_is_drawn_over_unbounded_intervals(page, expect, open_report, feed):
@@ -164,4 +185,7 @@ def test_a_notebook_shows_the_same_page_in_a_frame(page, expect, sample, tmp_pat
     expect(inside.locator("#tiles")).to_contain_text("51,520")
     inside.locator("#group-table").get_by_role("link", name="JFK").click()
     expect(inside.locator("#place")).to_have_text("group JFK")
+    inside.get_by_label("From").fill("2013-03-31T00:00")
+    inside.get_by_role("button", name="Show", exact=True).click()
+    expect(inside.locator("#span")).to_contain_text("31 Mar 2013")
     assert page.url == notebook.as_uri()

@@ -15,12 +15,12 @@ const address = {
 
   /** Returns a link to the present address with these changes. Null removes a name. */
   with(changes) {
-    const names = new URLSearchParams(location.hash.slice(1));
+    const chosen = new URLSearchParams(location.hash.slice(1));
     for (const [name, value] of Object.entries(changes)) {
-      if (value == null) names.delete(name);
-      else names.set(name, value);
+      if (value == null) chosen.delete(name);
+      else chosen.set(name, value);
     }
-    return `#${names.toString().replaceAll("%3A", ":")}`;
+    return `#${chosen.toString().replaceAll("%3A", ":")}`;
   },
 
   /** In a notebook's frame a bare "#" would mean the notebook, so the address is given whole. */
@@ -40,7 +40,7 @@ function writeMoment(at, axis) {
 
 function readMoment(text, axis) {
   if (!text) return undefined;
-  const inUtc = /T[\d:.]+$/.test(text) ? `${text}Z` : text;
+  const inUtc = /[T ][\d:.]+$/.test(text) ? `${text}Z` : text;
   const at = axis.kind === "dates" ? Date.parse(inUtc) / 1000 : +text;
   return Number.isFinite(at) ? at : undefined;
 }
@@ -58,8 +58,10 @@ function askedRange(axis) {
   if (hours > 0) {
     return { from: (Math.floor(axis.now / axis.hour) + 1 - hours) * axis.hour, to: Infinity };
   }
-  const from = readMoment(address.get("from"), axis) ?? -Infinity;
   const to = readMoment(address.get("to"), axis) ?? Infinity;
+  // Labels from before the first time belong to no range but the whole.
+  const from =
+    readMoment(address.get("from"), axis) ?? (to < Infinity ? axis.undated / 2 : -Infinity);
   return { from: Math.min(from, to), to: Math.max(from, to) };
 }
 

@@ -4,7 +4,15 @@ const POLL_MS = 1000;
 const PATIENCE_MS = 25000;
 
 const report = JSON.parse($("#report").textContent);
-const latest = { data: report, query: null, request: null, timer: null };
+const latest = {
+  data: report,
+  query: null, // that the data answers
+  request: null,
+  timer: null,
+  isOffline: false,
+  place: null, // that was last drawn
+  hadAlarmsOpen: false,
+};
 
 /** What the server must be asked for: one place, or else the sums over one range. */
 function wantedQuery() {
@@ -21,10 +29,12 @@ function sceneOf(data) {
   const table = place ? data.tables[place.kind] : data.whole;
   const member = place ? (table?.names.indexOf(place.name) ?? -1) : 0;
   const history = historyOf(data);
-  const hasPeriods = member >= 0 && !(member >= table.detailed);
-  const own = hasPeriods ? periodsIn(table, member, { from: -Infinity, to: Infinity }) : [];
+  const own =
+    member >= 0 && hasPeriods(table, member)
+      ? periodsIn(table, member, { from: -Infinity, to: Infinity })
+      : [];
   const range = rangeIn(own, history, data.axis);
-  const isKnown = hasPeriods || (member >= 0 && range.isAll);
+  const isKnown = member >= 0 && (hasPeriods(table, member) || range.isAll);
   const total = isKnown ? totalsIn(table, range).members[member] : null;
   return { data, place, table, member, history, range, total, isStale };
 }
@@ -69,13 +79,15 @@ async function refresh() {
   if (request.signal.aborted) return;
   Object.assign(latest, data && { data, query }, { isOffline: !data });
   latest.timer = setTimeout(refresh, data && query !== wantedQuery() ? 0 : POLL_MS);
-  if (!data) return showOffline();
   note($("#offline"), "");
   draw();
+  if (!data) showOffline();
 }
 
 function setPrinting(isOn) {
   document.documentElement.classList.toggle("printing", isOn);
+  // On paper the whole list would push the charts many pages back.
+  $(isOn ? "#tables" : "#about").after($("#happenings"));
   if (isOn) latest.hadAlarmsOpen = $("#alarms").open;
   $("#alarms").open = isOn || latest.hadAlarmsOpen;
   draw();

@@ -34,12 +34,13 @@ function binned(periods, { size, offset = 0 }, range) {
 /** Returns the finest step that cuts no period and gives a readable number of sound points. */
 function stepFor(periods, range, axis) {
   const longest = Math.max(...periods.map(({ start, end }) => end - start));
-  const labels = periods.reduce((sum, period) => sum + period.labels, 0);
   const all = stepsFor(axis);
   const steps = all.filter(({ size }) => size >= longest);
-  const sizes = steps.map((step) => binned(periods, step, range).length);
+  const counts = steps.map((step) => binned(periods, step, range).map(({ labels }) => labels));
+  const isSound = (own) => 4 * own.filter((labels) => labels < LABELS_A_BIN).length <= own.length;
   const suits = (_, i) =>
-    sizes[i] <= MOST_BINS && (labels >= LABELS_A_BIN * sizes[i] || !(sizes[i + 1] >= FEWEST_BINS));
+    counts[i].length <= MOST_BINS &&
+    (isSound(counts[i]) || !(counts[i + 1]?.length >= FEWEST_BINS));
   return steps.find(suits) ?? all.at(-1);
 }
 

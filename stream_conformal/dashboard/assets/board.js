@@ -7,17 +7,34 @@ const plots = [230, 170, 170, 170].map((height) => new Plot($("#charts"), height
 /** Returns why there is nothing to chart, if there is not. */
 function excuseFor({ data, place, range, table, member, total }, periods) {
   if (!total) return missingPlace(place, table, member);
-  if (member >= table.detailed)
+  if (!hasPeriods(table, member))
     return `To stay small, this report has no charts for ${place.name}.`;
-  if (!total.labels) return range.isAll ? "No label has come yet." : "No label came in this range.";
+  if (!total.labels && range.isAll && !data.unrecorded) return "No label has come yet.";
+  if (!total.labels) return `The history has no label${range.isAll ? "" : " in this range"}.`;
   const said = `${count(total.covered)} of ${plural(total.labels, "label")} covered${unboundedNote(total)}`;
   if (!periods.length) return `The history is too coarse to chart here: ${said}.`;
-  if (!range.isAll) return "";
-  if (total.labels < FEWEST_LABELS) return `Too few labels to chart: ${said}.`;
-  const [{ start, end }] = periods;
-  return periods.length > 1
-    ? ""
-    : `Only one period so far, ${span(start, end, data.axis)}: ${said}.`;
+  return range.isAll && total.labels < FEWEST_LABELS ? `Too few labels to chart: ${said}.` : "";
+}
+
+/** Returns sentences on what the charts of these periods cannot show. */
+function limitsOf({ data: { axis, unrecorded }, range, total }, periods) {
+  const undated =
+    periods.length && periods.reduce((rest, each) => rest - each.labels, total.labels);
+  const grain = {
+    dates: "the hour",
+    labels: "runs of 500 labels",
+    numbers: "3,600 units of time, taken as seconds",
+  };
+  return present([
+    range.isAll &&
+      unrecorded &&
+      `The verdict also counts ${plural(unrecorded, "label")} from before the history.`,
+    undated &&
+      `The charts leave out the first ${plural(undated, "label")}, whose times are not known.`,
+    range.isAll &&
+      periods.length === 1 &&
+      `The history is kept by ${grain[axis.kind]}, so the charts have only one point.`,
+  ]);
 }
 
 function missingPlace(place, table, member) {
@@ -35,11 +52,7 @@ function showCharts(scene) {
   const excuse = excuseFor(scene, periods);
   note($("#no-charts"), excuse);
   $("#charts").hidden = Boolean(excuse);
-  const left = excuse ? 0 : periods.reduce((rest, { labels }) => rest - labels, total.labels);
-  note(
-    $("#uncharted"),
-    left && `The charts leave out the first ${plural(left, "label")}, whose times are not known.`,
-  );
+  note($("#uncharted"), limitsOf(scene, excuse ? [] : periods).join(" "));
 
   let charts = [];
   if (!excuse) {
@@ -48,6 +61,7 @@ function showCharts(scene) {
     const make = data.tables.method ? methodCharts : engineCharts;
     charts = make(scene, binned(periods, step, range), step, binsOf).filter(Boolean);
   }
-  plots.forEach((plot, i) => (plot.figure.hidden = !charts[i])); // first, since it sets their widths
+  // Which are shown sets their widths, so that comes first.
+  plots.forEach((plot, i) => (plot.figure.hidden = !charts[i]));
   plots.forEach((plot, i) => plot.show(charts[i], range, data.axis));
 }

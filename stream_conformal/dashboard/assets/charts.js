@@ -1,13 +1,13 @@
 // The charts. Each has a point for each bin of the range, and reads a bin out in words.
 
-const DASHES = [[], [6, 3], [2, 2]];
+const DASHES = [[], [6, 3]];
 
 const isUnbounded = (bin) => 2 * bin.unbounded > bin.labels;
 const meanOf = (name) => (bin) => (isUnbounded(bin) ? NaN : bin[name]);
 const matching = (bins, { key }) => bins.find((bin) => bin.key === key);
 
 function unboundedNote({ unbounded, labels }) {
-  return unbounded ? `; ${percent(unbounded / labels)} were unbounded` : "";
+  return unbounded ? `; ${share(unbounded, labels)} were unbounded` : "";
 }
 
 function meanChart(title, name, bins, total) {
@@ -28,10 +28,10 @@ function meanChart(title, name, bins, total) {
 function levelsChart({ data, total }, bins, binsOf) {
   const table = data.tables.level;
   const levels = table.names.map((name, member) => ({ name, bins: binsOf(table, member) }));
-  levels.push({ name: targetPercent(bins.at(-1).target), bins });
+  levels.push(...byTarget(bins).map(([name, own]) => ({ name, bins: own })));
   levels.sort((a, b) => parseFloat(b.name) - parseFloat(a.name));
   const [below, above] = data.side === "both" ? [-0.5, 0.5] : [0, 1];
-  const end = (share) => (bin) => share * meanOf("width")(bin);
+  const end = (part) => (bin) => part * meanOf("width")(bin);
   const opacity = (place) => 0.16 + (0.4 * place) / (levels.length - 1);
   const reading = (level, bin) => `${number(matching(level.bins, bin)?.width)} at ${level.name}`;
   return {
@@ -104,7 +104,10 @@ function methodCharts({ data }, bins, step, binsOf) {
     bins,
     marks: methods
       .map((each, i) => {
-        const style = { width: i ? 1.2 : 2, dash: DASHES[i % DASHES.length] };
+        const style = {
+          width: i ? 1.2 : 2,
+          dash: each.name === "split" ? [] : DASHES[i % DASHES.length],
+        };
         return [each.name, line(each.bins, valueOf, `method-${i}`, style)];
       })
       .reverse(),

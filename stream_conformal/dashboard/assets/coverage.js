@@ -21,7 +21,7 @@ function eventMarks(scene) {
   const whose = (some) => {
     const nameOf = (each) =>
       others(each)
-        .map((place) => place.join(" "))
+        .map(([kind, name]) => `${kind} ${name}`)
         .join(" of ");
     const all = [...new Set(some.map(nameOf))];
     const more = all.length > MOST_NAMED ? ` and ${count(all.length - MOST_NAMED)} more` : "";
@@ -45,7 +45,7 @@ function coverageChart(scene, bins, step) {
   const chance = new Map(bins.map((bin) => [bin, byChance(bin, table, data.chance_labels)]));
   const scale = coverageScale(bins);
   const end = (side) => (bin) => Math.max(chance.get(bin)[side], scale.range[0]);
-  const low = bins.filter((bin) => bin.coverage < chance.get(bin)[0]);
+  const low = bins.filter((bin) => bin.isLow(chance.get(bin), data));
   const [worst] = sorted(low, (bin) => bin.shortfall(chance.get(bin)), -1);
   const href = worst && address.with(rangeOf(worst.start, worst.end, data.axis));
   const worstText =
@@ -61,7 +61,7 @@ function coverageChart(scene, bins, step) {
       ...events.marks,
       ["Target", rule(bins, (bin) => bin.target)],
       ["Coverage", line(bins, (bin) => bin.coverage, "line")],
-      low.length && ["Below chance", dots(low, (bin) => bin.coverage, "miss")],
+      low.length && ["Too low", dots(low, (bin) => bin.coverage, "miss")],
     ],
     reading: (bin) =>
       `${percent(bin.coverage)} of ${plural(bin.labels, "label")} covered` +

@@ -1,4 +1,5 @@
 // What has happened: alerts, episodes of harm and the worst stretches. Alarms are listed apart.
+// Each has `places`: a kind, a name, and whether it still has a view to link to.
 
 const KINDS = {
   alert: { level: "alert", word: "Alert" },
@@ -13,7 +14,7 @@ const happeningsTable = new Table($("#happenings"), "happening", {
 const alarmsTable = new Table($("#alarms"), "alarm", { first: 20 });
 
 const endOf = (event) => (event.open ? Infinity : (event.end ?? event.start));
-const names = (event, { kind, name }) => event.places.some(([a, b]) => a === kind && b === name);
+const isAbout = (event, { kind, name }) => event.places.some(([a, b]) => a === kind && b === name);
 
 /** Returns those in the range that name the place in view, or name none. */
 function concerning(events, { place, range }) {
@@ -22,7 +23,7 @@ function concerning(events, { place, range }) {
       ? range.isAll
       : overlaps(event.start, Math.max(endOf(event), event.start + 1e-3), range);
   const isHere = (event) =>
-    !place || names(event, place) || (!event.places.length && event.kind !== "stretch");
+    !place || isAbout(event, place) || (!event.places.length && event.kind !== "stretch");
   return events.filter((event) => isHere(event) && isInRange(event));
 }
 
@@ -34,8 +35,8 @@ function linkTo(event, { data: { axis, whole }, place }) {
   const length = Math.min(endOf(event), axis.now) - event.start;
   const margin = event.kind === "stretch" ? 0 : Math.max(length / 2, isOld ? axis.day : axis.hour);
   const [first, second] = event.places;
-  const isOne = first && first[0] !== second?.[0];
-  const where = isOne && !(place && names(event, place)) && { ...NO_PLACE, [first[0]]: first[1] };
+  const isOne = first?.[2] && first[0] !== second?.[0];
+  const where = isOne && !(place && isAbout(event, place)) && { ...NO_PLACE, [first[0]]: first[1] };
   const range = rangeOf(event.start - margin, endOf(event) + margin, axis);
   return el(
     "a",
@@ -55,20 +56,23 @@ function rowsOf(events) {
 
 function showHappenings(scene) {
   const { data, range } = scene;
-  // A live page leads with what is open, and a report with its worst stretches.
-  const rank = ({ kind, open }) => {
-    if (kind === "stretch") return report ? 0 : 5;
-    return (open ? 1 : 3) + (kind === "episode");
-  };
+  const order = ["open alert", "open episode", "alert", "episode"];
+  order[report ? "unshift" : "push"]("stretch");
+  const rank = ({ kind, open }) => order.indexOf(open ? `open ${kind}` : kind);
   const inOrder = (a, b) => rank(a) - rank(b) || (a.kind === "stretch" ? 0 : b.start - a.start);
   const kindOf = ({ kind, open }) => {
     const { level, word } = KINDS[kind];
     return badge(level, open ? `${word}, open` : word, !open && !report);
   };
-  const said = ({ text, places }) => [
-    text,
-    places.length > 1 && places.map((place) => [" ", placeLink(...place)]),
-  ];
+  const said = ({ text, places }) => {
+    const links = places.filter(([, , hasView]) => hasView);
+    const link = ([kind, name], i) => [
+      i ? ", " : " See ",
+      kind !== links[i - 1]?.[0] && `${kind} `,
+      placeLink(kind, name),
+    ];
+    return [text, links.length > 1 && [links.map(link), "."]];
+  };
   const when = { class: "when", cell: (event) => linkTo(event, scene) };
 
   const rows = rowsOf(concerning(data.happenings, scene).sort(inOrder));

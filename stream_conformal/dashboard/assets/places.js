@@ -15,7 +15,7 @@ const tables = Object.entries(TABLES).map(([kind, words]) => [
 ]);
 
 /** Draws a coverage as a dot, on the range that chance allows, with a tick at its target. */
-function gauge({ coverage, target, chance: [low, high] }, floor) {
+function gauge({ coverage, target, chance: [low, high], isRed }, floor) {
   if (!(coverage >= 0)) return "";
   const at = (share) => 4 + (92 * (Math.max(share, floor) - floor)) / (1 - floor);
   return svg(
@@ -30,7 +30,7 @@ function gauge({ coverage, target, chance: [low, high] }, floor) {
       height: 10,
     }),
     svg("rect", { class: "target", x: `${at(target)}%`, width: 1, height: 14 }),
-    svg("circle", { class: coverage < low && "low", cx: `${at(coverage)}%`, cy: 7, r: 3.5 }),
+    svg("circle", { class: isRed && "low", cx: `${at(coverage)}%`, cy: 7, r: 3.5 }),
   );
 }
 
@@ -46,8 +46,7 @@ function columnsOf(kind, rows, { data }, troubles) {
     PLACES.includes(kind) ? placeLink(kind, row.name) : row.name,
     troubles.has(row.name) && [" ", badge(troubles.get(row.name))],
   ];
-  const observed = (row) =>
-    el("span", { class: row.coverage < row.chance[0] && "low" }, percent(row.coverage));
+  const observed = (row) => el("span", { class: row.isRed && "low" }, percent(row.coverage));
   const isCalibration = kind === "confidence";
   const floor =
     isCalibration || rows.some((row) => Math.min(row.coverage, row.target) <= 0.5) ? 0 : 0.5;
@@ -92,12 +91,15 @@ function troublesIn(kind, { data, range }) {
   const open = (wanted) => data.happenings.filter((each) => each.open && each.kind === wanted);
   const named = (events) =>
     events.flatMap(({ places }) => places).filter(([each]) => each === kind);
-  const harmed = [
-    ...(data.tables[kind].harmed ?? []),
-    ...named(open("episode")).map(([, name]) => name),
-  ];
-  const alerted = named(open("alert")).map(([, name]) => [name, "alert"]);
-  return new Map([...harmed.map((name) => [name, "harmed"]), ...alerted]);
+  const at =
+    (level) =>
+    ([, name]) => [name, level];
+  const [harmed, alerted] = [named(open("episode")), named(open("alert"))];
+  return new Map([
+    ...(data.tables[kind].troubles ?? []),
+    ...harmed.map(at("harmed")),
+    ...alerted.map(at("alert")),
+  ]);
 }
 
 /** Says so if a table is not for the same labels as the tiles. */
@@ -114,35 +116,43 @@ function remarkOn(table, { members, start, end }, { data, range, total }) {
   }
   const labels = Math.max(...sums.values());
   if (labels === total.labels || !labels || data.tables.method) return "";
+  if (table === data.tables.level) return "";
   return `These figures are for ${plural(labels, "label")}, ${span(start, end, data.axis)}.`;
 }
 
+/** The engine's own level, or each that it has had in the range. */
+function firstLevels({ data, range }) {
+  return byTarget(periodsIn(data.whole, 0, range)).map(([name, periods]) => {
+    const isFurtherToo = data.tables.level.names.includes(name);
+    const first = new Figures({
+      name: isFurtherToo ? `${name}, as alpha` : name,
+      table: data.whole,
+    });
+    return periods.reduce((sum, period) => sum.add(period), first);
+  });
+}
+
 function contentOf(kind, scene) {
-  const { data, range, total } = scene;
+  const { data, range } = scene;
   const table = data.tables[kind];
   const totals = totalsIn(table, range);
   const troubles = troublesIn(kind, scene);
   const isSought = address.get(kind === "group" ? "find" : `${kind}-find`);
   let rows = totals.members.filter(({ name, labels }) => labels || isSought || troubles.has(name));
-  if (kind === "level" && total.labels) {
-    rows.push(new Figures({ name: targetPercent(total.target), table: data.whole }).add(total));
-    rows = sorted(rows, (row) => row.target, 1);
-  }
+  if (kind === "level") rows = sorted([...rows, ...firstLevels(scene)], (row) => row.target, 1);
   for (const row of rows) {
     if (kind === "confidence") row.allowed = row.labels - row.total_stated;
     row.chance = byChance(row, row.table ?? table, data.chance_labels);
+    row.isRed = row.isLow(row.chance, data);
   }
   if (PLACES.includes(kind)) {
-    const urgency = ({ name }) => ["harmed", "alert"].indexOf(troubles.get(name));
-    rows = sorted(
-      sorted(rows, (row) => row.shortfall(row.chance), -1),
-      urgency,
-      -1,
-    );
+    const urgency = (row) => ["harmed", "alert"].indexOf(troubles.get(row.name)) + row.isRed / 2;
+    rows = sorted(rows, (row) => row.shortfall(row.chance), -1);
+    rows = sorted(rows, urgency, -1);
   }
   return {
     rows,
-    total: PLACES.includes(kind) ? table.total : 0,
+    total: !PLACES.includes(kind) ? 0 : range.isAll || isSought ? table.total : rows.length,
     columns: columnsOf(kind, rows, scene, troubles),
     remark: remarkOn(table, totals, scene),
     empty: "No labels in this range.",
@@ -152,10 +162,11 @@ function contentOf(kind, scene) {
 function showPlaces(scene) {
   const { data, place, history, isStale } = scene;
   $("#tables").ariaBusy = isStale;
+  $("#tables").hidden = isStale && latest.isOffline;
   if (isStale && !place) return;
   for (const [kind, table] of tables) {
     // A lone slice is all the traffic, which the tiles have.
     const hasNews = data.tables[kind] && (kind !== "slice" || data.tables.slice.total > 1);
-    table.show(!place && hasNews && (history || kind === "group") && contentOf(kind, scene));
+    table.show(!place && hasNews && history && contentOf(kind, scene));
   }
 }

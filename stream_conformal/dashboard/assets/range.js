@@ -19,20 +19,24 @@ function rangeIn(periods, history, axis) {
   const isAll = !Number.isFinite(from) && !Number.isFinite(to);
   [from, to] = [Math.floor(from / axis.hour), Math.ceil(to / axis.hour)].map((n) => n * axis.hour);
   if (from === to) to += axis.hour;
+  const length = to - from;
   for (const { start, end } of periods.filter((each) =>
     overlaps(each.start, each.end, { from, to }),
   )) {
     [from, to] = [Math.min(from, start), Math.max(to, end)];
   }
   const [start, end] = [Math.max(from, history?.start), Math.min(to, history?.end)];
-  return start < end ? { from, to, isAll, start, end } : { from, to, isAll, start: from, end: to };
+  const ends = start < end ? { start, end } : { start: from, end: to };
+  return { from, to, isAll, isWidened: to - from > length && axis.kind === "dates", ...ends };
 }
 
-function showRange({ data: { axis }, range, history }) {
+function showRange({ data: { axis }, place, range, history }) {
   $("#range").hidden = !history;
   if (!history) return;
   const isDrawn = Number.isFinite(range.end - range.start);
-  fill($("#span"), isDrawn ? capital(span(range.start, range.end, axis)) : "Outside the history");
+  const dates = isDrawn ? capital(span(range.start, range.end, axis)) : "Outside the history";
+  fill($("#span"), dates);
+  fill($("#scope"), present([place?.name, range.isWidened && "widened to whole days"]).join(", "));
 
   const length = range.end - range.start;
   const preset = (text, changes, isCurrent) =>
@@ -55,9 +59,10 @@ function showRange({ data: { axis }, range, history }) {
     const ends = [picker.from, picker.to].map(({ value }) => readMoment(value, axis));
     address.go(address.with(rangeOf(Math.min(...ends), Math.max(...ends), axis)));
   };
-  // The inputs are left alone while someone may be typing in them.
-  if (picker.dataset.for === location.hash && $("input:focus, button:focus", picker)) return;
-  picker.dataset.for = location.hash;
+  // What someone has begun to type is left alone until the address changes.
+  picker.oninput = picker.onkeydown = () => (picker.dataset.editedAt = location.hash);
+  if (picker.dataset.editedAt === location.hash) return;
+  delete picker.dataset.editedAt;
   for (const [input, at] of [
     [picker.from, range.start],
     [picker.to, range.end],

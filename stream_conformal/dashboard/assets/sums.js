@@ -36,6 +36,15 @@ class Figures {
     return this.total_score / (this.labels - this.unbounded);
   }
 
+  /** Whether coverage is below what chance allows, and by enough to matter. */
+  isLow([low], { material }) {
+    return (
+      this.coverage < low &&
+      this.labels - this.covered >
+        Math.min(material * this.allowed, (this.labels + this.allowed) / 2)
+    );
+  }
+
   /** How far coverage is below target, in units of what chance allows. */
   shortfall([low]) {
     return (this.target - this.coverage) / Math.max(this.target - low, 1e-9);
@@ -43,6 +52,9 @@ class Figures {
 }
 
 const overlaps = (start, end, { from, to }) => end > from && start < to;
+
+/** To stay small, a report may have one total for all but its first members. */
+const hasPeriods = (table, member) => member < (table.detailed ?? Infinity);
 
 function eachRowIn(table, range, visit) {
   const counts = table.starts.map((start, period) => overlaps(start, table.ends[period], range));
@@ -56,12 +68,15 @@ function totalsIn(table, range) {
   const members = table.names.map((name, place) => new Figures({ name, place }));
   let [start, end] = [Infinity, -Infinity];
   eachRowIn(table, range, (row, member, period) => {
-    if (member >= table.detailed && !range.isAll) return;
+    if (!hasPeriods(table, member) && !range.isAll) return;
     members[member].addRow(table, row);
     [start, end] = [Math.min(start, table.starts[period]), Math.max(end, table.ends[period])];
   });
   return { members, start, end };
 }
+
+/** Returns these periods or bins in a list for each target that the engine has had. */
+const byTarget = (periods) => [...Map.groupBy(periods, ({ target }) => targetPercent(target))];
 
 function periodsIn(table, wanted, range) {
   const periods = [];

@@ -17,6 +17,8 @@ const percent = orDash((share) => {
   const value = 100 * share;
   return `${(value % 1 === 0.25 ? value - 0.01 : value).toFixed(1)}%`;
 });
+/** A share that is small but not nothing must not read as nothing. */
+const share = (part, whole) => (part && part < whole / 2000 ? "<0.1%" : percent(part / whole));
 const percents = ([low, high]) => `${percent(low).slice(0, -1)}–${percent(high)}`;
 
 const number = orDash((value, digits = 4) => {
@@ -43,7 +45,7 @@ function moment(at, { kind, zone }) {
 
 /** Spells the range from `start` to just before `end`. Whole days are given by their dates. */
 function span(start, end, axis) {
-  if (start <= axis.undated) return `up to ${moment(end, axis)}`;
+  if (start < axis.undated / 4) return `up to ${moment(end, axis)}`;
   if (axis.kind === "labels") return `labels ${count(start + 1)} to ${count(end)}`;
   if (axis.kind === "numbers") return `${moment(start, axis)} to ${number(end, 12)}`;
   const [[first, from], [last]] = [start, end - 1].map(dateParts);

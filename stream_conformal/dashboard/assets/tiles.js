@@ -14,7 +14,7 @@ function coverageTile({ data, table, total }) {
   if (!total.labels) return tile("Coverage", "–", "no labels");
   const chance = byChance(total, table, data.chance_labels);
   const detail = `target ${targetPercent(total.target)}, ${percents(chance)} by chance`;
-  return tile("Coverage", percent(total.coverage), detail, total.coverage < chance[0]);
+  return tile("Coverage", percent(total.coverage), detail, total.isLow(chance, data));
 }
 
 function decisionTiles({ data, range }) {
@@ -41,7 +41,7 @@ function showTiles(scene) {
       (!data.classifies || total.unbounded > 0) &&
         tile(
           unbounded,
-          percent(total.unbounded / total.labels),
+          share(total.unbounded, total.labels),
           `${count(total.unbounded)}, counted as covered`,
         ),
     ],

@@ -37,15 +37,37 @@ const icon = (level) =>
 const badge = (level, text = LEVELS[level].word, isPast = false) =>
   el("span", { class: `level ${isPast ? "past" : level}` }, icon(level), text);
 
+const [QUIET, LONG_QUIET] = [10, 300]; // seconds: a silence is named, and then takes the green away
+const lastChange = { key: null, at: 0 };
+
+function secondsQuiet(...what) {
+  const key = JSON.stringify(what);
+  if (key !== lastChange.key) Object.assign(lastChange, { key, at: Date.now() });
+  return (Date.now() - lastChange.at) / 1000;
+}
+
+/** A verdict on now is only as fresh as its last label. */
+function liveness({ last_label: last, labels }, quiet, axis) {
+  const wait = quiet < 120 ? `${10 * Math.floor(quiet / 10)} s` : `${Math.floor(quiet / 60)} min`;
+  return [
+    last == null ? "now" : `as of its last label at ${moment(last, axis)}`,
+    labels && quiet >= QUIET && `with no new label for at least ${wait}`,
+  ];
+}
+
 function showVerdict({ data, place, history }) {
   const own = place?.kind === "group" && Object.hasOwn(data.verdicts, place.name);
-  const { level, text, advice, other } = own ? data.verdicts[place.name] : data.verdict;
+  const verdict = own ? data.verdicts[place.name] : data.verdict;
+  const { level, text, advice, other } = verdict;
+  const quiet = report ? 0 : secondsQuiet(place?.name, verdict.labels);
   const subject = own ? "This group" : "The whole engine";
   const dates = history && capital(span(history.start, history.end, data.axis));
-  const scope = report ? [place && subject, dates] : [subject, "now"];
+  const scope = report
+    ? [place && subject, dates]
+    : [subject, ...liveness(verdict, quiet, data.axis)];
   const [headline, ...rest] = text.split(/(?<=\.) (?=[A-Z])/);
   const lines = [[...rest, advice].join(" ").trim(), other].filter(Boolean);
-  $("#verdict").className = `card ${level}`;
+  $("#verdict").className = `card ${level === "ok" && quiet >= LONG_QUIET ? "past" : level}`;
   fill(
     $("#verdict"),
     icon(level),
@@ -57,7 +79,11 @@ function showVerdict({ data, place, history }) {
       lines.map((line) => el("p", { class: line === other && "note" }, line)),
     ),
   );
-  document.title = present([LEVELS[level].word, place?.name, $("#title").textContent]).join(" · ");
+  document.title = present([
+    (own || !place) && LEVELS[level].word,
+    place?.name,
+    $("#title").textContent,
+  ]).join(" · ");
 
   const setting = ([name, value]) => el("span", {}, `${name} `, el("b", {}, value));
   fill($("#settings"), data.settings.map(setting));
