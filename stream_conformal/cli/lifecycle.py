@@ -90,7 +90,7 @@ def compile_command() -> None:
 
     It goes beside the package, or to NUMBA_CACHE_DIR, and any user who can read it there uses it.
     """
-    from ..jit.compiler import FOLDERS
+    from ..jit.cache import FOLDERS
 
     jobs = compile_jobs()
     with progress("Compiling", len(jobs)) as advance:

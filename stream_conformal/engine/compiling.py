@@ -6,10 +6,9 @@ from collections.abc import Callable
 from functools import partial
 
 from .. import kernel
-from ..jit import compiled, linked
-from ..jit.marks import ENTRIES
-from ..kernel import followers, methods, single, tickets
-from ..kernel.sets import advice
+from ..jit import compiled, need
+from ..jit.marks import ENTRIES, PARTS
+from ..kernel import methods
 from .methods import METHODS
 
 
@@ -19,8 +18,6 @@ def compile_jobs() -> list[Callable[[], object]]:
         importlib.import_module(module.name)
     return [
         *(partial(compiled, function) for function in ENTRIES),
+        *(partial(need, part) for part in PARTS),
         *(partial(methods.link, method.steps) for method in METHODS.values()),
-        followers.link,
-        advice.link,
-        partial(linked, single.take, tickets.take),
     ]

@@ -83,7 +83,7 @@ def _link_method(store: Store, method: Method) -> None:
     for name, address in methods.link(method.steps).items():
         core["hooks"][name] = address
     if further:
-        core["followers"] = followers.link()
+        followers.need_parts()
 
 
 def _set_classifier(core: np.void, settings: Settings) -> None:
@@ -97,7 +97,8 @@ def _set_classifier(core: np.void, settings: Settings) -> None:
         core["memo_size"] += LESSON.itemsize // 8
         if core["memo_size"] > MAX_MEMO:
             raise NotImplementedError(f"the memo and its lesson pass MAX_MEMO, {MAX_MEMO} floats")
-        sets["advise"], sets["learn"] = advice.link()
+        sets["advises"] = True
+        advice.need_parts()
 
 
 def start_watching(store: Store, arl: float, signed: bool) -> None:

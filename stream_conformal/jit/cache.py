@@ -1,68 +1,95 @@
-"""Where compiled code is kept. numba's own cache reads only folders that it can also write."""
+"""Where compiled code is kept.
+
+numba's own cache does not serve: it reads only folders that it can also write, and notices an edit
+to a function's own file but not to the steps that it calls.
+"""
 
 import contextlib
+import functools
+import hashlib
+import inspect
+import os
 import pickle
-from collections.abc import Callable
+import sys
+import uuid
+import zlib
+from collections.abc import Callable, Iterator
+from importlib import resources
+from importlib.resources.abc import Traversable
+from pathlib import Path
 from typing import Any
 
-from numba.core import caching
+import llvmlite
+import numba
+from numba.core import serialize
+from numba.misc.appdirs import AppDirs
 
-_DAMAGED = EOFError, pickle.UnpicklingError
+from .pointers import CHECKED
 
+_COMPILED_FORMULAS = "rank.py", "scores.py", "label_scores.py", "shortfall.py"
 
-def _cache_in(locator: Any) -> Any:
-    """Return a kind of cache that uses this one of numba's folders, writable or not."""
-
-    class Locator(locator):
-        @classmethod
-        def from_function(cls, function: Any, path: str) -> Any:
-            is_unset = locator is caching.UserProvidedCacheLocator and not caching.config.CACHE_DIR
-            return None if is_unset else cls(function, path)
-
-    class Implementation(caching.CompileResultCacheImpl):
-        _locator_classes = (Locator,)
-
-    class Cache(caching.FunctionCache):
-        _impl_class = Implementation
-
-    return Cache
+FOLDERS: set[Path | None] = set()
+"""Where the code in use is cached, with None for any that could not be."""
 
 
-_KINDS = [
-    _cache_in(caching.UserProvidedCacheLocator),
-    _cache_in(caching.InTreeCacheLocator),
-    _cache_in(caching.UserWideCacheLocator),
-]
+def name_of(function: Callable[..., Any], *conditions: object) -> str:
+    """Return a file name that changes with anything that the function's machine code depends on."""
+    module = sys.modules[function.__module__]
+    versions = sys.implementation.cache_tag, numba.__version__, llvmlite.__version__
+    facts = repr((_shared_sources(), inspect.getsource(module), versions, CHECKED, conditions))
+    digest = hashlib.sha256(facts.encode()).hexdigest()[:16]
+    return f"{module.__name__.rpartition('.')[2]}.{function.__name__}.{digest}"
 
 
-class Caches(caching.NullCache):
-    """`NUMBA_CACHE_DIR`, the package's folder and the user's. It writes the first that it can."""
+def read(name: str) -> Any:
+    """Return what was written under this name, or None if no sound copy can be read."""
+    for folder in _folders():
+        with contextlib.suppress(OSError, zlib.error):
+            content = zlib.decompress((folder / name).read_bytes())  # which checks a checksum
+            FOLDERS.add(folder)
+            return pickle.loads(content)
+    return None
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._caches = []
-        for kind in _KINDS:
-            with contextlib.suppress(RuntimeError, OSError):  # not set, or not a folder
-                self._caches.append(kind(function))
-        if caching.config.CACHE_DIR:  # so that compiling ahead of time fills that folder
-            del self._caches[1:2]
-        self.folder: str | None = None
-        """Where the code is, once it has been loaded or saved."""
 
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        for cache in self._caches:
-            with contextlib.suppress(OSError, *_DAMAGED):
-                if (found := cache.load_overload(signature, context)) is not None:
-                    self.folder = cache.cache_path
-                    return found
-        return None
-
-    def save_overload(self, signature: Any, code: Any) -> None:
-        for cache in self._caches:
+def write(name: str, code: Any) -> bool:
+    """Keep `code` in the first folder that takes it, and return whether any did."""
+    content = zlib.compress(serialize.dumps(code), 1)
+    for folder in _folders():
+        partial = folder / f"{uuid.uuid4().hex}.partial"
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            partial.write_bytes(content)
+            partial.replace(folder / name)
+        except OSError:
             with contextlib.suppress(OSError):
-                try:
-                    cache.save_overload(signature, code)
-                except _DAMAGED:
-                    cache.flush()
-                    cache.save_overload(signature, code)
-                self.folder = cache.cache_path
-                return
+                partial.unlink()
+        else:
+            FOLDERS.add(folder)
+            return True
+    FOLDERS.add(None)
+    return False
+
+
+def _folders() -> tuple[Path, Path]:
+    """Return `NUMBA_CACHE_DIR` or else a folder in the package, and then the user's own."""
+    own = Path(AppDirs("numba", appauthor=False).user_cache_dir, "stream_conformal")
+    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+        return Path(chosen, "stream_conformal"), own
+    return Path(__file__).parent.parent / "__pycache__" / "compiled", own
+
+
+@functools.cache
+def _shared_sources() -> str:
+    """Return a digest of the files whose steps any function may call."""
+    package = resources.files("stream_conformal")
+    sources = [package / "formulas" / name for name in _COMPILED_FORMULAS]
+    sources += [*_modules(package / "jit"), *_modules(package / "kernel")]
+    return hashlib.sha256(b"".join(source.read_bytes() for source in sources)).hexdigest()
+
+
+def _modules(folder: Traversable) -> Iterator[Traversable]:
+    for child in sorted(folder.iterdir(), key=lambda child: child.name):
+        if child.name.endswith(".py"):
+            yield child
+        elif child.is_dir() and child.name != "__pycache__":
+            yield from _modules(child)

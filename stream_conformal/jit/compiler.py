@@ -1,104 +1,79 @@
-"""Compiles marked functions with numba, and caches the result."""
+"""Loads marked functions as machine code, and builds those that the cache does not have."""
 
 import functools
-import hashlib
+import gc
 import logging
-import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
-import numba
 from numba import types
-from numba.core import event
+from numba.core import config, registry
+from numba.core.compiler import CompileResult
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.runtime import rtsys
 
-from . import lowering, steps
-from .cache import Caches
-from .marks import LOCATORS, PROTOTYPES, STEPS
-from .pointers import CHECKED
+from . import cache, slots
+from .marks import ENTRIES, PARTS
 
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True, "boundscheck": CHECKED}
-_COMPILED_FORMULAS = "rank.py", "scores.py", "label_scores.py", "shortfall.py"
-_registered: set[Callable[..., Any]] = set()
-_linked: list[Any] = []  # keeps the code behind each address alive
-_lock = threading.RLock()  # a signal handler may save while its thread is loading code
-
-FOLDERS: set[str | None] = set()
-"""Where the code in use is cached, with None for any that could not be."""
+_loaded: dict[Callable[..., Any], Any] = {}  # which also keeps the code behind each address alive
 
 logger = logging.getLogger("stream_conformal.compile")
 
 
-def build(function: Callable[..., Any], signature: str, nogil: bool) -> Callable[..., Any]:
+def load_entry(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return `function` compiled, for Python to call."""
-    parsed = _parse(signature, {})
-    dispatcher = _compile(function, parsed, nogil)
-    # Skipping the dispatcher saves 80 ns a call, but only it checks the layout of an array.
-    takes_arrays = any(isinstance(argument, types.Array) for argument in parsed.args)
-    return dispatcher if takes_arrays else dispatcher.get_overload(parsed)
-
-
-def link(function: Callable[..., Any], prototype: Callable[..., Any]) -> int:
-    """Return the address of `function` compiled, for `prototype` to call."""
-    signature = _parse(*PROTOTYPES[prototype])
-    result = _compile(function, signature).overloads[signature.args]
-    _linked.append(result)
-    return int(result.library.get_pointer_to_function(result.fndesc.llvm_func_name))
-
-
-def _parse(signature: str, layouts: dict[str, Any]) -> Any:
-    # numba interns types with no lock, and a twin made by another thread would match no call.
-    with _lock:
-        records = {name: numba.from_dtype(layout) for name, layout in layouts.items()}
-        return eval(signature, {**vars(types), **records, "given": _read_only})
-
-
-def _compile(function: Callable[..., Any], signature: Any, nogil: bool = False) -> Any:
-    """Compile `function`, or load it from numba's cache."""
-    with _lock:
-        for step in STEPS.keys() - _registered:
-            steps.register(step, STEPS[step])
-            _registered.add(step)
-        for locator in LOCATORS.keys() - _registered:
-            steps.register(locator, {"forceinline": True}, numba.from_dtype(LOCATORS[locator]))
-            _registered.add(locator)
-        for prototype in PROTOTYPES.keys() - _registered:
-            lowering.register_prototype(prototype, _parse(*PROTOTYPES[prototype]))
-            _registered.add(prototype)
-        # numba notices edits to the entry's own file only, so the name carries all the others.
-        function.__qualname__ = f"{function.__name__}_{_source_digest()}"
-        dispatcher = numba.njit(nogil=nogil, **_OPTIONS)(function)
-        dispatcher._cache = cache = Caches(function)
-        with event.install_listener("numba:compile", _Announcer()):
-            dispatcher.compile(signature)
-        if cache.folder is None:
-            _warn_of_no_cache()
-        FOLDERS.add(cache.folder)
+    with global_compiler_lock:
+        code = _load(function, ENTRIES[function][0], {})
+        # A call through a dispatcher is slower, but only it checks the layout of an array.
+        if not any(isinstance(argument, types.Array) for argument in code.signature.args):
+            return code.entry_point
+        dispatcher = registry.CPUDispatcher(function)
+        dispatcher.add_overload(code)
         dispatcher.disable_compile()
     return dispatcher
 
 
-def _read_only(item: Any, dimensions: int = 1, order: str = "C") -> Any:
-    return types.Array(item, dimensions, order, readonly=True)
+def load_address(function: Callable[..., Any], signature: str, layouts: dict[str, Any]) -> int:
+    """Return the address of `function` compiled, for compiled code to call."""
+    with global_compiler_lock:
+        code = _load(function, signature, layouts)
+        return int(code.library.get_pointer_to_function(code.fndesc.llvm_func_name))
 
 
-@functools.cache
-def _source_digest() -> str:
-    package = Path(__file__).parent.parent
-    sources = [package / "formulas" / name for name in _COMPILED_FORMULAS]
-    sources += [*package.glob("jit/*.py"), *package.glob("kernel/**/*.py")]
-    content = b"".join(path.read_bytes() for path in sorted(sources))
-    return hashlib.sha256(content).hexdigest()[:12] + "_checked" * CHECKED
+def load_part(part: Callable[..., Any]) -> None:
+    address = load_address(part, *PARTS[part])
+    slots.SLOTS[part].address = address
 
 
-class _Announcer(event.Listener):
-    """Says once what the wait is for. A load from the cache raises no event."""
+def _load(function: Callable[..., Any], signature: str, layouts: dict[str, Any]) -> Any:
+    if function in _loaded:
+        return _loaded[function]
+    slots.open_slots()
+    target = registry.cpu_target.target_context
+    name = cache.name_of(function, signature, target.codegen().magic_tuple())
+    if saved := cache.read(name):
+        rtsys.initialize(target)
+        code = CompileResult._rebuild(target, *saved)
+    else:
+        code = _build(function, signature, layouts)
+        if not cache.write(name, code._reduce()):
+            _warn_of_no_cache()
+    return _loaded.setdefault(function, code)
 
-    def on_start(self, _: Any) -> None:
-        _announce()
 
-    def on_end(self, _: Any) -> None:
-        pass
+def _build(function: Callable[..., Any], signature: str, layouts: dict[str, Any]) -> Any:
+    _announce()
+    was_collecting, was_disabled = gc.isenabled(), config.DISABLE_JIT
+    try:
+        gc.disable()  # numba makes millions of objects, which the collector would keep visiting
+        config.DISABLE_JIT = False  # steps use raw memory, so they cannot run as Python
+        from .calls import build
+
+        return build(function, signature, layouts)
+    finally:
+        config.DISABLE_JIT = was_disabled
+        if was_collecting:
+            gc.enable()
 
 
 @functools.cache
@@ -111,4 +86,7 @@ def _warn_of_no_cache() -> None:
 
 @functools.cache
 def _announce() -> None:
-    logger.warning("Compiling stream_conformal's numeric code. This happens once, and is cached.")
+    logger.warning(
+        "Compiling the numeric code that this job uses. That takes a few seconds, and the result "
+        "is cached."
+    )

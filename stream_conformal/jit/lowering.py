@@ -1,6 +1,5 @@
-"""The machine code behind `pointers`, and behind the mark `prototype`."""
+"""The machine code behind `pointers`."""
 
-import functools
 import mmap
 import operator
 from collections.abc import Callable
@@ -9,7 +8,6 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.core.callconv import RETCODE_NONE, RETCODE_OK
 from numba.core.typing import templates
 from numba.extending import lower_builtin, models, register_model, type_callable
 
@@ -156,31 +154,3 @@ def _ask_for_huge_pages(context: Any, builder: Any, signature: Any, arguments: A
 def _deallocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     _call(builder, "PyMem_RawFree", ir.VoidType(), [builder.inttoptr(arguments[0], _BYTES)])
     return context.get_dummy_value()
-
-
-def emit_call(context: Any, builder: Any, code: Any, signature: Any, values: Any) -> Any:
-    """Call a compiled function, and return from the caller if it raises.
-
-    numba's own call clears two new stack slots, even where it is inlined. This one has the callee
-    write any exception straight to where the caller would put it.
-    """
-    with builder.goto_entry_block():
-        result = builder.alloca(code.type.pointee.args[0].pointee)
-    arguments = context.get_arg_packer(signature.args).as_arguments(builder, values)
-    status = builder.call(code, [result, builder.function.args[1], *arguments])
-    is_sound = (builder.icmp_signed("==", status, each) for each in (RETCODE_OK, RETCODE_NONE))
-    with cgutils.if_unlikely(builder, builder.not_(builder.or_(*is_sound))):
-        builder.ret(status)
-    return context.get_returned_value(builder, signature.return_type, builder.load(result))
-
-
-def register_prototype(prototype: Callable[..., Any], callee: Any) -> None:
-    @_lowers(prototype, functools.wraps(prototype)(lambda *_: callee.return_type))
-    def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        given = zip(arguments[1:], signature.args[1:], callee.args, strict=True)
-        values = [context.cast(builder, *argument) for argument in given]
-        kinds = callee.return_type, callee.args
-        code = builder.inttoptr(
-            arguments[0], context.call_conv.get_function_type(*kinds).as_pointer()
-        )
-        return emit_call(context, builder, code, callee, values)

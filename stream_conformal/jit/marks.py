@@ -14,6 +14,9 @@ LOCATORS: dict[Callable[..., Any], Any] = {}
 PROTOTYPES: dict[Callable[..., Any], tuple[str, dict[str, Any]]] = {}
 """The functions that stand for a call by address, with their signatures and layouts."""
 
+PARTS: dict[Callable[..., Any], tuple[str, dict[str, Any]]] = {}
+"""The steps that are compiled apart from their callers, with their signatures and layouts."""
+
 ENTRIES: dict[Callable[..., Any], tuple[str, bool]] = {}
 """The functions that Python calls in compiled form, with their signatures."""
 
@@ -57,6 +60,20 @@ def prototype(signature: str, **layouts: Any) -> Callable[[Function], Function]:
 
     def mark(function: Function) -> Function:
         PROTOTYPES[function] = signature, layouts
+        return function
+
+    return mark
+
+
+def part(signature: str, **layouts: Any) -> Callable[[Function], Function]:
+    """Mark a large step that is compiled on its own, only if a job reaches it, and then shared.
+
+    The signature is written as for a `prototype`. Loading a part runs Python, and so lets other
+    threads and signal handlers in. So an entry calls `need` before it changes anything.
+    """
+
+    def mark(function: Function) -> Function:
+        PARTS[function] = signature, layouts
         return function
 
     return mark

@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import entry, inlined, locates
+from ..jit import entry, inlined, locates, step
 from ..jit.pointers import Record
 from . import intake, mail
+from . import lane as lanes
 from .intake.event import PREDICTS
 from .join import entries, index
 from .join.entries import FREE
+from .layout.alerts import BLOCK
 from .layout.core import CORE
 from .memory import core_at, lane_at
 
@@ -24,9 +26,22 @@ ROWS = "i8, i8, given(i1), given(i8), given(i8), given(f8), given(f8), given(f8)
 ROWS += ", given(f8, 2)"
 
 
+@step
+def need_join(
+    core: Record, end: int, does: np.ndarray, keys: np.ndarray, times: np.ndarray, dues: np.ndarray
+) -> None:
+    """Load the parts that these rows may reach. A full column is assumed to hold something."""
+    all_do = PREDICTS
+    for row in range(core.rows_done, end) if len(does) > 1 else range(1):
+        all_do &= does[np.uint64(row)]
+    joins = len(keys) > 1 or len(dues) > 1 or not intake.is_plain(core, keys[0], dues[0])
+    intake.need_join(core, joins, len(times) > 1 or times[0] == times[0], True, not all_do)
+
+
 @locates(CORE)
 def open_batch(address: int) -> int:
     core = core_at(address)
+    intake.need_rules(core, BLOCK)
     core.in_batch, core.outcome_count = 1, 0
     mail.check_read(core)
     intake.make_room(core)
@@ -74,6 +89,7 @@ def intervals(
     further_ends: np.ndarray,
 ) -> None:
     """Take rows under a built-in regression score. `numbers` has their lanes."""
+    need_join(core_at(address), end, does, keys, times, dues)
     core = open_batch(address)
     core.unfinished, core.is_given, start = 1, len(contexts), core.rows_done
     for row in range(start, end):
@@ -83,7 +99,8 @@ def intervals(
         key, prediction = begin(core, keys, time, row), (firsts[at], cell(seconds, row))
         if not done & PREDICTS and row + _AHEAD // 2 < len(keys) and core.join.slots > _IN_CACHE:
             index.expect_entry(core, keys[row + _AHEAD // 2])
-        answer = intake.take(core, lane, done, key, prediction, ys[at], time, cell(dues, row))
+        y, due = ys[at], cell(dues, row)
+        answer = intake.take(core, lane, done, key, prediction, y, time, due, lanes.learn)
         lowers[at], uppers[at], states[at], covered[at] = answer
         for place in range(len(further_ends)):
             further_ends[place, at] = core.further_ends[place]

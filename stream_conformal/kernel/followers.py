@@ -1,11 +1,11 @@
 """The further levels. Each has a lane that follows the scores of its leader, and steers itself.
 
-Their ends lie in the memo, and so wait with the prediction. The three moves are called by address,
-so that an engine with one level never compiles them.
+Their ends lie in the memo, and so wait with the prediction. An engine with one level never
+compiles these parts.
 """
 
 from ..formulas.scores import is_covered
-from ..jit import inlined, linked, prototype
+from ..jit import inlined, need, part
 from ..jit.pointers import Record
 from . import ends, figures, methods, parts, scoring
 from .layout.core import CORE
@@ -20,7 +20,8 @@ def _keep_in_step(core: Record, leader: Record, lane: Record) -> None:
         ring.drop(core, lane, lane.ring.count - leader.ring.count)
 
 
-def _prepare(core: Record, leader: Record) -> bool:
+@part("b1(Core, Lane)", Core=CORE, Lane=LANE)
+def prepare(core: Record, leader: Record) -> bool:
     number, settled = leader.follower, True
     while number and not core.is_refilling:
         lane = lane_at(core, number)
@@ -31,7 +32,8 @@ def _prepare(core: Record, leader: Record) -> bool:
     return settled and not number
 
 
-def _issue(
+@part("void(Core, Lane, f8, UniTuple(f8, 2), UniTuple(f8, 2))", Core=CORE, Lane=LANE)
+def issue(
     core: Record,
     leader: Record,
     zero: float,
@@ -85,7 +87,8 @@ def _judge(
     lane.figures.outdated += not is_current
 
 
-def _learn(
+@part("void(Core, Lane, f8, f8, f8, b1)", Core=CORE, Lane=LANE)
+def learn(
     core: Record, leader: Record, residual: float, value: float, y: float, is_current: bool
 ) -> None:
     """Count a label at each level, and learn it if it is current. `value` joins the windows."""
@@ -100,36 +103,6 @@ def _learn(
         number, at = lane.follower, at + 2
 
 
-@prototype("b1(Core, Lane)", Core=CORE, Lane=LANE)
-def prepare(address: int, core: Record, leader: Record) -> bool:
-    raise TypeError("only compiled code can call this")
-
-
-@prototype("void(Core, Lane, f8, UniTuple(f8, 2), UniTuple(f8, 2))", Core=CORE, Lane=LANE)
-def issue(
-    address: int,
-    core: Record,
-    leader: Record,
-    zero: float,
-    accepted: tuple[float, float],
-    prediction: tuple[float, float],
-) -> None:
-    raise TypeError("only compiled code can call this")
-
-
-@prototype("void(Core, Lane, f8, f8, f8, b1)", Core=CORE, Lane=LANE)
-def learn(
-    address: int,
-    core: Record,
-    leader: Record,
-    residual: float,
-    value: float,
-    y: float,
-    is_current: bool,
-) -> None:
-    raise TypeError("only compiled code can call this")
-
-
-def link() -> tuple[int, int, int]:
-    """Compile the three moves, and return `core.followers`."""
-    return linked(_prepare, prepare), linked(_issue, issue), linked(_learn, learn)
+def need_parts() -> None:
+    for each in prepare, issue, learn:
+        need(each)

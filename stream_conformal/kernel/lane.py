@@ -28,7 +28,7 @@ def prepare(core: Record, lane: Record) -> int:
     methods.aim(core, lane)
     settled = band.settle(core, lane)
     if lane.follower:
-        settled &= followers.prepare(core.followers.prepare, core, lane)
+        settled &= followers.prepare(core, lane)
     if not settled:
         return UNSETTLED
     state = incident.review(core, lane)
@@ -42,7 +42,7 @@ def limits(
     """Return the lowest and highest residual that a prepared lane accepts, and fill the memo."""
     accepted = ends.accepted(core, lane, zero)
     if lane.follower:
-        followers.issue(core.followers.issue, core, lane, zero, accepted, prediction)
+        followers.issue(core, lane, zero, accepted, prediction)
     return accepted
 
 
@@ -66,7 +66,7 @@ def learn(
     value = methods.learn(core, lane, faced, ends.miss(core, y, lower, upper), place)
     value = value if value == value else math.inf
     if lane.follower:
-        followers.learn(core.followers.learn, core, lane, faced, value, y, True)
+        followers.learn(core, lane, faced, value, y, True)
     ring.push(core, lane, value, time)
     lane.seen += 1
     lane.used_at = time
@@ -91,7 +91,7 @@ def count_outdated(
     home, (y, lower, upper) = lane_at(core, lane.home), outcome
     missed = _count(core, lane, home, outcome, 1 - level_of(core, lane).alpha, tells)
     if lane.follower:
-        followers.learn(core.followers.learn, core, lane, 0.0, 0.0, y, False)
+        followers.learn(core, lane, 0.0, 0.0, y, False)
     if tells:
         slices.count(core, missed, False)
     lane.figures.outdated += 1

@@ -45,7 +45,7 @@ def _teach(core: Record, lane: Record, residual: float, time: float) -> None:
     value = value if value == value else math.inf
     core.clock = time
     if lane.follower:
-        followers.learn(core.followers.learn, core, lane, faced, value, residual, True)
+        followers.learn(core, lane, faced, value, residual, True)
     ring.push(core, lane, value, time)
     core.clock = -math.inf
 

@@ -6,13 +6,14 @@ it must be called again once those have been read.
 
 import numpy as np
 
-from ..jit import entry, inlined, locates, step
+from ..jit import entry, inlined, locates, need, step
 from ..jit.pointers import Record
 from . import ends, intake, mail, methods, scoring
 from . import lane as lanes
 from .intake import clock, outcomes
-from .intake.event import PREDICTS, PRIVATE
+from .intake.event import LABELS, PREDICTS, PRIVATE
 from .join import keys
+from .join.entries import QUEUED
 from .layout.core import CORE
 from .memory import core_at, lane_at, release
 
@@ -59,6 +60,19 @@ def key_of(does: int, id: int) -> int:
     return id
 
 
+@inlined
+def need_parts(address: int, does: int, id: int, y: float, time: float, due: float) -> None:
+    """Load what `take` may reach. Other threads may run meanwhile, so call this first of all."""
+    core, is_lone = core_at(address), not does & PREDICTS
+    joins = does & NUMBERED != 0 or core.formula == scoring.IN_PYTHON
+    joins = joins or not intake.is_plain(core, id, due)
+    has_label = y == y or due == due or does & LABELS != 0 or is_lone
+    intake.need_rules(core, 1)
+    intake.need_join(core, joins, time == time, has_label, is_lone)
+    if has_label:
+        need(outcomes.learn)
+
+
 TAKE = "Tuple((i8, f8, f8, i8, i8))(i8, i8, i8, i8, f8, f8, f8, f8, f8)"
 
 
@@ -75,6 +89,7 @@ def take(
     due: float,
 ) -> tuple[int, float, float, int, int]:
     """Take one event for lane `number`, whole or not at all. Return the news and the answer."""
+    need_parts(address, does, id, y, time, due)
     if does & UNLOCKED and core_at(address).doing + core_at(address).mail_count:
         return AGAIN, 0.0, 0.0, 0, 0
     core, key = open_core(address), key_of(does, id)
@@ -87,7 +102,9 @@ def take(
         intake.arrive(core, key, time)
     core.last_learnt = number
     if core.formula != scoring.IN_PYTHON:
-        answer = intake.take(core, lane, does, key, (first, second), y, time, due)
+        answer = intake.take(
+            core, lane, does, key, (first, second), y, time, due, outcomes.learn_plain
+        )
     else:
         core.event.first_serial = -1
         answer = intake.join(core, lane, does, key, (first, second), (0.0, 0.0, 0), y, time, due)
@@ -104,6 +121,7 @@ def take(
 @entry("i8(i8, i8, i8, f8)")
 def arrive(address: int, does: int, id: int, time: float) -> int:
     """Move the clock for an event that Python has yet to answer."""
+    need_parts(address, does, id, np.nan, time, np.nan)
     core = open_core(address)
     core.unfinished = 1
     intake.arrive(core, key_of(does, id), time)
@@ -140,6 +158,12 @@ def supply(
 @entry("i8(i8, i8)")
 def flush(address: int, most: int) -> int:
     core = open_core(address)
+    if not (core.pace.votes or core.join.counts[QUEUED]):
+        return news_of(core)
+    need(clock.flush)
+    intake.need_rules(core, 0)
+    clock.need_parts()
+    need(outcomes.learn)
     core.unfinished = 1
     more = clock.flush(core, most)
     core.unfinished = 0

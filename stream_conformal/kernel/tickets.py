@@ -10,7 +10,7 @@ from ..jit import entry, prototype
 from .intake.event import LABELS, PREDICTS, PRIVATE
 from .intake.outcomes import UNLABELLED
 from .memory import core_at
-from .single import AGAIN, NUMBERED, TAKE, UNLOCKED
+from .single import AGAIN, NUMBERED, TAKE, UNLOCKED, need_parts
 
 MET = 4
 """Added to the news if the label met its prediction."""
@@ -43,6 +43,7 @@ def hold(address: int, number: int, y_pred: float) -> tuple[int, float, float, i
     core, none = core_at(address), math.nan
     if not math.isfinite(y_pred):
         return 0, none, none, 0
+    need_parts(address, PREDICTS | _TICKETED, 0, none, none, none)
     # One that has been settled is used again, since its place in the index is at hand.
     ticket, core.spare_ticket = core.spare_ticket or ~core.join.serial, 0
     news, lower, upper, state, _ = take(

@@ -1,6 +1,5 @@
-"""The commands `state` and `compile`."""
+"""The command `state`."""
 
-import os
 from pathlib import Path
 
 import numpy as np
@@ -44,31 +43,3 @@ def test_mistakes_leave_the_state_alone(command, saved, arguments, cause):
     before = Path("s").read_bytes()
     assert cause in command.refuses("state", *arguments)
     assert Path("s").read_bytes() == before
-
-
-@pytest.mark.system
-def test_what_compile_leaves_serves_a_process_that_can_write_nowhere(command, saved):
-    assert "The compiled code is under" in command.apart("compile", timeout=600).stdout
-    # Root may write anywhere, so this fails numba's own test of a folder.
-    before = (
-        "import numba; numba.core.caching._CacheLocator.ensure_cache_path = lambda _: open('/')"
-    )
-    for arguments in ["state", "set", "s", "--method", "pid", "--alphas", "0.5"], ["demo"]:
-        result = command.apart(*arguments, before=before)
-        assert (result.returncode, "ompil" in result.stderr) == (0, False)
-
-
-def test_a_damaged_cache_is_replaced(command, monkeypatch):
-    monkeypatch.setitem(os.environ, "NUMBA_CACHE_DIR", "cache")
-    program = (
-        "import sys, numpy; from stream_conformal.engine.keys import keys_of_numbers; "
-        "keys_of_numbers(numpy.arange(2)); sys.exit()"
-    )
-    compiles = []
-    for damage in False, True, False:
-        for path in Path("cache").rglob("*.nb?") if damage else ():
-            path.write_bytes(b"")
-        result = command.apart(before=program)
-        assert result.returncode == 0
-        compiles.append("Compiling" in result.stderr)
-    assert compiles == [True, True, False]

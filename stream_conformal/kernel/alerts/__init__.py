@@ -4,9 +4,10 @@ An event only adds to a few sums. The rules are judged once in a block of events
 goes through the one `budget` to Python. Their state starts as zeros.
 """
 
-from ...jit import inlined, step
+from ...jit import inlined, need, part
 from ...jit.pointers import Record
 from ..layout.alerts import BLOCK
+from ..layout.core import CORE
 from ..scoring import point
 from . import (
     arrivals,
@@ -20,6 +21,14 @@ from . import (
     standing,
     sums,
 )
+
+
+@inlined
+def need_parts(core: Record, events: int) -> None:
+    """Load the rules if so many more predictions or labels may complete the first block."""
+    if core.watching and core.alerts.predictions + core.alerts.labels + events >= BLOCK:
+        need(_judge_predictions)
+        need(_judge_labels)
 
 
 @inlined
@@ -48,7 +57,7 @@ def note_label(core: Record, home: Record, residual: float, y: float, missed: in
         _judge_labels(core)
 
 
-@step
+@part("void(Core)", Core=CORE)
 def _judge_labels(core: Record) -> None:
     alerts, time = core.alerts, pacing.now(core)
     sums.take_fresh(alerts)
@@ -63,7 +72,7 @@ def _judge_labels(core: Record) -> None:
     budget.page_if_due(core)
 
 
-@step
+@part("void(Core)", Core=CORE)
 def _judge_predictions(core: Record) -> None:
     time = pacing.now(core)
     predictions.judge(core, time)

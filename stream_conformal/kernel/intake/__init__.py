@@ -6,20 +6,48 @@ its lane through `outcomes`.
 """
 
 import math
+from collections.abc import Callable
 
 from ...formulas.scores import is_covered
-from ...jit import inlined, step
+from ...jit import inlined, need, part
 from ...jit.pointers import Record
-from .. import ends, scoring, slices
+from .. import alerts, ends, scoring, slices
 from .. import lane as lanes
 from ..join import entries, expiry, index, queue
+from ..join.entries import EARLY, LENT
 from ..join.keys import NO_ID
+from ..layout.core import CORE
+from ..layout.lane import LANE
 from . import clock, labels, outcomes, predictions
 from .event import LABELS, PREDICTS, PRIVATE, STAMPED, note_unnamed
 from .outcomes import UNLABELLED
 
 Answer = tuple[float, float, int, int]
 """The lower and upper end, the lane's state, and whether the label was covered."""
+
+Learn = Callable[..., None]
+"""`outcomes.learn_plain`, or `lanes.learn` in a loop, which has a copy of its own for speed."""
+
+
+@inlined
+def need_rules(core: Record, events: int) -> None:
+    """Load the parts that judge predictions and labels, if so many more events may reach them."""
+    alerts.need_parts(core, events + core.join.slots)
+    if core.context_width:
+        need(slices.count_context)
+
+
+@inlined
+def need_join(core: Record, joins: bool, is_timed: bool, has_label: bool, is_lone: bool) -> None:
+    """Load the parts for an event that is not plain, has a time, or is a label alone."""
+    if is_timed:
+        clock.need_parts()
+    if joins or is_lone or is_timed:  # a leap of the clock makes any label wait
+        need(join)
+        if has_label or is_timed or core.join.counts[EARLY] + core.join.counts[LENT]:
+            need(outcomes.learn)
+    if is_lone:
+        need(labels.take)
 
 
 @inlined
@@ -45,6 +73,7 @@ def take(
     y: float,
     time: float,
     due: float,
+    learn: Learn,
 ) -> Answer:
     """Answer and take in an event that has arrived, under a built-in score.
 
@@ -63,7 +92,8 @@ def take(
         return join(core, lane, does, key, prediction, (lower, upper, state), y, time, due)
     note_unnamed(core, lane, does, first, second)
     slices.take_prediction(core, first, second)
-    return lower, upper, state, learn_at_once(core, lane, lane, does, residual, (y, lower, upper))
+    covered = learn_at_once(core, lane, lane, does, residual, (y, lower, upper), learn)
+    return lower, upper, state, covered
 
 
 @inlined
@@ -74,6 +104,7 @@ def learn_at_once(
     does: int,
     residual: float,
     outcome: tuple[float, float, float],
+    learn: Learn,
 ) -> int:
     """Learn a plain event's label, if it has one, and return whether it was covered."""
     y, lower, upper = outcome
@@ -81,11 +112,15 @@ def learn_at_once(
         home.figures.skipped += does & LABELS != 0
         return UNLABELLED
     slices.take_context(core, PREDICTS)
-    lanes.learn(core, lane, residual, (y, lower, upper), True)
+    learn(core, lane, residual, (y, lower, upper), True)
     return int(is_covered(y, lower, upper))
 
 
-@step
+@part(
+    "Tuple((f8, f8, i8, i8))(Core, Lane, i8, i8, UniTuple(f8, 2), Tuple((f8, f8, i8)), f8, f8, f8)",
+    Core=CORE,
+    Lane=LANE,
+)
 def join(
     core: Record,
     lane: Record,

@@ -7,11 +7,12 @@ events in a row agree with the leap or one contradicts it.
 
 import math
 
-from ...jit import inlined, step
+from ...jit import inlined, need, part, step
 from ...jit.pointers import Record, shifted
 from .. import mail
 from ..join import entries, expiry, queue
 from ..join.entries import NONE, QUEUED
+from ..layout.core import CORE
 from ..memory import floats, lane_at
 from . import outcomes
 
@@ -22,6 +23,12 @@ STEPS_IN_REACH = 20
 SETTLED = 20
 """The moves after which the clock knows the stream's pace."""
 _MOST_VOTES = 100
+
+
+@inlined
+def need_parts() -> None:
+    need(_weigh_leap)
+    need(_take_next)
 
 
 @inlined
@@ -50,7 +57,7 @@ def _advance(core: Record, time: float) -> None:
     core.clock = time
 
 
-@step
+@part("void(Core)", Core=CORE)
 def _take_next(core: Record) -> None:
     due = queue.next_due(core)
     slot = queue.pop(core)
@@ -73,7 +80,7 @@ def _votes_needed(core: Record, leap: float) -> float:
     return min(max(moves, 1) + 1, _MOST_VOTES)
 
 
-@step
+@part("void(Core, f8, i8)", Core=CORE)
 def _weigh_leap(core: Record, time: float, key: int) -> None:
     pace, leap = core.pace, time - core.clock
     if core.clock == -math.inf:
@@ -152,7 +159,7 @@ def _set_back(core: Record, time: float) -> None:
     queue.tidy(core, time + core.max_age)
 
 
-@step
+@part("b1(Core, i8)", Core=CORE)
 def flush(core: Record, most: int) -> bool:
     """Learn up to `most` queued labels as if their time had come. Return whether any remain."""
     pace, join = core.pace, core.join

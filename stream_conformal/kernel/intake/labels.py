@@ -1,9 +1,10 @@
 """A label that comes by id: it answers its predictions, repeats itself, or is early or late."""
 
-from ...jit import inlined, step
+from ...jit import inlined, part, step
 from ...jit.pointers import Record
 from ..join import chains, entries, index, keys, sample
 from ..join.entries import EARLY, ECHO, LENT, NONE, REPLACED, SPENT, WAITING
+from ..layout.core import CORE
 from . import event as events
 from .event import PRIVATE
 from .outcomes import judge_kept
@@ -19,7 +20,7 @@ def key_to_answer(core: Record, key: int) -> int:
     return key
 
 
-@inlined
+@part("void(Core)", Core=CORE)
 def take(core: Record) -> None:
     event = core.event
     key = event.entry.key

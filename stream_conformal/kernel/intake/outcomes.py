@@ -5,14 +5,16 @@ import math
 import numpy as np
 
 from ...formulas.scores import is_covered
-from ...jit import inlined, locates, step
+from ...jit import inlined, locates, part, step
 from ...jit.pointers import Pointer, Record, shifted
 from .. import lane as lanes
 from .. import scoring, slices
 from ..join import entries, expiry, queue, sample
 from ..join.entries import DOUBTED, QUEUED
 from ..join.keys import NO_ID
+from ..layout.core import CORE
 from ..layout.join import OUTCOME
+from ..layout.lane import LANE
 from ..memory import address_in, floats, lane_at, reserve
 from ..sets import advice
 from ..sets.case import lesson_of
@@ -90,7 +92,7 @@ def _is_doubted(core: Record) -> bool:
 def take_class(core: Record, label: float) -> None:
     """Put a classifier's label in place, beside its prediction's memo."""
     core.label_class = classes.place_of(core, label)
-    if core.sets.learn:
+    if core.sets.advises:
         lesson_of(core).label = label
 
 
@@ -121,7 +123,7 @@ def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
     if due == math.inf or residual != residual:
         figures.skipped += 1
     elif due != due and not _is_doubted(core):
-        _learn(core, lane_at(core, number), key, serial, fair, residual, y, lower, upper)
+        learn(core, lane_at(core, number), key, serial, fair, residual, y, lower, upper)
     elif due - (core.clock + max(core.pace.leap, 0.0)) > core.max_age:
         expiry.warn(core)
         figures.expired += 1
@@ -156,13 +158,13 @@ def deliver(core: Record, slot: int) -> None:
     core.point, core.label_class = np.int32(outcome.content).view(np.float32), outcome.label_class
     entries.free(core, slot)
     lane, key, serial = lane_at(core, outcome.lane), outcome.key, outcome.serial
-    _learn(
+    learn(
         core, lane, key, serial, True, outcome.first, outcome.second, outcome.lower, outcome.upper
     )
 
 
-@step
-def _learn(
+@part("void(Core, Lane, i8, i8, b1, f8, f8, f8, f8)", Core=CORE, Lane=LANE)
+def learn(
     core: Record,
     lane: Record,
     key: int,
@@ -186,3 +188,12 @@ def _learn(
         core.last_learnt = lane.number
         advice.note_label(core, home, True)
         lanes.learn(core, lane, residual, (y, lower, upper), tells)
+
+
+@inlined
+def learn_plain(
+    core: Record, lane: Record, residual: float, outcome: tuple[float, float, float], _: bool
+) -> None:
+    """Do `lanes.learn` for a plain event, without compiling it again."""
+    y, lower, upper = outcome
+    learn(core, lane, NO_ID, core.join.serial, False, residual, y, lower, upper)

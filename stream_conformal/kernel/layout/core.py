@@ -37,7 +37,6 @@ CORE = record(
     is_restricted=INT,  # by any of those three
     # The method.
     hooks=record(aim=INT, limits=INT, frame=INT, learn=INT),  # addresses, or 0 to act as split
-    followers=record(prepare=INT, issue=INT, learn=INT),  # addresses, if there are further levels
     memo_size=INT,  # the method's own memo, the ends of each further level, and then their memos
     lesson_at=INT,  # where those end, and a classifier's `LESSON` may follow
     ends_at=INT,

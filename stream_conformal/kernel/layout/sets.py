@@ -18,8 +18,7 @@ SETS = record(
     by_class=INT,
     allow_empty=INT,
     max_error=FLOAT,  # or 0 for no decisions
-    advise=INT,  # the addresses of the two moves of `sets.advice`, or 0
-    learn=INT,
+    advises=INT,  # whether it calibrates probabilities or makes decisions
     # The case in hand.
     rows=INT,  # the address of the table that `sets.case` describes
     row_size=INT,

@@ -1,9 +1,9 @@
 """Calibrated probabilities and decisions. Each group learns its own, from the `LESSON` in the memo.
 
-The two moves are called by address, so that an engine with neither option never compiles them.
+An engine with neither option never compiles these parts.
 """
 
-from ...jit import inlined, linked, prototype
+from ...jit import inlined, need, part
 from ...jit.pointers import Record
 from .. import history, parts
 from ..layout.core import CORE
@@ -12,7 +12,8 @@ from . import calibration, decisions, weights
 from .case import CALIBRATED, CLASSES, advice_of, floats_in, integers_in, lesson_of
 
 
-def _advise(core: Record, home: Record) -> None:
+@part("void(Core, Lane)", Core=CORE, Lane=LANE)
+def advise(core: Record, home: Record) -> None:
     """Calibrate the case in hand, decide it or not, and write its lesson."""
     sets, lesson = core.sets, lesson_of(core)
     likeliest = calibration.apply(core, home, lesson)
@@ -25,6 +26,7 @@ def _advise(core: Record, home: Record) -> None:
             sets.decision, lesson.decided = likeliest, 1.0
 
 
+@part("void(Core, Lane, b1)", Core=CORE, Lane=LANE)
 def _learn(core: Record, home: Record, is_current: bool) -> None:
     lesson = lesson_of(core)
     home.figures.decidable += 1
@@ -40,23 +42,13 @@ def _learn(core: Record, home: Record, is_current: bool) -> None:
             decisions.learn(advice_of(home).ledger, lesson, core.sets.max_error)
 
 
-@prototype("void(Core, Lane)", Core=CORE, Lane=LANE)
-def advise(address: int, core: Record, home: Record) -> None:
-    raise TypeError("only compiled code can call this")
-
-
-@prototype("void(Core, Lane, b1)", Core=CORE, Lane=LANE)
-def learn(address: int, core: Record, home: Record, is_current: bool) -> None:
-    raise TypeError("only compiled code can call this")
-
-
 @inlined
 def note_label(core: Record, home: Record, is_current: bool) -> None:
     """Count the label whose memo is in place, and learn it if it is the present model's."""
-    if core.sets.learn:
-        learn(core.sets.learn, core, home, is_current)
+    if core.sets.advises:
+        _learn(core, home, is_current)
 
 
-def link() -> tuple[int, int]:
-    """Compile the two moves, and return their addresses."""
-    return linked(_advise, advise), linked(_learn, learn)
+def need_parts() -> None:
+    need(advise)
+    need(_learn)

@@ -48,8 +48,8 @@ def answer(core: Record, home: Record, does: int, members: Pointer) -> int:
     thresholds = floats_in(core, THRESHOLDS)
     sets.size = choose(given, scores, thresholds, count, sets.allow_empty != 0, members)
     sets.is_open = scores[count] <= thresholds[count]
-    if sets.advise:
-        advice.advise(sets.advise, core, home)
+    if sets.advises:
+        advice.advise(core, home)
     return state
 
 

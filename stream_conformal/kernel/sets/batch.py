@@ -7,12 +7,13 @@ import numpy as np
 from ...jit import entry, inlined, step
 from ...jit.pointers import Record, pointer_at, shifted
 from .. import intake, slices
-from ..batch import ROWS, begin, cell, give_context, open_batch
+from .. import lane as lanes
+from ..batch import ROWS, begin, cell, give_context, need_join, open_batch
 from ..intake import outcomes
 from ..intake.event import note_unnamed
 from ..intake.outcomes import UNLABELLED
 from ..join.keys import NO_ID
-from ..memory import floats_of, lane_at
+from ..memory import core_at, floats_of, lane_at
 from . import advice
 from .answer import answer, content_of, outcome_of
 from .case import (
@@ -89,6 +90,7 @@ def label_sets(
     `members`, and the `scores` of a custom score, start with the first row to be taken.
     `decisions` and `calibrated`, which has a line for each class, are empty unless they are wanted.
     """
+    need_join(core_at(address), end, does, keys, times, dues)
     core = open_batch(address)
     core.unfinished, core.is_given = 1, len(contexts)
     sets, count, total = core.sets, len(classes), 0
@@ -130,7 +132,7 @@ def label_sets(
             slices.take_prediction(core, 0.0, sets.top)
             outcomes.take_class(core, y)
             advice.note_label(core, home, True)
-        covered[at] = intake.learn_at_once(core, home, lane, done, score, outcome)
+        covered[at] = intake.learn_at_once(core, home, lane, done, score, outcome, lanes.learn)
     core.rows_done, core.unfinished = end, 0
     return total
 

@@ -71,6 +71,8 @@ def take(
 
     `column` is that of its label. An event that needs more care changes nothing, and gets `AGAIN`.
     """
+    y = none = math.nan
+    single.need_parts(address, does, NO_ID, none if column == UNLABELLED else 0.0, none, none)
     if does & UNLOCKED and core_at(address).doing + core_at(address).mail_count:
         return AGAIN, 0
     core = single.open_core(address)
@@ -86,7 +88,6 @@ def take(
     packed = (sets.decision + 1) << DECISION_AT | state << STATE_AT | sets.is_open << OPEN_AT
     for member in range(sets.size):
         packed |= 1 << integers_in(core, MEMBERS)[member]
-    y = none = math.nan
     if column != UNLABELLED:
         own = integers_in(core, LANES)[column] if sets.by_class else number
         outcome = outcome_of(core, column, own, integers_in(core, MEMBERS))

@@ -5,12 +5,14 @@ The *case* in place, like a method's memo, is that of the prediction whose label
 
 import numpy as np
 
+from ... import jit
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import parts, scoring
 from ..alerts import standing, tallies
 from ..alerts.budget import SLICE_MISSES
 from ..alerts.numbers import greater
+from ..layout.core import CORE
 from ..layout.slices import SAMPLED
 from ..memory import column_at, slice_at
 from . import ranges, sizes
@@ -40,11 +42,11 @@ def count(core: Record, missed: int, is_current: bool) -> None:
     if core.label_class:
         _count(core, first_slice(CLASS) + core.label_class, 0.0, missed, False)
     if core.context_width:
-        _count_context(core, missed, is_current)
+        count_context(core, missed, is_current)
 
 
-@step
-def _count_context(core: Record, missed: int, is_current: bool) -> None:
+@jit.part("void(Core, i8, b1)", Core=CORE)
+def count_context(core: Record, missed: int, is_current: bool) -> None:
     for place in range(core.context_width):
         value, number = core.context[place], 1 + core.classifies + place
         if value == ABSENT:
