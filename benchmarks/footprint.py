@@ -1,5 +1,6 @@
-"""Memory a group, checkpoints beside pickle, and start-up times."""
+"""Memory a group, checkpoints beside pickle, and start-up times with and without the cache."""
 
+import os
 import pickle
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import pyarrow.parquet as pq
 
 import stream_conformal as sc
 from benchmarks import streams
-from benchmarks.timing import begin, race, table
+from benchmarks.timing import race, report
 from stream_conformal.engine import intake_of, saving
 from stream_conformal.support.atomic import replacing
 
@@ -30,7 +31,7 @@ def filled(groups, scores, **options):
     return engine
 
 
-def memory():
+def memory(_):
     for method in ("split", "adaptive"):
         filled(1, 200, method=method)
         sizes = []
@@ -88,6 +89,73 @@ def start_up(folder):
         yield name, f"{race({name: lambda work=work: work})[name]:.2f}"
 
 
+_RIVER = """
+from river import datasets, linear_model, preprocessing
+from stream_conformal.river import ConformalRegressor
+model = ConformalRegressor(preprocessing.StandardScaler() | linear_model.LinearRegression())
+for x, y in datasets.TrumpApproval():
+    answered(model.predict_one(x, with_interval=True))
+    model.learn_one(x, y)
+"""
+_SERVE = """
+import json, os, signal, threading, urllib.request
+from stream_conformal.cli import main
+JSON = {"Content-Type": "application/json"}
+def ask(url):
+    for id in range(100):
+        for event in {"id": id, "y_pred": 1.0}, {"id": id, "y": 2.0}:
+            sent = url + "v1/events", json.dumps(event).encode(), JSON
+            answered(urllib.request.urlopen(urllib.request.Request(*sent)).read())
+    os.kill(os.getpid(), signal.SIGTERM)
+class Listener(io.StringIO):
+    def write(self, text):
+        if text.startswith("Listening: "):
+            threading.Thread(target=ask, args=[text.split()[1]]).start()
+        return super().write(text)
+sys.stderr = Listener()
+main(["serve", "--state", "state", "--port", "0"])
+"""
+_COMMAND = "from stream_conformal.cli import main; main({}, standalone_mode=False); answered(0)"
+_FIRST_JOBS = {
+    "predict, then observe": (
+        "e = sc.Engine()\nfor i in range(1000): answered(e.predict(0.0, id=i)); e.observe(i, 1.0)"
+    ),
+    "step": "e = sc.Engine()\nfor i in range(1000): answered(e.step(0.0, 1.0))",
+    "a river loop": _RIVER,
+    "process": "answered(sc.Engine().process({'y_pred': [0.0] * 1000, 'y': [1.0] * 1000}))",
+    "run": _COMMAND.format(["run", "../log.parquet"]),
+    "demo": _COMMAND.format(["demo"]),
+    "serve": _SERVE,
+    "compile": _COMMAND.format(["compile"]),
+}
+_TIMED = """
+import atexit, io, sys, time, stream_conformal as sc
+times = []
+answered = lambda _: times.append(time.process_time())
+atexit.register(lambda: print(times[0], time.process_time()))
+"""
+
+
+def first_use(folder, rounds=3):
+    """Time each job in a new process with an empty cache, from its start, imports included."""
+    pq.write_table(streams.regression_log(1000), folder / "log.parquet")
+
+    def measure(job):
+        with tempfile.TemporaryDirectory(dir=folder) as empty:
+            caches = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), empty)
+            result = subprocess.run(
+                [sys.executable, "-c", _TIMED + job],
+                cwd=empty,
+                env=os.environ | caches,
+                check=True,
+                capture_output=True,
+            )
+        return [*map(float, result.stdout.split()[-2:])]
+
+    for name, job in _FIRST_JOBS.items():
+        yield name, *(f"{best:.1f}" for best in np.min([measure(job) for _ in range(rounds)], 0))
+
+
 def large_run(folder):
     piece = streams.regression_log(1_000_000, groups=16).select(["group", "y_pred", "y"])
     with pq.ParquetWriter(folder / "large.parquet", piece.schema) as writer:
@@ -112,10 +180,14 @@ def large_run(folder):
     yield "50 million Parquet rows, in and out", *result.stdout.decode().split()
 
 
+SECTIONS = {
+    "memory": (["KB a group", "ten scores", "full, window 1,000"], memory),
+    "checkpoints": (["1,000 full groups, synced", "save, ms", "load, ms"], checkpoints),
+    "start": (["start-up", "seconds"], start_up),
+    "first": (["empty cache, CPU seconds", "first answer", "whole job"], first_use),
+    "large": (["run", "seconds", "peak MB"], large_run),
+}
+
 if __name__ == "__main__":
-    begin("Footprint")
-    table(["KB a group", "ten scores", "full, window 1,000"], memory())
     with tempfile.TemporaryDirectory() as name:
-        table(["1,000 full groups, synced", "save, ms", "load, ms"], checkpoints(Path(name)))
-        table(["start-up", "seconds"], start_up(Path(name)))
-        table(["run", "seconds", "peak MB"], large_run(Path(name)))
+        report("Footprint", SECTIONS, sys.argv[1:], Path(name))

@@ -94,20 +94,20 @@ def test_a_save_in_a_signal_handler_is_sound_or_refused(score, tmp_path):
 
 SAVE_WHILE_LOADING = """
 import faulthandler, signal
-import numba.core.dispatcher
 import stream_conformal as sc
+from stream_conformal.jit import cache
 
 faulthandler.dump_traceback_later(100, exit=True)
-engine, compile = sc.Engine(), numba.core.dispatcher.Dispatcher.compile
+engine, read = sc.Engine(), cache.read
 engine.predict(0.0, id=1)
 signal.signal(signal.SIGTERM, lambda *_: engine.save("state"))
 
 def signalled(*arguments):
-    numba.core.dispatcher.Dispatcher.compile = compile
+    cache.read = read
     signal.raise_signal(signal.SIGTERM)
-    return compile(*arguments)
+    return read(*arguments)
 
-numba.core.dispatcher.Dispatcher.compile = signalled
+cache.read = signalled
 engine.status()
 print(sc.Engine.load("state").status().pending)
 """

@@ -3,6 +3,7 @@
 import collections
 import copy
 import os
+import subprocess
 import sys
 import threading
 import time
@@ -175,19 +176,23 @@ def test_a_river_label_waits_for_a_thread_that_is_reading():
     assert counts(model.engine, "labels", "pending") == (3, 0)
 
 
-def test_threads_that_load_code_at_once_agree_on_its_types():
-    from stream_conformal.jit import compiler
+FIRST_USE = """
+import sys, numpy as np, stream_conformal as sc
+from concurrent.futures import ThreadPoolExecutor
 
-    interval = sys.getswitchinterval()
-    sys.setswitchinterval(1e-6)
-    try:
-        for dimensions in range(3, 1000):  # each is a type that numba has not met
-            barrier = threading.Barrier(4)
+def work(first):
+    for id in range(first, first + 50):
+        engine.predict(0.0, id=id)
+        engine.observe(id, 1.0)
+    engine.process({"y_pred": np.zeros(100), "y": np.ones(100)})
+    return sc.Engine.from_bytes(engine.to_bytes()).predict(0.0).upper
 
-            def parse(barrier=barrier, signature=f"void(given(i4, {dimensions}))"):
-                barrier.wait()
-                return compiler._parse(signature, {}).args[0]
+engine = sc.Engine()
+sys.setswitchinterval(1e-6)
+print(*map(round, ThreadPoolExecutor(4).map(work, range(0, 200, 50))), engine.status().labels)
+"""
 
-            assert len({kind._code for kind in together(*[parse] * 4)}) == 1
-    finally:
-        sys.setswitchinterval(interval)
+
+def test_threads_may_all_be_first_to_load_the_compiled_code():
+    result = subprocess.run([sys.executable, "-c", FIRST_USE], capture_output=True, text=True)
+    assert result.stdout == "1 1 1 1 600\n", result.stderr
