@@ -8,7 +8,6 @@ import contextlib
 import functools
 import hashlib
 import inspect
-import os
 import pickle
 import sys
 import uuid
@@ -21,7 +20,7 @@ from typing import Any
 
 import llvmlite
 import numba
-from numba.core import serialize
+from numba.core import config, serialize
 from numba.misc.appdirs import AppDirs
 
 from .pointers import CHECKED
@@ -73,7 +72,7 @@ def write(name: str, code: Any) -> bool:
 def _folders() -> tuple[Path, Path]:
     """Return `NUMBA_CACHE_DIR` or else a folder in the package, and then the user's own."""
     own = Path(AppDirs("numba", appauthor=False).user_cache_dir, "stream_conformal")
-    if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+    if chosen := config.CACHE_DIR:
         return Path(chosen, "stream_conformal"), own
     return Path(__file__).parent.parent / "__pycache__" / "compiled", own
 

@@ -1,6 +1,6 @@
 """The batch loops. They put rows through the intake, and hold no rules of their own.
 
-Each takes the rows from `core.rows_done` up to `end`. A column of one item serves every row.
+Each takes the rows from `core.rows_done` up to `end`. A column of one item applies to all rows.
 `contexts` has a line for each column of context, or none, and starts with the first of those rows.
 """
 
@@ -19,8 +19,8 @@ from .layout.alerts import BLOCK
 from .layout.core import CORE
 from .memory import core_at, lane_at
 
-_IN_CACHE = 50_000  # entries
-_AHEAD = 12  # rows, between fetching a key's cell and needing it
+_IN_CACHE = 50_000  # the most entries that stay in the processor's cache without prefetching
+_AHEAD = 12  # the rows between prefetching a key's cell and reading it
 
 ROWS = "i8, i8, given(i1), given(i8), given(i8), given(f8), given(f8), given(f8)"
 ROWS += ", given(f8, 2)"
@@ -119,7 +119,7 @@ def make_room(address: int, ids: int, waiting: int) -> None:
 
 @entry("i8(i8, given(i8))")
 def count_waiting(address: int, keys: np.ndarray) -> int:
-    """Return how many of these keys have a chain."""
+    """Return how many of these keys have entries in the join."""
     core, count = core_at(address), 0
     index.make_room(core, 1)
     for key in keys:

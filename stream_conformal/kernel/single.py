@@ -1,7 +1,7 @@
 """The ways into compiled code for one event, whose thresholds are read from a SortedList.
 
-Each that can change anything returns *news*: `WORD` if it has left mail or notices, plus `AGAIN` if
-it must be called again once those have been read.
+Each that can change anything returns flags, its *news*: `WORD` if it has left mail or notices for
+Python to read, plus `AGAIN` if it must be called again once those have been read.
 """
 
 import numpy as np
@@ -20,15 +20,15 @@ from .memory import core_at, lane_at, release
 WORD, AGAIN = 1, 2
 
 NUMBERED, ARRIVED, SUPPLIED, UNLOCKED = 32, 64, 128, 256
-"""Further bits of what an event does: its key is still a plain integer id; it has already moved the
-clock; Python has supplied outcomes for it; and its caller does not hold the engine's lock.
+"""More flags for `does`, in order: the id is an integer that has yet to be made a key; the event
+has already moved the clock; Python has supplied its outcomes; the caller does not hold the lock.
 
-A call keeps the GIL, so it needs no lock unless Python is in the middle of something. Then an
-`UNLOCKED` one does nothing and says `AGAIN`.
+A call keeps the GIL, so it needs no lock unless another call holds it or has left mail unread.
+Then an `UNLOCKED` call changes nothing and returns `AGAIN`.
 """
 
 IN_CONTEXT = 2048
-"""A further bit: Python has written the event's context to `core.given`."""
+"""One more flag: Python has written the event's context to `core.given`."""
 
 UNFINISHED = "the engine ran out of memory in the middle of an event: load its last checkpoint"
 
@@ -111,7 +111,7 @@ def take(
     lower, upper, state, covered = answer
     again = does & PREDICTS != 0 and state == lanes.UNSETTLED
     if covered != outcomes.UNLABELLED and lane_at(core, core.last_learnt).seen:
-        # The next prediction would otherwise take two calls.
+        # Ask Python for the new threshold now, which saves the next prediction a second call.
         _prepare(core, lane_at(core, core.last_learnt))
     core.unfinished = core.outcome_count = 0
     core.rows_done += not again

@@ -47,7 +47,7 @@ def field(records: np.ndarray, path: Path) -> np.ndarray:
 
 
 def contents(buffer: np.ndarray | np.void) -> np.ndarray:
-    """View a buffer's floats. The view is void after the next call into compiled code."""
+    """View a buffer's floats. The next call into compiled code may move them."""
     address, size = buffer.item()
     floats: Any = (ctypes.c_double * size).from_address(address)
     return np.frombuffer(floats) if size else np.empty(0)
@@ -123,7 +123,7 @@ class Store:
             lanes.view(np.uint8)[: self.lanes.nbytes] = self.lanes.view(np.uint8)
             address = lanes.ctypes.data
             thresholds = [lanes["tails"]["value"][:, side].data for side in (0, 1)]
-            # No call comes between these, so no interrupt can.
+            # Python handles signals only at calls and loops, so Ctrl-C cannot split these lines.
             self.core["lanes"], self.thresholds = address, thresholds
             self.lanes = self._owned[1] = lanes
         numbers = np.array([*reused, *range(self.count, end)], np.int64)

@@ -93,7 +93,7 @@ def _weigh_leap(core: Record, time: float, key: int) -> None:
     if not is_leap:
         _follow(core, time)
         return
-    if pace.votes == 0 or key == 0 or key != pace.voter:  # one id does not second itself
+    if pace.votes == 0 or key == 0 or key != pace.voter:  # one id has only one vote
         pace.votes += 1
     pace.leap = max(pace.leap, leap) if pace.votes > 1 else leap
     pace.voter = key

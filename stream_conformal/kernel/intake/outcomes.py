@@ -119,7 +119,7 @@ def judge(core: Record, prediction: Record, y: float, learns: bool) -> None:
     if core.classifies:
         take_class(core, label)
     due, key, serial = event.due, prediction.key, prediction.serial
-    fair = not event.does & PRIVATE  # an adapter makes up for the predictions that it has lost
+    fair = not event.does & PRIVATE  # an adapter corrects for lost predictions itself
     if due == math.inf or residual != residual:
         figures.skipped += 1
     elif due != due and not _is_doubted(core):

@@ -25,7 +25,7 @@ def take(core: Record, lane: Record) -> None:
             return
     core.join.serial += 1
     if entry.key == keys.NO_ID:
-        if due < math.inf:  # it needs a stratum
+        if due < math.inf:  # waiting labels are sampled by key, so it needs one
             entry.key = keys.of_number(entry.serial, keys.UNNAMED)
         judge(core, entry, y, True)
         return

@@ -24,6 +24,6 @@ class CaseTable:
         rows, sets = np.zeros((ROWS, 2 * count)), self._sets
         views = [row.data for row in rows], [row.data for row in rows.view(np.int64)]
         address, size = rows.ctypes.data, 2 * count
-        # No call comes between these, so no interrupt can.
+        # Python handles signals only at calls and loops, so Ctrl-C cannot split these lines.
         sets["rows"], sets["row_size"], sets["filled"] = address, size, 0
         self._rows, (self.floats, self.integers) = rows, views
