@@ -123,7 +123,7 @@ class Store:
             lanes.view(np.uint8)[: self.lanes.nbytes] = self.lanes.view(np.uint8)
             address = lanes.ctypes.data
             thresholds = [lanes["tails"]["value"][:, side].data for side in (0, 1)]
-            # Python handles signals only at calls and loops, so Ctrl-C cannot split these lines.
+            # No call comes between these, so no interrupt can.
             self.core["lanes"], self.thresholds = address, thresholds
             self.lanes = self._owned[1] = lanes
         numbers = np.array([*reused, *range(self.count, end)], np.int64)

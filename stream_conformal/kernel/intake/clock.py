@@ -26,12 +26,6 @@ _MOST_VOTES = 100
 
 
 @inlined
-def need_parts() -> None:
-    need(_weigh_leap)
-    need(_take_next)
-
-
-@inlined
 def tick(core: Record, time: float, key: int) -> None:
     """Take an event's time: move the clock, and learn or expire whatever falls due before it."""
     pace, gap = core.pace, time - core.clock
@@ -197,3 +191,9 @@ def _drop_strays(core: Record) -> None:
             _name_stray(core, heap[place])
             entries.free(core, slot)
     queue.tidy(core, math.inf)
+
+
+@inlined
+def need_parts() -> None:
+    need(_weigh_leap)
+    need(_take_next)

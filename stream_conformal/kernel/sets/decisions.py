@@ -68,7 +68,7 @@ def _reach(ledger: Record, max_error: float, goal: float) -> float:
 
     It is never short of the place that repays a debt fastest, or a debt could last for ever.
     """
-    # Predicted risks vary less than counted errors, but are right only if the map is.
+    # Risks are steadier than errors, but they are the map's own word.
     heed = _LEAST_HEED + (1 - _LEAST_HEED) * _YOUTH / (_YOUTH + ledger.labels)
     heed = min(max(heed, ledger.debt / (2 * SLACK)), 1.0)
     reach, over_goal, over_most, least = 0.0, _MARGIN, _MARGIN, 0.0
