@@ -14,6 +14,7 @@ from ..engine import METHODS, Engine, Settings
 from ..results.spelling import counted
 from . import displays, tables
 from .console import notices, printable, progress, tidy_termination
+from .headings import WithHeadings
 from .options import LOG, column_options, dialect_options, engine_options, json_option
 
 if TYPE_CHECKING:
@@ -23,14 +24,15 @@ if TYPE_CHECKING:
 @dialect_options
 @column_options
 @engine_options
-@click.command()
+@click.command(cls=WithHeadings)
 @click.argument("path", metavar="LOG", type=LOG)
 @click.option(
     "--skip",
     type=click.IntRange(min=0),
+    metavar="COUNT",
     default=200,
     show_default=True,
-    help="Rows at the start that the methods learn from but are not judged on.",
+    help="The methods learn from this many rows at the start before they are judged.",
 )
 @displays.report_option
 @json_option
@@ -43,14 +45,16 @@ def compare(
     names: dict[str, Any],
     dialect: dict[str, str],
 ) -> None:
-    """Run every method on a log, and rank them.
+    """Find which --method suits a file best.
 
-    LOG is as for `run`. With --method, only that method and `split` are compared.
+    It runs each method on LOG, a file such as `run` takes, and ranks them by how often their
+    intervals held the true value and how narrow they were. With --method, it compares only that
+    method and split.
     """
     from .feeding import Feeder, reading
     from .ranking import Contest
     from .run import check_targets
-    from .summary import describe_faults
+    from .summary import describe_faults, describe_unused_group
 
     check_targets(path, {"--report": report})
     engines = _engines(options)
@@ -69,6 +73,8 @@ def compare(
             contest.add(inputs, {name: each.answer(inputs, rows) for name, each in feeders.items()})
             advance(len(inputs))
         faults = log.faults(feeders["split"].bad_rows)
+    unused = describe_unused_group(log, names)
+    remarks = [*describe_faults(faults), *unused]
     if not contest.n_judged:
         raise ValueError(
             f"{path}: no row with both a prediction and its label is left to judge after the first "
@@ -80,16 +86,21 @@ def compare(
     if report:
         ranked = {result.method: engines[result.method] for result in results}
         verdict = f"{_winner(results, settings, target)} They were judged on {judged}."
-        _save_report(report, path, ranked, verdict, results[0].on_target, describe_faults(faults))
+        _save_report(report, path, ranked, verdict, results[0].on_target, remarks)
     if as_json:
-        totals = {"rows": log.n_rows, "judged": contest.n_judged, "target": target}
+        totals = {
+            "rows": log.n_rows,
+            "judged": contest.n_judged,
+            "target": target,
+            "remarks": unused,
+        }
         methods = list(map(dataclasses.asdict, results))
         click.echo(
             tables.as_json(totals | {"methods": methods, "faults": dataclasses.asdict(faults)})
         )
     else:
         click.echo(f"Judged on {judged}.\n")
-        click.echo("\n".join([_ranking(results, settings, target), *describe_faults(faults)]))
+        click.echo("\n".join([_ranking(results, settings, target), *remarks]))
 
 
 def _save_report(
@@ -98,7 +109,7 @@ def _save_report(
     engines: dict[str, Engine],
     verdict: str,
     is_on_target: bool,
-    faults: Iterable[str],
+    remarks: Iterable[str],
 ) -> None:
     from ..dashboard import page, report
 
@@ -106,7 +117,7 @@ def _save_report(
         engine.flush()
     data = report.of_methods(engines, verdict, "ranked" if is_on_target else "harmed")
     scope = "The figures below also count the warm-up, and leave unbounded answers out of means."
-    report.save(path, page.render(f"{printable(log.name)} · methods", [scope, *faults], data))
+    report.save(path, page.render(f"{printable(log.name)} · methods", [scope, *remarks], data))
 
 
 def _engines(options: dict[str, Any]) -> dict[str, Engine]:

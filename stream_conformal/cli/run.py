@@ -10,43 +10,56 @@ from ..sample import FLIGHTS
 from ..support.atomic import remove_leftovers, replacing
 from . import displays
 from .console import notices, progress, tidy_termination
-from .options import FILE, LOG, column_options, dialect_options, engine_options, json_option
-from .state import open_engine, with_saved_columns
+from .headings import WithHeadings
+from .options import (
+    FILE,
+    LOG,
+    STATE_HELP,
+    column_options,
+    demo_options,
+    dialect_options,
+    engine_options,
+    json_option,
+)
+from .state import names_to_borrow, open_engine, remember_names, saved_names, with_saved_columns
 
 _out_option = click.option(
     "--out",
     type=FILE,
-    help="Write the rows and their answers to a .parquet, .arrow, .csv or .jsonl file.",
+    help="Write each row with its interval or set to this .parquet, .arrow, .csv or .jsonl file.",
 )
 
 
 @dialect_options
 @column_options
 @engine_options
-@click.command()
+@click.command(cls=WithHeadings)
 @click.argument("path", metavar="LOG", type=LOG)
 @_out_option
 @displays.report_option
-@click.option("--state", type=FILE, help="Carry on from this file if it exists, and save to it.")
-@click.option("--again", is_flag=True, help="Run a log that the state has learnt before.")
+@click.option("--state", type=FILE, help=STATE_HELP)
+@click.option("--again", is_flag=True, help="Run the log even if --state has learnt it before.")
 @json_option
 def run(**arguments: Any) -> None:
-    """Answer every prediction in a log, and sum up.
+    """Put an interval on each prediction in a file.
 
-    LOG is a Parquet, Arrow, CSV or JSON file, or a folder of Parquet files. It has the
-    columns y_pred and y, and may have id, time, label_time and target_time.
+    It then says how often the intervals held the true value (their coverage), and when they did
+    not. Each interval rests only on earlier rows.
+
+    LOG is a Parquet, Arrow, CSV or JSON file, or a folder of Parquet files. It needs the
+    columns y_pred, the prediction, and y, the true value.
     """
     run_log(**arguments)
 
 
-@engine_options
-@click.command()
+@demo_options
+@click.command(cls=WithHeadings)
 @_out_option
 @displays.report_option
 @displays.dashboard_options
 @json_option
 def demo(**arguments: Any) -> None:
-    """Run on a real log: two months of flight delays."""
+    """Try it on two months of real flight delays."""
     if (address := displays.take_address(arguments)) is not None:
         if arguments["out"] or arguments["report"] or arguments["as_json"]:
             raise click.UsageError("--dashboard does not go with --out, --report or --json")
@@ -84,7 +97,13 @@ def run_log(
         stack.enter_context(notices(alerts=False))
         engine = stack.enter_context(open_engine(state, options))
         history = History(engine)
-        names = with_saved_columns(engine, names, default_group=())
+        given, names = names, with_saved_columns(engine, names, default_group=())
+        remembered = names_to_borrow(engine, "run") | saved_names(engine, "run")
+        # --y '' and --y-pred '' only say that this one log holds half of each case.
+        lasting = {
+            part: name for part, name in names.items() if name or part not in ("y", "y_pred")
+        }
+        remember_names(engine, "run", lasting)
         # The files are put in place last of all, so a failure leaves them as they were. The state
         # goes after the others: after a crash between them, the same command writes them again.
         for target in filter(None, (out, report)):
@@ -93,7 +112,15 @@ def run_log(
             target and stack.enter_context(replacing(target)) for target in (state, out, report)
         )
         log = stack.enter_context(
-            reading(path, engine, names, dialect, may_be_half=bool(state), classes=history.classes)
+            reading(
+                path,
+                engine,
+                names,
+                dialect,
+                may_be_half=bool(state),
+                classes=history.classes,
+                remembered=remembered,
+            )
         )
         if state:
             history.admit(log, path, again=again)
@@ -114,13 +141,15 @@ def run_log(
             engine.save(new_state)
         else:
             engine.flush()
+        unused = summary.describe_unused_group(log, given)
         if new_report:
             remarks = [
                 *summary.describe_scope(engine, earlier, path),
                 *summary.describe_faults(faults),
+                *unused,
             ]
             displays.save_report(engine, new_report, path, remarks, is_carried_on=bool(earlier))
-        result = summary.Summary(engine, log.n_rows, faults, out, state)
+        result = summary.Summary(engine, log.n_rows, faults, out, state, unused)
         click.echo(result.as_json() if as_json else result.as_text())
 
 
