@@ -11,7 +11,7 @@ from .access import (
     process_stream_rows,
     view_of,
 )
-from .batches import Events, take_events, warm_up_batches
+from .batches import Events, take_events
 from .cases import Whole
 from .compiling import compile_jobs
 from .engine import ALL, Engine
@@ -75,6 +75,5 @@ __all__ = [
     "split_key",
     "take_events",
     "view_of",
-    "warm_up_batches",
     "with_steps",
 ]

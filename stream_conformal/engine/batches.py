@@ -93,14 +93,6 @@ def contexts_of(contexts: Contexts, piece: slice) -> np.ndarray:
     return block
 
 
-def warm_up_batches(intake: Intake) -> None:
-    """Load the compiled code that `take_events` may need."""
-    keys_of_names([0])
-    keys_of_names(["a"])
-    if intake.scorer.compiles:
-        compiled(batch.intervals)
-
-
 def run_intervals(
     intake: Intake,
     columns: Columns,

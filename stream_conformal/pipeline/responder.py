@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import LEAK, Engine, Settings, intake_of, take_events, view_of, warm_up_batches
+from ..engine import LEAK, Engine, Settings, intake_of, take_events, view_of
 from ..results.spelling import counted
 from ..text import clock
 from . import labels
@@ -207,12 +207,10 @@ def _shortened(reason: str) -> str:
 
 
 def _warm_up(settings: Settings) -> None:
-    """Load the compiled code now, so that the first event does not wait for it."""
+    """Load the code for a prediction now. The rest is loaded by the first event that needs it."""
     engine = Engine(**settings.options())
     label: Any = next(iter(settings.classes), 0)
     value: Any = {label: 1.0} if settings.classifies else 1.0
     parts = dict.fromkeys(prediction_parts(settings), value)
-    engine.step(y=label, id="a", time=0, **parts)
-    engine.step(y=label, **parts)
-    warm_up_batches(intake_of(engine))
+    engine.predict(id="a", time=0 if intake_of(engine).needs_time else None, **parts)
     engine.status()

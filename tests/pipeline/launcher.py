@@ -15,6 +15,7 @@ from pathlib import Path
 import stream_conformal as sc
 from stream_conformal.cli import main
 from stream_conformal.dashboard import serve
+from stream_conformal.engine import compile_jobs
 from stream_conformal.pipeline.responder import Responder
 
 
@@ -37,6 +38,8 @@ def run(order):
 
 if __name__ == "__main__":
     os.fsync = sync_slowly
+    for job in compile_jobs():
+        job()
     Responder(sc.Engine()).engine.to_bytes()
     serve(sc.Engine(), port=0).close()
     while order := sys.stdin.readline():
