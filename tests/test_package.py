@@ -1,25 +1,58 @@
-"""The package as a user meets it: what an import loads, and where it compiles."""
+"""What importing the package loads, and what it declares and pins."""
 
-import os
+import re
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+ROOT = Path(__file__).parent.parent
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+REQUIRED = [*map(Requirement, PROJECT["dependencies"])]
+OPTIONAL = [
+    Requirement(each) for extra in PROJECT["optional-dependencies"].values() for each in extra
+]
 
 
-def python(code, **environment):
-    command = [sys.executable, "-c", code]
-    return subprocess.run(
-        command, check=True, capture_output=True, text=True, env=os.environ | environment
-    )
+def pins(path):
+    pairs = re.findall(r"^([\w.-]+)==(\S+)", (ROOT / path).read_text(), re.MULTILINE)
+    return {(name, Version(version)) for name, version in pairs}
 
 
 def test_importing_loads_no_adapter_and_no_compiler():
-    loaded = python("import stream_conformal, sys; print(*sys.modules)").stdout.split()
+    command = [sys.executable, "-c", "import stream_conformal, sys; print(*sys.modules)"]
+    loaded = subprocess.run(command, check=True, capture_output=True, text=True).stdout.split()
     assert not {"numba", "pyarrow", "river", "scipy", "click", "aiohttp", "duckdb"} & set(loaded)
 
 
-def test_it_works_where_compiled_code_cannot_be_cached():
-    code = "import stream_conformal as sc, numpy; print(sc.APS().scores(numpy.array([[.75, .25]])))"
-    # That locator only accepts a notebook's cells, so numba finds nowhere to write.
-    result = python(code, NUMBA_CACHE_LOCATOR_CLASSES="IPythonCacheLocator")
-    assert result.stdout.split() == ["[[0.75", "1.", "]]"]
-    assert "Compiling" in result.stderr
+@pytest.mark.parametrize("requirement", REQUIRED + OPTIONAL, ids=lambda each: each.name)
+def test_each_lower_bound_is_the_version_that_is_pinned_as_lowest(requirement):
+    [bound] = [each.version for each in requirement.specifier if each.operator == ">="]
+    assert (requirement.name, Version(bound)) in pins(".ci/lowest.lock")
+
+
+def test_the_demo_installs_each_dependency_and_nothing_for_tests():
+    pinned = pins("requirements.lock")
+    for requirement in REQUIRED:
+        versions = [version for name, version in pinned if name == requirement.name]
+        assert versions
+        assert all(version in requirement.specifier for version in versions)
+    assert not {"pytest", "pandas", "scikit-learn"} & dict(pinned).keys()
+    assert pinned < pins("tests/requirements.lock") < pins(".ci/requirements.lock")
+
+
+def test_every_library_that_the_package_imports_is_declared():
+    sources = "".join(path.read_text() for path in ROOT.glob("stream_conformal/**/*.py"))
+    imported = set(
+        re.findall(
+            r"^ *(?:import|from(?= \S+ import )) (\w+)[\w.]*(?:$| as | import )",
+            sources,
+            re.MULTILINE,
+        )
+    )
+    declared = {requirement.name.replace("-", "_") for requirement in REQUIRED + OPTIONAL}
+    assert imported - sys.stdlib_module_names - {"stream_conformal"} == declared

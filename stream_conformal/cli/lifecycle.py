@@ -99,7 +99,7 @@ def compile_command() -> None:
     The numeric code is otherwise compiled when first needed. The result is kept beside the package,
     or in NUMBA_CACHE_DIR, for every user who can read it there.
     """
-    from ..jit.compiler import FOLDERS
+    from ..jit.cache import FOLDERS
 
     jobs = compile_jobs()
     with progress("Compiling", len(jobs)) as advance:

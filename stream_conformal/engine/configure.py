@@ -84,7 +84,7 @@ def _link_method(store: Store, method: Method) -> None:
     for name, address in methods.link(method.steps).items():
         core["hooks"][name] = address
     if further:
-        core["followers"] = followers.link()
+        followers.need_parts()
 
 
 def _set_classifier(core: np.void, settings: Settings) -> None:
@@ -96,7 +96,8 @@ def _set_classifier(core: np.void, settings: Settings) -> None:
     sets["max_error"], sets["decision"] = settings.max_error or 0.0, -1
     if settings.max_error or settings.probabilities:
         core["memo_size"] += LESSON.itemsize // 8
-        sets["advise"], sets["learn"] = advice.link()
+        sets["advises"] = True
+        advice.need_parts()
 
 
 def start_watching(store: Store, arl: float, signed: bool) -> None:

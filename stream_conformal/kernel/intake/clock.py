@@ -11,11 +11,12 @@ back to.
 
 import math
 
-from ...jit import inlined, step
+from ...jit import inlined, need, part, step
 from ...jit.pointers import Record, shifted
 from .. import mail
 from ..join import entries, expiry, queue
 from ..join.entries import NONE, QUEUED
+from ..layout.core import CORE
 from ..memory import floats, lane_at
 from . import outcomes
 
@@ -82,7 +83,7 @@ def _advance(core: Record, time: float) -> None:
     core.clock = max(core.clock, time)
 
 
-@step
+@part("void(Core, b1)", Core=CORE)
 def _take_next(core: Record, moves_clock: bool) -> None:
     due = queue.next_due(core)
     slot = queue.pop(core)
@@ -106,7 +107,7 @@ def _votes_needed(core: Record, leap: float) -> float:
     return min(max(moves, 1) + 1, _MOST_VOTES)
 
 
-@step
+@part("void(Core, f8, i8)", Core=CORE)
 def _weigh_leap(core: Record, time: float, key: int) -> None:
     pace, leap = core.pace, time - core.clock
     if core.clock == -math.inf:
@@ -121,7 +122,7 @@ def _weigh_leap(core: Record, time: float, key: int) -> None:
     if not is_leap:
         _follow(core, time)
         return
-    if pace.votes == 0 or key == 0 or key != pace.voter:  # one id does not second itself
+    if pace.votes == 0 or key == 0 or key != pace.voter:  # one id has only one vote
         pace.votes += 1
     pace.leap = max(pace.leap, leap) if pace.votes > 1 else leap
     pace.voter = key
@@ -189,7 +190,7 @@ def _set_back(core: Record, time: float) -> None:
     queue.tidy(core, time + core.max_age)
 
 
-@step
+@part("b1(Core, i8)", Core=CORE)
 def flush(core: Record, most: int) -> bool:
     """Learn up to `most` queued labels as if their time had come. Return whether any remain."""
     pace, join = core.pace, core.join
@@ -226,3 +227,9 @@ def _drop_strays(core: Record) -> None:
             _name_stray(core, heap[place])
             entries.free(core, slot)
     queue.tidy(core, math.inf)
+
+
+@inlined
+def need_parts() -> None:
+    need(_weigh_leap)
+    need(_take_next)
