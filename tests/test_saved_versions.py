@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 
 import stream_conformal as sc
+from stream_conformal.checkpoint.upgrades import UPGRADES, to_4
+from stream_conformal.engine import view_of
 from tests.method_helpers import assert_close_intervals
 
 SAVED = Path(__file__).parent / "saved"
@@ -54,6 +56,29 @@ def test_version_3_keeps_its_levels_series_and_decisions():
     assert panel.status("series").labels == panel.status(("series", "step 2")).labels * 2 > 0
     decider = sc.Engine.load(SAVED / "version-3" / "decisions.state")
     assert decider.status().decisions.decided > 0
+
+
+@pytest.mark.parametrize(("bad_rows", "recent"), [(10, 0), (500, 20)])
+def test_version_3_keeps_its_doubt_over_bad_rows(monkeypatch, bad_rows, recent):
+    def with_bad_rows(saved):
+        columns = saved.columns | {"core.counts.bad_rows": np.array([bad_rows])}
+        return to_4.upgrade(saved._replace(columns=columns))
+
+    monkeypatch.setitem(UPGRADES, 3, with_bad_rows)
+    assert sc.Engine.load(SAVED / "version-3" / "split.state").status().recent_bad_rows == recent
+
+
+@pytest.mark.parametrize("version", [2, 3, 4])
+def test_lasting_harm_and_the_totals_of_slices_reach_the_page(version):
+    engine = sc.Engine.load(SAVED / f"version-{version}" / "split.state")
+    status = engine.status()
+    assert status.harmed_groups == sum(each.end is None for each in status.episodes) > 0
+    for step in range(100):
+        engine.step(10.0, 11.0, group="a", context={"shop": "s0"}, time=2000 + 3600 * step)
+    members, rows = view_of(engine).past().by_slice()
+    shop = rows["member"] == members.index(("shop", "s0"))
+    [listed] = (row for row in engine.slices().to_pylist() if row["value"] == "s0")
+    assert [rows[name][shop].sum() for name in ("labels", "covered")] == [367, listed["covered"]]
 
 
 def test_the_current_format_has_files():

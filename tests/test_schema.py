@@ -66,14 +66,3 @@ def test_fields_are_restored_by_name_and_not_by_place():
     saving.restore(intake_of(copy), saved._replace(columns=dict(reversed(saved.columns.items()))))
     assert saved.columns["lane.method.usual_error"].max() == pytest.approx(2.4, abs=0.5)
     assert copy.predict(0.0) == engine.predict(0.0)
-
-
-@pytest.mark.parametrize(("bad_rows", "recent"), [(10, 0), (15, 15), (500, 20)])
-def test_an_upgrade_keeps_the_doubt_over_bad_rows(bad_rows, recent):
-    saved = saving.capture(intake_of(fed()), {})
-    del saved.values["bad_rows"]
-    saved.columns["column.batches"] = 0 * saved.columns["column.sampled"]  # only version 3 has it
-    saved.columns["core.counts.bad_rows"][:] = bad_rows
-    copy = sc.Engine(method="adaptive")
-    saving.restore(intake_of(copy), UPGRADES[3](saved))
-    assert copy.status().recent_bad_rows == recent

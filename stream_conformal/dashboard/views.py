@@ -122,7 +122,7 @@ class View:
                 if name := called.get(kind, {}).get(member):
                     places.append((kind, name, True))
                 elif member is not None:
-                    places.append((kind, *names.distinct(kind, [member]), False))
+                    places.append((kind, names.distinct(kind, [member])[0], False))
             return event | {"places": places}
 
         counts = {name: getattr(status, name) for name in ("pending", "skipped", "expired")}
