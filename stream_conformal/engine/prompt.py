@@ -53,7 +53,7 @@ class Prompt:
 
     def _look(self) -> None:
         state = self._state
-        self._address = state.store.address
+        self._address = float(state.store.address)
         # Further levels come back through the core, which takes the lock.
         self._lanes = {} if state.settings.alphas else state.groups.numbers
 

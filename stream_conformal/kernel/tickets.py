@@ -1,7 +1,8 @@
 """Two narrow ways into `single.take`, for a loop that predicts and then at once has the label.
 
-Most of what a call from Python costs is its arguments, so these have few. A *ticket* is a private
-id that `hold` makes up. Neither takes the engine's lock.
+Most of what a call from Python costs is its arguments, so these have few, and take the core's
+address as a float, which converts faster than a large integer. A *ticket* is a private id that
+`hold` makes up. Neither takes the engine's lock.
 """
 
 import math
@@ -34,12 +35,13 @@ def take(
     raise TypeError("only compiled code can call this")
 
 
-@entry("Tuple((i8, f8, f8, i8))(i8, i8, f8)")
-def hold(address: int, number: int, y_pred: float) -> tuple[int, float, float, int]:
+@entry("Tuple((i8, f8, f8, i8))(f8, i8, f8)")
+def hold(place: float, number: int, y_pred: float) -> tuple[int, float, float, int]:
     """Return a ticket, the interval and the state. A ticket of 0 says that nothing was kept.
 
     Tickets are negative, which leaves the positive numbers to the adapter.
     """
+    address = int(place)
     core, none = core_at(address), math.nan
     if not math.isfinite(y_pred):
         return 0, none, none, 0
@@ -51,8 +53,9 @@ def hold(address: int, number: int, y_pred: float) -> tuple[int, float, float, i
     return (0 if news & AGAIN else ticket), lower, upper, state
 
 
-@entry("i8(i8, i8, f8)")
-def settle(address: int, ticket: int, y: float) -> int:
+@entry("i8(f8, i8, f8)")
+def settle(place: float, ticket: int, y: float) -> int:
+    address = int(place)
     core, none = core_at(address), math.nan
     if not math.isfinite(y):
         return 0
