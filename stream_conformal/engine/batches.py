@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import compiled
-from ..kernel import batch
+from ..kernel import batch, passes
 from ..kernel.intake.event import LABELS, PREDICTS, STAMPED
 from ..kernel.join.keys import NO_ID
+from ..kernel.layout.core import FLAG
 from ..kernel.layout.lane import STATES
 from ..kernel.slices.places import ABSENT
 from ..kernel.store import BLANK
@@ -29,6 +30,9 @@ LEAST_EVENTS = 48
 
 ROWS_AT_ONCE = 2**15
 """Between two chances for Ctrl-C."""
+
+LEAST_FOR_PASSES = 2**16
+"""A shorter table does not repay the compiling or loading of `kernel.passes`."""
 
 NO_KEYS, NO_NUMBERS = np.array([NO_ID]), np.array([math.nan])
 
@@ -112,10 +116,36 @@ def run_intervals(
     The last has a line for each end of each further level.
     """
     first, second = (*prediction, np.zeros(1))[:2]
-    address = intake.state.store.address
+    store, suits_passes = intake.state.store, _suits_passes(intake, columns)
+
+    def take_rows(end: int, context: np.ndarray = _NO_CONTEXT) -> None:
+        compiled(batch.intervals)(store.address, end, *columns, context, first, second, *answers)
+
     for piece in pieces(intake, columns, len(first), ROWS_AT_ONCE):
-        context = contexts_of(contexts, piece)
-        compiled(batch.intervals)(address, piece.stop, *columns, context, first, second, *answers)
+        if suits_passes:
+            ring = store.lanes["ring"][lane := columns.lanes[0]]
+            if room := int(store.core["size"] - ring["count"]):
+                take_rows(min(piece.start + room, piece.stop))
+            if ring["count"] == ring["values"]["size"] == store.core["size"]:
+                rows = columns.ys, first, prediction[-1], np.empty(passes.CHUNK)
+                compiled(passes.intervals)(store.address, piece.stop, lane, *rows, *answers[:4])
+        if store.core["rows_done"] < piece.stop:
+            take_rows(piece.stop, contexts_of(contexts, piece))
+
+
+def _suits_passes(intake: Intake, columns: Columns) -> bool:
+    """Say whether nothing but these rows' residuals will change one group's sliding window."""
+    does, keys, lanes, ys, times, dues = columns
+    if len(ys) < LEAST_FOR_PASSES or any(
+        len(each) > 1 for each in (does, keys, lanes, times, dues)
+    ):
+        return False
+    core, settings = intake.state.store.core, intake.state.settings
+    is_bare = does[0] == PREDICTS | LABELS and keys[0] == NO_ID and np.isnan([times, dues]).all()
+    slides = core["span"] == math.inf and not core["freezes"] and core["pace"]["leap"] <= 0
+    is_left_alone = core["on_alarm"] == FLAG or not core["watching"]
+    has_extras = core["further"] or core["side"] or core["tails"] == 2 or core["context_width"]
+    return bool(is_bare and slides and is_left_alone and not (has_extras or settings.method.steps))
 
 
 def take_one(

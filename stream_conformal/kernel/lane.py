@@ -52,7 +52,7 @@ def learn(
 ) -> None:
     """Learn a label, which has just arrived for the interval that was issued.
 
-    `tells` is whether a miss says anything of the present alpha.
+    `tells` is False if the interval was issued under an earlier alpha, so a miss is no evidence.
     """
     y, lower, upper = outcome
     time, home = core.clock, lane_at(core, lane.home)
@@ -68,6 +68,31 @@ def learn(
     if lane.follower:
         followers.learn(core.followers.learn, core, lane, faced, value, y, True)
     ring.push(core, lane, value, time)
+    _conclude(core, lane, home, residual, outcome, missed, tells)
+
+
+@inlined
+def learn_slid(
+    core: Record, lane: Record, residual: float, outcome: tuple[float, float, float]
+) -> None:
+    """Learn a label whose residual `sliding.slide` has already put in the window."""
+    missed = _count(core, lane, lane, outcome, lane.sizing.coverage, True)
+    lane.ring.end = lane.seen + 1
+    _conclude(core, lane, lane, residual, outcome, missed, True)
+
+
+@inlined
+def _conclude(
+    core: Record,
+    lane: Record,
+    home: Record,
+    residual: float,
+    outcome: tuple[float, float, float],
+    missed: int,
+    tells: bool,
+) -> None:
+    """Give a label that is in the window to the tests, the alerts, the slices and the trace."""
+    time, (y, lower, upper) = core.clock, outcome
     lane.seen += 1
     lane.used_at = time
     if core.watching:

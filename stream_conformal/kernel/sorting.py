@@ -3,6 +3,9 @@
 from ..jit import inlined, step
 from ..jit.pointers import Pointer, move, shifted
 
+_RUN = 16  # numbers that are sorted in place before merging starts
+_RUN_CHECKED = 64  # numbers among which it pays to look for order
+
 
 @inlined
 def count_below(ordered: Pointer, count: int, value: float) -> int:
@@ -49,7 +52,32 @@ def merge(left: Pointer, n_left: int, right: Pointer, n_right: int, target: Poin
         target[n_left + rest] = right[rest]
 
 
-_RUN = 16
+@step
+def put_monotone_in_order(values: Pointer, count: int) -> bool:
+    """Reverse numbers that end lower than they start, and say whether they are then sorted."""
+    if count and values[0] > values[count - 1]:
+        for index in range(count >> 1):
+            values[index], values[count - 1 - index] = values[count - 1 - index], values[index]
+    for start in range(1, count, _RUN_CHECKED):
+        falls = 0
+        for index in range(start, min(start + _RUN_CHECKED, count)):
+            falls += values[index] < values[index - 1]
+        if falls:
+            return False
+    return True
+
+
+@step
+def _merge_overlap(runs: Pointer, middle: int, end: int, target: Pointer) -> None:
+    """Merge two adjacent sorted runs. Under a trend few of their numbers overlap."""
+    start, stop = 0, end
+    if middle < end and middle > _RUN_CHECKED:
+        start = count_below(runs, middle, runs[middle])
+        stop = middle + count_below(shifted(runs, middle), end - middle, runs[middle - 1])
+        move(target, runs, start)
+        move(shifted(target, stop), shifted(runs, stop), end - stop)
+    left, right = shifted(runs, start), shifted(runs, middle)
+    merge(left, middle - start, right, stop - middle, shifted(target, start))
 
 
 @step
@@ -67,9 +95,8 @@ def sort(values: Pointer, count: int, spare: Pointer) -> None:
     source, target, run, swapped = values, spare, _RUN, False
     while run < count:
         for start in range(0, count, 2 * run):
-            middle, end = min(start + run, count), min(start + 2 * run, count)
-            left, right = shifted(source, start), shifted(source, middle)
-            merge(left, middle - start, right, end - middle, shifted(target, start))
+            middle, end = min(run, count - start), min(2 * run, count - start)
+            _merge_overlap(shifted(source, start), middle, end, shifted(target, start))
         source, target, run, swapped = target, source, 2 * run, not swapped
     if swapped:
         move(values, spare, count)

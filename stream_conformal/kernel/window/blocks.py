@@ -10,6 +10,8 @@ from ..memory import floats, resize
 from ..sorting import count_below
 
 _BLOCK, _FILL = 256, 192
+_STRIDE = 32
+"""A change sweeps its block in whole strides. That needs no search and no guess at a length."""
 
 
 @inlined
@@ -17,6 +19,11 @@ def _columns(tail: Record) -> tuple[Pointer, Pointer, Pointer]:
     """Return each block's ceiling, start in the pool and length. Unused blocks come last."""
     integers = pointer_at(tail.directory.address, np.int64, 8 * tail.directory.size)
     return floats(tail.directory), shifted(integers, tail.room), shifted(integers, 2 * tail.room)
+
+
+@inlined
+def _in_strides(length: int) -> int:
+    return (length + _STRIDE - 1) & -_STRIDE
 
 
 @step
@@ -30,8 +37,10 @@ def _slide(tail: Record, target: int, source: int, count: int) -> None:
 def fill(tail: Record, ordered: Pointer, count: int) -> None:
     """Hold `count` sorted scores, with room for about as many again."""
     tail.blocks = max(1, -(-count // _FILL))
-    tail.room = room = tail.blocks + tail.blocks // 2 + (count > _BLOCK // 2)
-    resize(tail.pool, room * _BLOCK if room > 1 else min(_BLOCK, 2 * count + 16))
+    tail.room = room = 2 * tail.blocks if count > _BLOCK // 2 else 1
+    size = 1 + (room * _BLOCK if room > 1 else min(_BLOCK, _in_strides(2 * count + 16)))
+    if not size <= tail.pool.size <= size + size // 2:  # fresh memory is slow to touch
+        resize(tail.pool, size)
     resize(tail.directory, 3 * room)
     ceilings, starts, lengths = _columns(tail)
     for block in range(room):
@@ -55,23 +64,28 @@ def copy_out(tail: Record, target: Pointer) -> None:
 
 
 @inlined
-def _find(tail: Record, value: float) -> tuple[int, Pointer, int, int]:
-    """Return the first block that may hold `value`, its scores, its length and the place in it."""
+def _find(tail: Record, value: float) -> tuple[int, Pointer, int]:
+    """Return the first block that may hold `value`, with its scores and its length."""
     ceilings, starts, lengths = _columns(tail)
-    block = count_below(ceilings, tail.blocks - 1, value)
-    scores, length = shifted(floats(tail.pool), starts[block]), lengths[block]
-    return block, scores, length, count_below(scores, length, value)
+    block = tail.blocks - 1
+    if block and value <= ceilings[block - 1]:  # under a trend it is mostly the last
+        block = count_below(ceilings, block, value)
+    return block, shifted(floats(tail.pool), starts[block]), lengths[block]
 
 
-@step
+@inlined
 def insert(tail: Record, value: float) -> bool:
     """Add a score, or return False if there is no room for another."""
-    block, scores, length, place = _find(tail, value)
-    move(shifted(scores, place + 1), shifted(scores, place), length - place)
-    scores[place] = value
+    block, scores, length = _find(tail, value)
+    scores[length] = value
+    if length and value < scores[length - 1]:
+        previous = -math.inf
+        for index in range(_in_strides(length + 1)):
+            held = scores[index]
+            scores[index], previous = max(previous, min(held, value)), held
     _columns(tail)[2][block] = length + 1
     tail.before += block < tail.cursor
-    return length + 1 < min(_BLOCK, tail.pool.size) or _split(tail, block)
+    return length + 1 < min(_BLOCK, tail.pool.size - 1) or _split(tail, block)
 
 
 @step
@@ -91,15 +105,22 @@ def _split(tail: Record, block: int) -> bool:
     return True
 
 
-@step
+@inlined
 def remove(tail: Record, value: float) -> None:
     """Remove a score that is present."""
-    block, scores, length, place = _find(tail, value)
+    block, scores, length = _find(tail, value)
     ceilings, starts, lengths = _columns(tail)
-    move(shifted(scores, place), shifted(scores, place + 1), length - place - 1)
+    if value < scores[length - 1]:
+        for index in range(_in_strides(length - 1)):  # it may read the pool's one spare place
+            held, following = scores[index], scores[index + 1]
+            scores[index] = held if held < value else following
     lengths[block] = length - 1
     tail.before -= block < tail.cursor
     if block == tail.blocks - 1:
+        if length == 1 and block:  # so that the highest score is always in the last block
+            tail.blocks -= 1
+            if tail.cursor == block:
+                tail.cursor, tail.before = block - 1, tail.before - lengths[block - 1]
         return
     if length > 1:
         # A ceiling is a score that is present, so a search never stops short of its ties.
@@ -125,11 +146,18 @@ def at(tail: Record, index: int) -> float:
     return floats(tail.pool)[starts[tail.cursor] + index - tail.before]
 
 
+@inlined
+def at_cursor(tail: Record) -> tuple[Pointer, int]:
+    """Return the scores of the block that `at` last read, and their number."""
+    _, starts, lengths = _columns(tail)
+    return shifted(floats(tail.pool), starts[tail.cursor]), lengths[tail.cursor]
+
+
 @step
 def place_of(tail: Record, value: float) -> int:
     """Return how many of the scores are less than `value`."""
-    block, _, _, place = _find(tail, value)
-    lengths = _columns(tail)[2]
+    block, scores, length = _find(tail, value)
+    place, lengths = count_below(scores, length, value), _columns(tail)[2]
     for earlier in range(block):
         place += lengths[earlier]
     return place
