@@ -45,7 +45,7 @@ def _teach(core: Record, lane: Record, residual: float, time: float) -> None:
     value = value if value == value else math.inf
     core.clock = time
     if lane.follower:
-        followers.learn(core.followers.learn, core, lane, faced, value, residual, True)
+        followers.learn(core, lane, faced, value, residual, True)
     ring.push(core, lane, value, time)
     core.clock = -math.inf
 
@@ -61,7 +61,7 @@ def refill(
     core = core_at(address)
     clock, is_restricted, leap = core.clock, core.is_restricted, core.pace.leap
     core.clock, core.is_restricted, core.pace.leap = -math.inf, 0, 0.0
-    core.in_batch, core.is_given = 1, 0
+    core.in_batch, core.is_given, core.is_replaying = 1, 0, 1
     for row in range(len(numbers)):
         number = numbers[row]
         if teaches:
@@ -71,6 +71,7 @@ def refill(
             number = lane_at(core, number).follower
         lane_at(core, numbers[row]).seen += 1
     core.clock, core.is_restricted, core.pace.leap = clock, is_restricted, leap
+    core.is_replaying = 0
 
 
 @entry("void(i8)")

@@ -37,7 +37,6 @@ CORE = record(
     is_restricted=INT,  # by any of those three
     # The method.
     hooks=record(aim=INT, limits=INT, frame=INT, learn=INT),  # addresses, or 0 to act as split
-    followers=record(prepare=INT, issue=INT, learn=INT),  # addresses, if there are further levels
     memo_size=INT,  # the method's own memo, the ends of each further level, and then their memos
     lesson_at=INT,  # where those end, and a classifier's `LESSON` may follow
     ends_at=INT,
@@ -88,6 +87,7 @@ CORE = record(
     spare_ticket=INT,
     doing=INT,  # what the thread that holds the engine's lock is doing, or 0
     in_batch=INT,
+    is_replaying=INT,  # old scores, for `reconfigure`
     rows_done=INT,
     unfinished=INT,  # set while an event is being applied, so it stays set if that fails
     warned=INT,
