@@ -1,11 +1,17 @@
 """The scores near each threshold, in the SortedLists from which single events read it."""
 
+from array import array
 from typing import Any
 
 from sortedcontainers import SortedList
 
+from ..kernel.layout.lane import LANE
+from ..kernel.layout.window import TAIL
 from ..kernel.mail import ADD, REMOVE
 from ..kernel.store import Store, contents
+
+_LANE_FLOATS, _TAIL_FLOATS = LANE.itemsize // 8, TAIL.itemsize // 8
+_NEARBY_AT = (LANE.fields["tails"][1] + TAIL.fields["nearby"][1]) // 8  # type: ignore[index]
 
 
 class Bands:
@@ -21,12 +27,14 @@ class Bands:
 
     def read_mail(self) -> None:
         """Apply the messages. If this is interrupted, compiled code refills each list it needs."""
-        mail, bands, lists, thresholds = self._mail, self._bands, self.lists, self._store.thresholds
+        mail, bands, lists = self._mail, self._bands, self.lists
         place, count = 0, self._unread[0]
         while place < count:
             message, band = mail[place], bands[place]
             if message >= 0:
-                thresholds[band & 1][band >> 1] = lists[band][message]
+                nearby = array("d", lists[band][message : message + int(self._scores[place])])
+                at = (band >> 1) * _LANE_FLOATS + (band & 1) * _TAIL_FLOATS + _NEARBY_AT
+                self._store.lane_floats[at : at + len(nearby)] = nearby
             elif message == ADD:
                 lists[band].add(self._scores[place])
             elif message == REMOVE:

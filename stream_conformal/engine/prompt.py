@@ -1,4 +1,4 @@
-"""The intake's quickest door, for a loop that predicts and then at once has the label."""
+"""The fastest way into the intake, for a loop that predicts and then at once has the label."""
 
 from typing import Any
 
@@ -36,11 +36,11 @@ class Prompt:
             lane = self._lanes[None]
         except KeyError:
             return self._decline()
-        if (type(y_pred) is not float and not _is_plain(y_pred)) or not (
-            self._hold or self._load()
-        ):
-            return _DECLINED
         hold = self._hold
+        if type(y_pred) is not float or hold is None:
+            if not (_is_plain(y_pred) and (hold or self._load())):
+                return _DECLINED
+            hold = self._hold
         ticket, lower, upper, state = hold(self._address, lane, y_pred)
         if not ticket:
             return self._decline()

@@ -10,8 +10,8 @@ ADD, REMOVE, REFILL = -1, -2, -3
 """A message is for one band, numbered twice its lane plus its side.
 
 `ADD` and `REMOVE` come with a score, and `REFILL` with how many of the side's `core.scratch`
-replace the list. Any other message is the index of the threshold, which Python writes to the
-tail's `value`.
+replace the list. Any other message is an index, and comes with how many scores from there on Python
+is to write to the tail's `nearby`.
 """
 
 MOST_CHANGES = MAX_MAIL - 2 * (2 + MAX_FURTHER)

@@ -85,8 +85,8 @@ class Store:
         core["further"] = further
         self.lanes = np.zeros(0, LANE)
         self.columns, self.slices = np.zeros(0, COLUMN), np.zeros(0, SLICE)
-        self.thresholds: list[Any] = []
-        """For each side, a fast view of every lane's threshold."""
+        self.lane_floats: Any = None
+        """A fast view of the table of lanes, as one run of floats."""
         self.count = 0
         self.vacant: list[int] = []
         self._owned = [self.cores, self.lanes]
@@ -122,9 +122,9 @@ class Store:
             lanes = np.zeros(max(end, len(self.lanes) * 5 // 4), LANE)
             lanes.view(np.uint8)[: self.lanes.nbytes] = self.lanes.view(np.uint8)
             address = lanes.ctypes.data
-            thresholds = [lanes["tails"]["value"][:, side].data for side in (0, 1)]
+            floats = lanes.view(float).data
             # No call comes between these, so no interrupt can.
-            self.core["lanes"], self.thresholds = address, thresholds
+            self.core["lanes"], self.lane_floats = address, floats
             self.lanes = self._owned[1] = lanes
         numbers = np.array([*reused, *range(self.count, end)], np.int64)
         self.count = self.core["lane_count"] = end

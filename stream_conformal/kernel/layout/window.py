@@ -10,6 +10,9 @@ RING = record(
     end=INT,  # one past the label number of the newest
 )
 
+NEARBY = 7
+"""How many neighbouring scores Python reads from a SortedList at a time."""
+
 TAIL = record(
     rank=INT,  # the order statistic that the method asks for
     value=FLOAT,  # and its answer
@@ -21,7 +24,9 @@ TAIL = record(
     at_floor=INT,
     inside=INT,
     at_ceiling=INT,
-    picked=INT,  # the index among those that gave `value`, or -1
+    nearby=(FLOAT, NEARBY),  # the scores last read from the SortedList
+    nearby_start=INT,  # the index that the first of them has now
+    nearby_count=INT,  # or 0 once the list has changed among them
     crowd=INT,  # how many may gather inside before the band is drawn again
     doublings=INT,
     built_at=INT,

@@ -10,6 +10,7 @@ import math
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
+from ..layout.window import NEARBY
 from ..memory import reserve
 from . import blocks
 from .drawing import LONG_LIFE, draw, score_of
@@ -40,8 +41,6 @@ def count_side(core: Record, lane: Record, side: int, score: float, change: int)
 def _count_inside(core: Record, lane: Record, side: int, score: float, change: int) -> None:
     tail = lane.tails[side]
     tail.inside += change
-    if not score > tail.value:  # a higher score leaves the threshold and its index alone
-        tail.picked = -1
     too_wide = tail.doublings > 0 and lane.seen - tail.built_at > LONG_LIFE * lane.ring.count
     if not tail.drawn or tail.inside > tail.crowd or too_wide:
         tail.drawn = 0
@@ -51,6 +50,10 @@ def _count_inside(core: Record, lane: Record, side: int, score: float, change: i
         tail.drawn = blocks.insert(tail, score)
     if tail.edition == core.edition and tail.drawn and core.mail_count < mail.MOST_CHANGES:
         mail.post(core, mail.ADD if change > 0 else mail.REMOVE, 2 * lane.number + side, score)
+        if score < tail.nearby[0]:
+            tail.nearby_start += change
+        elif not score > tail.nearby[max(tail.nearby_count - 1, 0)]:
+            tail.nearby_count = 0
     else:
         tail.edition = 0
 
@@ -71,22 +74,32 @@ def settle_side(core: Record, lane: Record, side: int) -> bool:
         if index < 0:
             return True
     if core.in_batch:
-        tail.value, tail.picked = blocks.at(tail, index), -1
-    elif index != tail.picked or tail.value != tail.value:
-        _ask(core, lane, side, index)
-        return False
-    return True
+        tail.value = blocks.at(tail, index)
+        return True
+    place = index - tail.nearby_start
+    if tail.edition == core.edition and 0 <= place < tail.nearby_count:
+        tail.value = tail.nearby[place]
+        return tail.value == tail.value  # NaN until Python has read its mail
+    _ask(core, lane, side, index)
+    return False
 
 
 @step
 def _ask(core: Record, lane: Record, side: int, index: int) -> None:
+    """Have Python read the threshold and its neighbours, to which it usually moves next."""
     tail = lane.tails[side]
     if tail.edition != core.edition:
         blocks.copy_out(tail, reserve(core.scratch[side], tail.inside))
         mail.post(core, mail.REFILL, 2 * lane.number + side, float(tail.inside))
         tail.edition, core.is_refilling = core.edition, 1
-    mail.post(core, index, 2 * lane.number + side, 0.0)
-    tail.picked, tail.value = index, math.nan
+    count = min(NEARBY, tail.inside)
+    tail.nearby_start, tail.nearby_count = (
+        min(max(index - NEARBY // 2, 0), tail.inside - count),
+        count,
+    )
+    for place in range(NEARBY):
+        tail.nearby[place] = math.nan
+    mail.post(core, tail.nearby_start, 2 * lane.number + side, float(count))
 
 
 @step
@@ -104,7 +117,6 @@ def _settle_at_edge(core: Record, lane: Record, side: int) -> int:
         return index
     else:
         tail.value = tail.floor if index < 0 else tail.ceiling
-    tail.picked = -1
     return -1
 
 

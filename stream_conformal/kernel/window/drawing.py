@@ -56,7 +56,7 @@ def draw(core: Record, lane: Record, side: int) -> None:
         sorting.sort(scores, tail.inside, spare)
     blocks.fill(tail, scores, tail.inside)
     tail.crowd, tail.built_at = 2 * (down + up), lane.seen
-    tail.drawn, tail.edition, tail.picked = 1, 0, -1
+    tail.drawn, tail.edition = 1, 0
 
 
 @inlined
