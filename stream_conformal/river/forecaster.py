@@ -33,6 +33,10 @@ _HISTORY = 20
 _IDS_OF_A_SERIES = 2**36
 
 
+class _TooFewValuesError(ValueError, IndexError):
+    """It is also an `IndexError`, which is what the bare model raises."""
+
+
 @dataclasses.dataclass
 class _Series:
     name: Hashable
@@ -219,8 +223,12 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
         try:
             y_preds = self._model_of(series).forecast(horizon=horizon, xs=xs, **params)
         except IndexError as error:
-            error.add_note(f"The model of group {series.name!r} may have had too few values.")
-            raise
+            # This is how `HoltWinters` says that it has yet to see enough of its seasons.
+            whose = "the model" if series.name is None else f"the model of group {series.name!r}"
+            raise _TooFewValuesError(
+                f"{whose} could not forecast from the {series.next_id % _IDS_OF_A_SERIES:,} values "
+                "given to learn_one. Give it more values first, and check the group's spelling"
+            ) from error
         for step, y_pred in enumerate(y_preds, 1):
             checks.finite(y_pred, f"the forecast for step {step}")
         return y_preds
@@ -228,7 +236,7 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
     def _forecast_if_ready(self, series: _Series, horizon: int, xs: Any) -> list[Any]:
         try:
             return self._forecast(series, horizon, xs, {})
-        except IndexError:  # how `HoltWinters` says that it has yet to see a whole season
+        except _TooFewValuesError:
             return []
 
     def _has_score(self, y_pred: float) -> bool:
