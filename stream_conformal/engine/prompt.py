@@ -20,42 +20,35 @@ class Prompt:
 
     def __init__(self, intake: Intake) -> None:
         self._state, self._is_bare = intake.state, intake.is_bare
-        self._look()
         self._hold: Any = None
         self._settle: Any = None
-
-    def _load(self) -> bool:
-        if self._is_bare:
-            self._state.store.core["take"] = linked(single.take, tickets.take)
-            self._hold, self._settle = compiled(tickets.hold), compiled(tickets.settle)
-        return self._is_bare
+        self._lanes: Any = {}
 
     def hold(self, y_pred: Any) -> tuple[int, Interval]:
         """Keep a prediction, and return its private id and its answer. The id is 0 if declined."""
+        if type(y_pred) is not float and not _is_plain(y_pred):
+            return _DECLINED
         try:
             lane = self._lanes[None]
         except KeyError:
             return self._decline()
         hold = self._hold
-        if type(y_pred) is not float or hold is None:
-            if not (_is_plain(y_pred) and (hold or self._load())):
-                return _DECLINED
-            hold = self._hold
         ticket, lower, upper, state = hold(self._address, lane, y_pred)
-        if not ticket:
+        if ticket == 0:
             return self._decline()
         return ticket, Interval(lower, upper, STATES[state])
 
     def _decline(self) -> Any:
-        """The engine may have been reconfigured, and so have moved."""
-        self._look()
-        return _DECLINED
-
-    def _look(self) -> None:
+        """Look at the engine afresh: this may be the first call, or it was reconfigured."""
         state = self._state
-        self._address = float(state.store.address)
         # Further levels come back through the core, which takes the lock.
-        self._lanes = {} if state.settings.alphas else state.groups.numbers
+        if self._is_bare and not state.settings.alphas:
+            state.store.core["take"] = linked(single.take, tickets.take)
+            self._hold, self._settle = compiled(tickets.hold), compiled(tickets.settle)
+            self._address, self._lanes = float(state.store.address), state.groups.numbers
+        else:
+            self._lanes = {}
+        return _DECLINED
 
     def settle(self, ticket: int, y: Any) -> bool:
         """Learn a ticket's label, and return whether that has been done."""

@@ -21,12 +21,12 @@ def snapshot(x: Features) -> dict[Any, Any]:
         return {None: x}
 
 
-def same(a: dict[Any, Any], b: dict[Any, Any]) -> bool:
-    """Say whether two snapshots are equal."""
+def same(snapshot: dict[Any, Any], x: Features) -> bool:
+    """Say whether features are plainly equal to a snapshot. If not, their fingerprints may be."""
     try:
-        return a == b
+        return bool(snapshot == x)
     except (TypeError, ValueError):  # an array or pandas.NA among the values
-        return fingerprint(a) == fingerprint(b)
+        return False
 
 
 def fingerprint(x: Mapping[Any, Any]) -> bytes:

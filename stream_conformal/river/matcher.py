@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 from typing import Any
 
 from .delay import REACH, Delay
-from .features import fingerprint
+from .features import fingerprint, same
 
 POINT, ANSWER, PROBABILITIES, LEVELS, DISTRIBUTION = 1, 2, 4, 8, 16
 """The forms of a prediction. Asking for each once, one after another, is one prediction."""
@@ -90,6 +90,11 @@ class Matcher:
         if form == ANSWER or not self._holds(earlier):
             self._tickets[-1], ticket = ticket, earlier
         self._give_up(ticket, False)
+
+    def only_ticket(self, x: Snapshot, group: Hashable) -> int | None:
+        """Return the ticket of `only` if a label is plainly for it. That needs no fingerprint."""
+        only = self.only
+        return only[2] if only and group in (None, only[1]) and same(only[0], x) else None
 
     def find(self, x: Snapshot, group: Hashable) -> int | None:
         """Return the ticket that a label is for. Nothing is used up until `settle`."""

@@ -91,7 +91,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         self._needs_positive = "y_pred" in settings.score.positive
         self._reads_y_pred = settings.score.reads_y_pred
         self._has_extras = bool(self._inputs.names) or self._needs_positive
-        self._elaborate = self._has_extras or self.group is not None or bool(self.context)
+        self._is_elaborate = self._has_extras or self.group is not None or bool(self.context)
 
     @property
     def _wrapped_model(self) -> Any:
@@ -106,14 +106,15 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
     def predict_one(self, x: Features, with_interval: bool = False, **params: Any) -> Any:
         """Return the prediction or its `Interval`. `id`, `time` and `group` go to the engine."""
         form = ANSWER if with_interval else POINT
-        matcher = self._link.matcher
-        if params or self._elaborate or matcher.only is not None:
+        link = self._link
+        matcher = link.matcher
+        if params or self._is_elaborate or matcher.only is not None:
             case, interval = self._predict(x, form, params)
             return interval if with_interval else case.y_pred
-        # The usual loop is spelt out here and in `learn_one`, where every call would show.
+        # The usual loop is spelt out here and in `learn_one`, where each call would cost time.
         y_pred = self.regressor.predict_one(x)
-        ticket, interval = self._link.prompt.hold(y_pred)
-        if not ticket:
+        ticket, interval = link.prompt.hold(y_pred)
+        if ticket == 0:
             interval = self._predict(x, form, params, y_pred)[1]
         elif type(x) is dict:
             matcher.only = x.copy(), None, ticket, form
@@ -206,7 +207,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             engine.reconfigure(score="absolute", method="adaptive")
             self._implied_context = True
             self._read_score()
-            self._elaborate = True
+            self._is_elaborate = True
 
     def _observe(self, x: Features, y: Any, id: Hashable, now: float, does: int) -> bool | None:
         """Also teach the models of the score's inputs, from what was issued."""

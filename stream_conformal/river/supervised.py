@@ -76,11 +76,14 @@ class SupervisedWrapper(ConformalWrapper):
         if not context:
             return case
         if context is True:
-            return case._replace(context=self._all_features(x))
-        if callable(context):
-            return case._replace(context=context(x))
-        names = [context] if isinstance(context, str) else context
-        return case._replace(context={name: x.get(name) for name in names})
+            known: Mapping[str, Any] = self._all_features(x)
+        elif callable(context):
+            known = context(x)
+        else:
+            known = {
+                name: x.get(name) for name in ([context] if isinstance(context, str) else context)
+            }
+        return Case(*case[:-1], known)
 
     @functools.cached_property
     def _columns(self) -> dict[Hashable, str]:
@@ -160,7 +163,14 @@ class SupervisedWrapper(ConformalWrapper):
         ticket = None
         if id is None or (len(matcher) and not intake.knows(id)):
             group = self._group_of(x, group)
-            ticket = matcher.find(snapshot(x), group)
+            features = snapshot(x)
+            if y is not None and (ticket := matcher.only_ticket(features, group)):
+                covered = self._observe(x, y, ticket, now, LABELS | PRIVATE)
+                matcher.only = None
+                if covered is None:  # it has expired
+                    self._score_afresh(x, y, group, inputs, math.nan)
+                return True
+            ticket = matcher.find(features, group)
         if ticket is None and id is not None:
             self._observe(x, y, id, now, LABELS)
             return y is not None
