@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..formulas.calibrator import Calibrator
+from ..formulas.calibrator import RankedScores
 from ..formulas.label_scores import LabelScore, choose
 from ..jit import compiled, linked
 from ..kernel import ids, tickets
@@ -253,7 +253,7 @@ class Sets:
         score = scores.get(y, scores[OTHER])
         return lane, score, *as_outcome(y in labels, y in scores, len(labels)), memo
 
-    def _window(self, group: Hashable, label: Hashable) -> Calibrator:
+    def _window(self, group: Hashable, label: Hashable) -> RankedScores:
         lane = self._state.groups.number_of(ClassKey(group, label) if self._by_class else group)
         return self._state.windows.calibrator(lane, 1)
 

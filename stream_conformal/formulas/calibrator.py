@@ -1,5 +1,6 @@
 """A window of scores, held in a SortedList."""
 
+import abc
 import collections
 import math
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,37 @@ from .windows import Window, as_window
 _LEAST_TO_DEFER = 64
 
 
-class Calibrator:
+class RankedScores(abc.ABC):
+    """The conformal answers that follow from knowing the ranks of a window's scores."""
+
+    _asked = 0.5, 0, 1  # the last level and size, and their rank
+
+    @abc.abstractmethod
+    def __len__(self) -> int: ...
+
+    @abc.abstractmethod
+    def count_below(self, score: float) -> int:
+        """Return the number of scores that are smaller."""
+
+    @abc.abstractmethod
+    def order_statistic(self, k: int) -> float:
+        """Return the k-th smallest score, counting from 1."""
+
+    def threshold(self, alpha: float) -> float:
+        """Return the conformal threshold, infinite when there are too few scores. O(log m)."""
+        size = len(self)
+        asked_alpha, asked_size, k = self._asked
+        if alpha is not asked_alpha or size != asked_size:
+            k = rank(size, *exact_level(alpha))
+            self._asked = alpha, size, k
+        return self.order_statistic(k) if k <= size else math.inf
+
+    def p_value(self, score: float) -> float:
+        """Return (1 + the number of scores at least this large) / (m + 1). O(log m)."""
+        return (len(self) - self.count_below(score) + 1) / (len(self) + 1)
+
+
+class Calibrator(RankedScores):
     """Exact conformal thresholds and p-values for scores of any kind.
 
     If the window's scores and a new one are exchangeable, the new one is at most
@@ -38,7 +69,6 @@ class Calibrator:
         self._arrivals: collections.deque[float] = collections.deque()
         self._times: collections.deque[float] = collections.deque()
         self._now = clock.NEVER
-        self._asked = 0.5, 0, 1  # the last level and size, and their rank
         self._floor, self._deferred = -math.inf, 0  # scores below the floor are not in the list
         self._lowest_asked, self._until_review = math.inf, _LEAST_TO_DEFER
 
@@ -82,13 +112,6 @@ class Calibrator:
             self._sorted.update(np.sort(scores[scores < self._floor]).tolist())
         self._floor, self._deferred = -math.inf, 0
 
-    def _at(self, k: int) -> float:
-        if k <= self._deferred:
-            self._drop_floor()
-        if k < self._lowest_asked:
-            self._lowest_asked = k
-        return self._sorted[k - 1 - self._deferred]
-
     def extend(self, scores: Iterable[float], *, time: clock.Time | None = None) -> None:
         """Add scores in order, or none of them if one is bad. O(log m) each."""
         checked = checks.numbers_of(scores, "score")
@@ -128,20 +151,11 @@ class Calibrator:
         """Return the k-th smallest score, counting from 1. O(log m)."""
         if not 1 <= (k if type(k) is int else checks.whole(k, "k")) <= len(self._arrivals):
             raise ValueError(f"k must be from 1 to {len(self)}, the number of scores, got {k!r}")
-        return self._at(k)
-
-    def threshold(self, alpha: float) -> float:
-        """Return the conformal threshold, infinite when there are too few scores. O(log m)."""
-        size = len(self._arrivals)
-        asked_alpha, asked_size, k = self._asked
-        if alpha is not asked_alpha or size != asked_size:
-            k = rank(size, *exact_level(alpha))
-            self._asked = alpha, size, k
-        return self._at(k) if k <= size else math.inf
-
-    def p_value(self, score: float) -> float:
-        """Return (1 + the number of scores at least this large) / (m + 1). O(log m)."""
-        return (len(self) - self.count_below(score) + 1) / (len(self) + 1)
+        if k <= self._deferred:
+            self._drop_floor()
+        if k < self._lowest_asked:
+            self._lowest_asked = k
+        return self._sorted[k - 1 - self._deferred]
 
     def count_below(self, score: float) -> int:
         """Return the number of scores that are smaller. O(log m)."""
