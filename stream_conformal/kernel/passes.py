@@ -13,6 +13,7 @@ from . import ends, incident, scoring, slices
 from . import lane as lanes
 from .batch import open_batch
 from .intake.event import LABELS, PREDICTS, note_unnamed
+from .layout.lane import OK, WARMING_UP
 from .memory import floats_of, lane_at
 from .methods import split
 from .window import sliding
@@ -46,7 +47,7 @@ def intervals(
     core = open_batch(address)
     lane, residuals = lane_at(core, number), floats_of(spare)
     split.aim(core, lane)
-    core.unfinished = 1
+    core.unfinished, state = 1, WARMING_UP
     while core.rows_done < end:
         start, count = core.rows_done, min(CHUNK, end - core.rows_done)
         labels = shifted(floats_of(ys), start)
@@ -65,7 +66,9 @@ def intervals(
             )
         for row in range(count):
             first, second = predictions[0][row], predictions[1][row]
-            states[np.uint64(start + row)] = incident.review(core, lane)
+            if core.watching or state != OK:  # with no monitor, nothing ends an OK state
+                state = incident.review(core, lane)
+            states[np.uint64(start + row)] = state
             note_unnamed(core, lane, PREDICTS | LABELS, first, second)
             slices.take_prediction(core, first, second)
             outcome = labels[row], answers[0][row], answers[1][row]

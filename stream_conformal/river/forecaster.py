@@ -226,8 +226,8 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
             # This is how `HoltWinters` says that it has yet to see enough of its seasons.
             whose = "the model" if series.name is None else f"the model of group {series.name!r}"
             raise _TooFewValuesError(
-                f"{whose} could not forecast from the {series.next_id % _IDS_OF_A_SERIES:,} values "
-                "given to learn_one. Give it more values first, and check the group's spelling"
+                f"{whose} cannot forecast yet. The number of values given to learn_one is "
+                f"{series.next_id % _IDS_OF_A_SERIES:,}: give it more, or check the group's name"
             ) from error
         for step, y_pred in enumerate(y_preds, 1):
             checks.finite(y_pred, f"the forecast for step {step}")

@@ -113,29 +113,36 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             return interval if with_interval else case.y_pred
         # The usual loop is spelt out here and in `learn_one`, where each call would cost time.
         y_pred = self.regressor.predict_one(x)
-        ticket, interval = link.prompt.hold(y_pred)
+        prompt, ticket = link.prompt, 0
+        lane = prompt.lanes.get(None)
+        if lane is not None and (type(y_pred) is float or prompt.takes(y_pred)):
+            hold = prompt.hold
+            ticket, lower, upper, state = hold(prompt.address, lane, y_pred)
         if ticket == 0:
+            prompt.refresh()
             interval = self._predict(x, form, params, y_pred)[1]
-        elif type(x) is dict:
-            matcher.only = x.copy(), None, ticket, form
-        else:
-            matcher.only = snapshot(x), None, ticket, form
-        return interval if with_interval else y_pred
+            return interval if with_interval else y_pred
+        matcher.only = x.copy() if type(x) is dict else snapshot(x), None, ticket, form
+        return Interval(lower, upper, prompt.states[state]) if with_interval else y_pred
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
         link = self._link
+        prompt = link.prompt
+        settle = prompt.settle
         only: Any = link.matcher.only
         try:
             is_usual = only and not params and not self._has_extras and only[0] == x
         except (TypeError, ValueError):  # arrays among the features
             is_usual = False
-        if is_usual and link.prompt.settle(only[2], y):
-            link.matcher.only = None
-            if not self.freeze:
-                self.regressor.learn_one(x, y)
-        else:
-            self._learn(x, y, params)
+        if is_usual and settle is not None and (type(y) is float or prompt.takes(y)):
+            news = settle(prompt.address, only[2], y)
+            if news == prompt.done or prompt.follow_up(news):
+                link.matcher.only = None
+                if not self.freeze:
+                    self.regressor.learn_one(x, y)
+                return
+        self._learn(x, y, params)
 
     def predict_levels_one(
         self, x: Features, alphas: Iterable[float], **params: Any

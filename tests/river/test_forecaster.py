@@ -132,3 +132,14 @@ def test_a_whole_path_is_covered_where_its_steps_together_are_not(options):
 def test_a_path_needs_the_wrappers_horizon():
     with pytest.raises(ValueError, match="horizon=4"):
         ConformalForecaster(Naive(), horizon=3).forecast(4, whole_path=True)
+
+
+def test_a_group_whose_model_cannot_forecast_yet_is_named():
+    model = ConformalForecaster(time_series.HoltWinters(0.3, 0.1, 0.6, seasonality=4))
+    for value in range(1, 20):
+        model.learn_one(float(value), group="known")
+    model.learn_one(1.0, group="new")
+    with pytest.raises(ValueError, match=r"group 'new' cannot forecast yet.*is 1\b"):
+        model.forecast(2, with_interval=True, group="new")
+    assert model.engine.status().pending == 0
+    assert len(model.forecast(2, group="known")) == 2

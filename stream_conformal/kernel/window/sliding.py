@@ -3,12 +3,12 @@
 import numpy as np
 
 from ...jit import inlined, step
-from ...jit.pointers import Pointer, Record, shifted
+from ...jit.pointers import Pointer, Record, move, shifted
 from ..memory import floats
 from . import band, blocks
 from .drawing import score_of
 
-_PATIENCE = 16  # under a trend or among ties nothing can be skimmed, so it is seldom tried
+_PATIENCE = 16  # under a trend nothing can be skimmed, so it is seldom tried
 
 
 @step
@@ -48,8 +48,10 @@ def _skim(
     each change is noted too.
     """
     index = tail.rank - 1 - tail.below - tail.at_floor
-    if not (tail.drawn and 0 <= index < tail.inside):
+    if not tail.drawn:
         return 0
+    if not 0 <= index < tail.inside:
+        return _skim_ties(core, tail, oldest, values, most, thresholds)
     scores, length = blocks.at_cursor(tail)
     floor, ceiling, folded = tail.floor, tail.ceiling, core.folded
     row, place = 0, index - tail.before
@@ -65,3 +67,33 @@ def _skim(
         thresholds[row] = scores[place]
     tail.below -= place - (index - tail.before)
     return row
+
+
+@step
+def _skim_ties(
+    core: Record, tail: Record, oldest: Pointer, values: Pointer, most: int, thresholds: Pointer
+) -> int:
+    """Skim while the threshold is an edge of the band, and has too many ties to move."""
+    before, ties = tail.below, tail.at_floor
+    if tail.rank > before + ties:
+        before, ties = before + ties + tail.inside, tail.at_ceiling
+    count = min(most, tail.rank - 1 - before, before + ties - tail.rank)
+    floor, ceiling, folded, threshold = tail.floor, tail.ceiling, core.folded, tail.value
+    below = at_floor = at_ceiling = inside = 0
+    for row in range(count):
+        old, new = oldest[row], values[row]
+        if folded:
+            old, new = abs(old), abs(new)
+        below += int(new < floor) - int(old < floor)
+        at_floor += int(new == floor) - int(old == floor)
+        at_ceiling += int(new == ceiling) - int(old == ceiling)
+        inside += ((floor < old) & (old < ceiling)) | ((floor < new) & (new < ceiling))
+    if count <= 0 or inside:
+        return 0
+    tail.below += below
+    tail.at_floor += at_floor
+    tail.at_ceiling += at_ceiling
+    move(oldest, values, count)
+    for row in range(count):
+        thresholds[row + 1] = threshold
+    return count
