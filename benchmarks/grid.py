@@ -1,234 +1,258 @@
-"""Looks for cliffs: cost by interface, score, method, window, groups, batch size and input.
+"""Looks for cliffs: cost by feature, interface, score, method, window, groups and batch size.
 
-Cells are nanoseconds an event, with full windows and the monitor on. Arguments choose sections.
+python -m benchmarks.grid [SECTION ...] [--only TEXT]
+
+Cells are nanoseconds a row unless the header says otherwise: processor time within Python, and
+elapsed time for the commands. `--only` keeps the rows whose names
+hold the text.
 """
 
+import argparse
+import functools
+import gc
 import itertools
-import subprocess
-import sys
 import tempfile
+import time
 from functools import partial
 from pathlib import Path
 
-import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 import stream_conformal as sc
-from benchmarks import streams
-from benchmarks.footprint import COMMAND
-from benchmarks.peers import Idle
+from benchmarks import interfaces, streams
+from benchmarks.features import FEATURES
+from benchmarks.interfaces import events, tables
 from benchmarks.timing import race, report
 from stream_conformal.engine.methods import METHODS
 from stream_conformal.engine.settings import ALL_SCORES
-from stream_conformal.river import ConformalRegressor
 
 WINDOWS = (100, 1000, 10_000, 100_000, 1_000_000)
-KINDS = {
-    "sliding": sc.Sliding,
-    "fixed": sc.Fixed,
-    "timed": sc.Timed,
-    "expanding": lambda _: sc.Expanding(),
-}
+GROUPS = (1, 10, 100, 1000, 10_000, 100_000)
+BATCHES = (1, 10, 100, 1000, 10_000, 100_000, 1_000_000)
+LENGTHS = (10_000, 100_000, 1_000_000)
+KINDS = {"fixed": sc.Fixed, "timed": sc.Timed, "expanding": lambda _: sc.Expanding()}
 EVENTS, ROWS = 20_000, 300_000
-LENGTHS = (30_000, 300_000, 3_000_000)
-SILENT = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def log_for(score, count, **layout):
+@functools.lru_cache(1)
+def log_for(classifies, count, **layout):
     log = streams.regression_log(count, **layout)
-    if not sc.Settings(score=score).classifies:
+    if not classifies:
         return log
     classes = streams.classifier_log(*streams.class_probabilities(count))
-    return pa.table(
-        {name: source[name] for source in (log, classes) for name in source.column_names}
-    )
+    return pa.table({name: each[name] for each in (log, classes) for name in each.column_names})
 
 
-def process(engine, log, batch=None):
-    group = "group" if "group" in log.column_names else None
-    pieces = [log.slice(start, batch) for start in range(0, len(log), batch or len(log))]
-    return lambda: [engine.process(piece, group=group) for piece in pieces]
+def best(job, count, rounds=2):
+    return 1e9 * race({"": job}, rounds, time.process_time)[""] / count
 
 
-def step(engine, log):
-    score, events = engine.settings.score, []
-    for row in log.to_pylist():
-        keywords = {
-            name: row.get(name) for name in ("group", "time", *getattr(score, "inputs", ()))
-        }
-        y_pred = {c: row[f"p_{c}"] for c in range(10)} if "p_0" in row else row["y_pred"]
-        events.append((y_pred, row["y"], keywords))
-
-    def work():
-        for y_pred, y, keywords in events:
-            engine.step(y_pred, y, **keywords)
-
-    return work
-
-
-def cost(drive, count, fill=1000, layout=(), **options):
-    """Time `count` events on an engine that has seen `fill`, in nanoseconds an event."""
-    warm = count // 10  # long enough for a band to find its width
-    log = log_for(options.get("score", "absolute"), fill + warm + count, **dict(layout))
+def cost(drive, count, fill=1000, layout=(), rounds=2, **options):
+    """Time `count` rows on an engine that has seen `fill`."""
+    warm = count // 10 if fill else 0  # long enough for a band to find its width
+    classifies = sc.Settings(score=options.get("score", "absolute")).classifies
+    log = log_for(classifies, fill + warm + count, **dict(layout))
 
     def job():
         engine = sc.Engine(**options)
         if fill:
-            process(engine, log.slice(0, fill))()
-        drive(engine, log.slice(fill, warm))() if warm else None
+            tables(engine, log.slice(0, fill))()
+        if warm:
+            drive(engine, log.slice(fill, warm))()
         return drive(engine, log.slice(fill + warm))
 
-    return 1e9 * race({"": job}, 3)[""] / count
+    return best(job, count, rounds)
 
 
-def calibrator_cost(window, shape):
-    scores = abs(streams.errors(shape, 2 * window + 5 * EVENTS))
+def spelt(costs):
+    return [f"{cost:,.0f}" for cost in costs]
+
+
+def with_steepest(costs):
+    """Spell costs at sizes that are a factor of ten apart, and the largest rise between two."""
+    costs = list(costs)
+    return [*spelt(costs), f"{max(b / a for a, b in itertools.pairwise(costs)):.2f}"]
+
+
+def along(measure, sizes):
+    return lambda: with_steepest(map(measure, sizes))
+
+
+def in_python(feature):
+    log, context = feature.log(LENGTHS[-1]), feature.context
+
+    def warmed(make_feed, warm, count):
+        def job():
+            feed = make_feed()
+            feed(log.slice(0, warm))()
+            return feed(log.slice(warm, count))
+
+        return best(job, count)
+
+    def with_engine(drive, **keywords):
+        return lambda: partial(drive, sc.Engine(**feature.options), context=context, **keywords)
+
+    def with_river():
+        model = interfaces.wrapper_for(log, context, **feature.options)
+        return partial(interfaces.river_loop, model, context=context)
+
+    def whole(length):
+        return best(lambda: with_engine(tables)()(log.slice(0, length)), length)
+
+    small = [
+        warmed(with_engine(events), 2000, 5000),
+        warmed(with_river, 2000, 5000),
+        warmed(with_engine(tables, batch=100), 2000, 10_000),
+    ]
+    return [*spelt(small), *with_steepest(map(whole, LENGTHS))]
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def in_commands(feature):
+    few, many, lines = 1000, 500_000, 30_000
+    log = feature.log(many)
+    flags = feature.flags(log)
+    with tempfile.TemporaryDirectory() as folder:
+        short, long = (
+            seconds(interfaces.run(flags, log.slice(0, length), Path(folder)))
+            for length in (few, many)
+        )
+    cells = [f"{short:.2f}", f"{1e9 * (long - short) / (many - few):,.0f}"]
+    for interface, batch in (interfaces.stream, lines), (interfaces.serve, 1000):
+        with interface(flags) as feed:
+            feed(log.slice(0, 2000), 1000)()
+            feed(log.slice(2000, 100), 1)()
+            lone = seconds(feed(log.slice(2100, 200), 1)) / 200
+            together = seconds(feed(log.slice(2300, lines), batch)) / lines
+        cells += [f"{1e6 * lone:,.0f}", f"{1e9 * together:,.0f}"]
+    return cells
+
+
+def by_feature(measure):
+    return {name: partial(measure, feature) for name, feature in FEATURES.items()}
+
+
+def calibrator_cost(shape, window):
+    count = min(window, 200_000) + EVENTS
+    scores = abs(streams.errors(shape, window + count))
 
     def work(calibrator, later):
         for score in later:
             calibrator.add(score)
             calibrator.threshold(0.1)
 
-    def job():
-        calibrator = sc.Calibrator(window)
-        calibrator.extend(scores[:window])
-        calibrator.threshold(0.1)
-        return partial(work, calibrator, scores[window:].tolist())
-
-    # A whole window's worth, so that the amortised work is all in it.
-    return 1e9 * race({"": job}, 2)[""] / (window + 5 * EVENTS)
+    calibrator = sc.Calibrator(window)
+    calibrator.extend(scores[:window])
+    calibrator.threshold(0.1)
+    return best(lambda: partial(work, calibrator, scores[window:].tolist()), count, 1)
 
 
-def river_cost(window, shape):
-    log = streams.regression_log(window + 5 * EVENTS, shape)
-    ys, x = (log["y"].to_numpy()[window:] - 64).tolist(), {"a": 1.0}
-
-    def work(model):
-        for y in ys:
-            model.predict_one(x, with_interval=True)
-            model.learn_one(x, y)
+def river_cost(shape, window):
+    log = log_for(False, window + EVENTS, shape=shape)
 
     def job():
-        model = ConformalRegressor(Idle(), window=window)
+        model = interfaces.wrapper_for(log, window=window)
         model.engine.process(log.slice(0, window))
-        return partial(work, model)
+        return interfaces.river_loop(model, log.slice(window))
 
-    return 1e9 * race({"": job}, 3)[""] / len(ys)
-
-
-def row(name, costs):
-    """Spell a row of costs that are a factor of ten apart, with its steepest step."""
-    costs = list(costs)
-    steepest = max(later / earlier for earlier, later in itertools.pairwise(costs))
-    return name, *(f"{cost:,.0f}" for cost in costs), f"{steepest:.2f}"
-
-
-def both_ways(name, kind=sc.Sliding, layout=(), **options):
-    for label, drive, count in ("step", step, 5 * EVENTS), ("process", process, 1_000_000):
-        costs = (cost(drive, count, size, layout, window=kind(size), **options) for size in WINDOWS)
-        yield row(f"{label}, {name}", costs)
+    return best(job, EVENTS)
 
 
 def by_window():
-    for shape in streams.SHAPES:
-        yield row(f"Calibrator, {shape}", (calibrator_cost(size, shape) for size in WINDOWS))
-        yield row(f"river, {shape}", (river_cost(size, shape) for size in WINDOWS))
-        yield from both_ways(shape, layout={"shape": shape})
-    for name, kind in list(KINDS.items())[1:]:
-        yield from both_ways(name, kind, {"timed": name == "timed"})
-    for method in list(METHODS)[1:]:
-        yield from both_ways(method, method=method)
+    variants = {shape: (sc.Sliding, {"layout": {"shape": shape}}) for shape in streams.SHAPES}
+    variants |= {
+        name: (kind, {"layout": {"timed": name == "timed"}}) for name, kind in KINDS.items()
+    }
+    variants |= {method: (sc.Sliding, {"method": method}) for method in list(METHODS)[1:]}
+    variants["two more alphas"] = sc.Sliding, {"alphas": [0.5, 0.05]}
+
+    def measure(drive, count, kind, options, size):
+        return cost(
+            drive, count, size, rounds=1 if size > ROWS else 2, window=kind(size), **options
+        )
+
+    rows = {}
+    for shape in ("steady", "drifting"):
+        rows[f"Calibrator, {shape}"] = along(partial(calibrator_cost, shape), WINDOWS)
+        rows[f"river, {shape}"] = along(partial(river_cost, shape), WINDOWS)
+    for name, variant in variants.items():
+        rows[f"step, {name}"] = along(partial(measure, events, EVENTS, *variant), WINDOWS)
+        rows[f"process, {name}"] = along(partial(measure, tables, ROWS, *variant), WINDOWS)
+    return rows
 
 
 def by_score():
-    for score in ALL_SCORES:
-        cells = [{"method": method} for method in METHODS]
-        cells += [
-            {"window": kind(1000), "layout": {"timed": name == "timed"}}
-            for name, kind in list(KINDS.items())[1:]
+    def measure(score):
+        ways = (events, 2000), (tables, 30_000)
+        return [
+            " / ".join(spelt(cost(*way, score=score, method=method) for way in ways))
+            for method in METHODS
         ]
-        ways = (step, EVENTS // 4), (process, ROWS // 3)
-        yield (
-            score,
-            *(
-                " / ".join(f"{cost(*way, score=score, **cell):,.0f}" for way in ways)
-                for cell in cells
-            ),
-        )
+
+    return {score: partial(measure, score) for score in ALL_SCORES}
 
 
 def by_groups():
-    for late in (False, True):
-        layouts = [{"groups": 10**power, "late": late} for power in range(6)]
-        costs = [cost(process, 2_000_000, 0, layout) for layout in layouts]
-        yield row(f"process, labels {'late' if late else 'at once'}", costs)
-    yield row("step", (cost(step, 10 * EVENTS, 1_000_000, {"groups": 10**p}) for p in range(6)))
+    def from_empty(late, groups):
+        return cost(tables, 1_000_000, 0, {"groups": groups, "late": late}, 1)
+
+    def stepping(groups):
+        return cost(events, EVENTS, 1_000_000, {"groups": groups}, 1)
+
+    return {
+        "process, labels at once": along(partial(from_empty, False), GROUPS),
+        "process, labels late": along(partial(from_empty, True), GROUPS),
+        "step": along(stepping, GROUPS),
+    }
 
 
 def by_batch():
     variants = {
-        "plain": {},
-        "window 1,000,000": {"window": 1_000_000, "fill": 1_000_000},
+        "defaults": {},
         "1,000 groups": {"layout": {"groups": 1000}, "fill": 200_000},
         "timed": {"window": sc.Timed(1000), "layout": {"timed": True}},
-        "adaptive": {"method": "adaptive"},
         "lac": {"score": "lac"},
     }
-    for name, options in variants.items():
-        sizes = [10**power for power in range(7 if name == "lac" else 8)]
-        costs = [
-            cost(partial(process, batch=size), min(500 * size, max(size, ROWS)), **options)
-            for size in sizes
-        ]
-        cells = [f"{cost:,.0f}" for cost in costs] + ["-"] * (8 - len(costs))
-        yield name, f"{cost(step, EVENTS, **options):,.0f}", *cells, row(name, costs)[-1]
+
+    def measure(options, size):
+        count = min(200 * size, max(size, ROWS))
+        return cost(partial(tables, batch=size), count, rounds=1 if size > ROWS else 2, **options)
+
+    return {name: along(partial(measure, each), BATCHES) for name, each in variants.items()}
 
 
-def command_costs(folder, counts, options, **layout):
-    """Return the costs of `run` and of `stream`, start-up included, for logs of each length."""
-    runs, streamed = [], []
-    for count in counts:
-        log = streams.regression_log(count, **layout)
-        pq.write_table(log, folder / "log.parquet")
-        pl.from_arrow(log).with_row_index("id").write_ndjson(folder / "log.jsonl")
-        group = ["--group", "group"] * ("group" in log.column_names)
-        run = [COMMAND, "run", folder / "log.parquet", "--out", folder / "out.parquet", *group]
-        for costs, command in (runs, run), (streamed, [COMMAND, "stream"]):
-
-            def work(command=command):
-                with (folder / "log.jsonl").open() as lines:
-                    subprocess.run([*command, *options], stdin=lines, check=True, **SILENT)
-
-            costs.append(1e9 * race({"": lambda work=work: work}, 1)[""] / count)
-    return runs, streamed
+def sizes(title, values):
+    return [title, *spelt(values), "steepest step"]
 
 
-def by_command():
-    variants = {
-        "plain": ([], {}),
-        "window 100": (["--window", "100"], {}),
-        "window 1,000,000, sorted": (["--window", "1000000"], {"shape": "sorted"}),
-        "adaptive, drifting": (["--method", "adaptive"], {"shape": "drifting"}),
-        "cqr, 1,000 groups, late": (["--score", "cqr"], {"groups": 1000, "late": True}),
-        "100,000 groups": ([], {"groups": 100_000}),
-    }
-    with tempfile.TemporaryDirectory() as folder:
-        for name, (options, layout) in variants.items():
-            runs, streamed = command_costs(Path(folder), LENGTHS, options, **layout)
-            yield from (row(f"run, {name}", runs), row(f"stream, {name}", streamed))
-
-
+IN_PYTHON = ["feature", "events", "river", "tables of 100", *sizes("", LENGTHS)[1:]]
+IN_COMMANDS = ["feature", "run of 1,000, s", "run", "stream, lone, us", "stream"]
 SECTIONS = {
-    "commands": (["rows", *(f"{count:,}" for count in LENGTHS), "steepest step"], by_command),
-    "windows": (["window", *(f"{size:,}" for size in WINDOWS), "steepest step"], by_window),
-    "scores": (["step / process", *METHODS, *list(KINDS)[1:]], by_score),
-    "groups": (["groups", *(f"{10**power:,}" for power in range(6)), "steepest step"], by_groups),
-    "batches": (
-        ["rows a batch", "step", *(f"{10**p:,}" for p in range(8)), "steepest step"],
-        by_batch,
-    ),
+    "python": (IN_PYTHON, partial(by_feature, in_python)),
+    "commands": ([*IN_COMMANDS, "serve, lone, us", "serve"], partial(by_feature, in_commands)),
+    "windows": (sizes("window", WINDOWS), by_window),
+    "scores": (["step / process", *METHODS], by_score),
+    "groups": (sizes("groups", GROUPS), by_groups),
+    "batches": (sizes("rows a batch", BATCHES), by_batch),
 }
 
+
+def measured(rows, only):
+    return ([name, *measure()] for name, measure in rows().items() if only in name)
+
+
 if __name__ == "__main__":
-    report("The grid, in nanoseconds an event", SECTIONS, sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", help=", ".join(SECTIONS))
+    parser.add_argument("--only", default="")
+    arguments = parser.parse_args()
+    sections = {
+        name: (header, partial(measured, rows)) for name, (header, rows) in SECTIONS.items()
+    }
+    gc.freeze()  # or each collection between rounds would walk all that has been imported
+    report("The grid", sections, arguments.sections, arguments.only)

@@ -111,7 +111,7 @@ def batch_jobs(shape, window):
 def in_batch():
     for shape in streams.SHAPES:
         for window in (1000, 100_000):
-            times = race(batch_jobs(shape, window), 3)
+            times = race(batch_jobs(shape, window), 5)
             times["crepes"] *= 100
             slow, on, fast, off = (1e9 * seconds / ROWS for seconds in times.values())
             against_crepes = f"{slow:,.0f}", f"{on:.0f}", f"{slow / on:.1f}"

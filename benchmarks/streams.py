@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 
-SHAPES = ("steady", "drifting", "sorted", "tied")
+SHAPES = ("steady", "drifting", "tied", "rising", "falling", "rising with noise")
 
 
 def errors(shape: str, count: int, seed: int = 0) -> np.ndarray:
@@ -11,8 +11,10 @@ def errors(shape: str, count: int, seed: int = 0) -> np.ndarray:
     noise = rng.normal(size=count)
     if shape == "drifting":  # the scale swings sevenfold and back every 20,000 events
         return noise * np.exp(np.sin(np.arange(count) * (2 * np.pi / 20_000)))
-    if shape == "sorted":
-        return np.sort(np.abs(noise))
+    if shape == "rising with noise":  # the trend outruns the noise within some hundreds of rows
+        return np.sort(np.abs(noise)) + noise * (100 / count)
+    if shape in ("rising", "falling"):
+        return np.sort(np.abs(noise))[:: 1 if shape == "rising" else -1]
     return np.round(noise) if shape == "tied" else noise
 
 
@@ -25,7 +27,9 @@ def regression_log(
     columns = {"y_pred": y_pred, "y": y_pred + errors(shape, count)}
     columns |= {"y_scale": np.ones(count), "y_low": y_pred - 1, "y_high": y_pred + 1}
     if groups > 1:
-        columns["group"] = np.char.add("g", rng.integers(groups, size=count).astype(str))
+        columns["group"] = pa.array([f"g{n}" for n in range(groups)]).take(
+            rng.integers(groups, size=count)
+        )
     if late or timed:
         columns["time"] = np.arange(count).astype("datetime64[s]")
     if late:

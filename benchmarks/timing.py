@@ -13,16 +13,18 @@ Section = tuple[Sequence[str], Callable[..., Iterable[Sequence[object]]]]
 """A table's header, and what measures its rows."""
 
 
-def race(jobs: Mapping[str, Job], rounds: int = 5) -> dict[str, float]:
+def race(
+    jobs: Mapping[str, Job], rounds: int = 5, clock: Callable[[], float] = time.perf_counter
+) -> dict[str, float]:
     """Return each job's best time in seconds. Taking turns spreads the machine's noise evenly."""
     best = dict.fromkeys(jobs, float("inf"))
     for _ in range(rounds):
         for name, job in jobs.items():
             work = job()
             gc.collect()
-            start = time.perf_counter()
+            start = clock()
             work()
-            best[name] = min(best[name], time.perf_counter() - start)
+            best[name] = min(best[name], clock() - start)
     return best
 
 
