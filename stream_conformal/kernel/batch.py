@@ -10,7 +10,7 @@ import numpy as np
 
 from ..jit import entry, inlined, locates, step
 from ..jit.pointers import Record
-from . import intake, mail
+from . import intake, mail, prefetching
 from . import lane as lanes
 from .intake.event import PREDICTS
 from .join import entries, index
@@ -99,6 +99,8 @@ def intervals(
         key, prediction = begin(core, keys, time, row), (firsts[at], cell(seconds, row))
         if not done & PREDICTS and row + _AHEAD // 2 < len(keys) and core.join.slots > _IN_CACHE:
             index.expect_entry(core, keys[row + _AHEAD // 2])
+        if core.lane_count > prefetching.LANES_IN_CACHE and row + _AHEAD < len(numbers):
+            prefetching.expect_lanes(core, numbers[row + _AHEAD // 2], numbers[row + _AHEAD])
         y, due = ys[at], cell(dues, row)
         answer = intake.take(core, lane, done, key, prediction, y, time, due, lanes.learn)
         lowers[at], uppers[at], states[at], covered[at] = answer
