@@ -199,10 +199,11 @@ def by_score():
 
 def by_groups():
     def from_empty(late, groups):
+        cost(tables, 100_000, 0, {"late": late}, 1)  # so that the code is loaded
         return cost(tables, 1_000_000, 0, {"groups": groups, "late": late}, 1)
 
     def stepping(groups):
-        return cost(events, EVENTS, 1_000_000, {"groups": groups}, 1)
+        return cost(events, 5 * EVENTS, 1_000_000, {"groups": groups}, 1)
 
     return {
         "process, labels at once": along(partial(from_empty, False), GROUPS),

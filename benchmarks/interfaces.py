@@ -149,9 +149,11 @@ def stream(flags: Sequence[str]) -> Iterator[Callable[[pa.Table, int], Work]]:
 
 @contextlib.contextmanager
 def serve(flags: Sequence[str]) -> Iterator[Callable[[pa.Table, int], Work]]:
-    """Post batches of lines to a running `serve` that saves nothing, one after another."""
+    """Post batches of lines to a running `serve`, which syncs each to its journal."""
     with contextlib.ExitStack() as stack:
-        address = urllib.parse.urlsplit(Server(stack, [*SERVE, *flags]).url).netloc
+        address = urllib.parse.urlsplit(
+            Server(stack, [*SERVE, "--state", "FOLDER/state", *flags]).url
+        ).netloc
         connection = stack.enter_context(contextlib.closing(http.client.HTTPConnection(address)))
 
         def post(data: bytes) -> None:
