@@ -14,6 +14,7 @@ import click
 from ..engine import ALL_SCORES, METHODS, RECOVERIES, SIDES, Settings
 from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
 from ..text.labels import label_of
+from ..text.units import UNITS
 
 Command = Callable[..., Any]
 
@@ -103,7 +104,7 @@ def _groups(
     return tuple(dict.fromkeys(filter(None, columns))) if columns else None
 
 
-def _context(
+def listed_names(
     context: click.Context, option: click.Option, lists: tuple[str, ...]
 ) -> tuple[str, ...] | None:
     columns = (column.strip() for each in lists for column in each.split(","))
@@ -212,7 +213,7 @@ _CONTEXT = _option(
     "--context",
     metavar="COLUMN,...",
     multiple=True,
-    callback=_context,
+    callback=listed_names,
     help="Audit coverage by these columns, alert on their slices, and shape adaptive intervals.",
 )
 
@@ -235,6 +236,12 @@ _DATES: dict[str, Any] = {
     "type": click.Choice(["day-first", "month-first"]),
     "help": "How to read 01/02/2024, where that is in doubt.",
 }
+
+_TIME_UNIT = _option(
+    "--time-unit",
+    type=click.Choice(UNITS),
+    help="What times that are numbers count, where that is in doubt. digits is for 20240131.",
+)
 
 _DIALECT = [
     _option("--encoding", type=encoding, help="Of a text file.", shown="utf-8"),
@@ -276,8 +283,10 @@ engine_options = gathered("options", _ENGINE)
 """Gives a command ``options``: keywords for ``Engine``."""
 engine_changes = gathered("options", [*map(_without_default, _ENGINE)])
 """The same, for a command that keeps whatever is left out."""
-column_options = gathered("names", [_GROUP, _CONTEXT, *_COLUMNS])
-"""Gives a command ``names``: the user's column for each part; tuples for group and context."""
+column_options = gathered("names", [_GROUP, _CONTEXT, *_COLUMNS, _TIME_UNIT])
+"""Gives a command ``names``: the user's column for each part; tuples for group and context;
+and any ``time_unit``.
+"""
 dialect_options = gathered("dialect", _DIALECT)
 """Gives a command ``dialect``: keywords for ``Dialect``."""
 
