@@ -16,8 +16,8 @@ class Fields(dict[str, Any]):
 
 def fields_of(line: dict[str, Any]) -> Fields:
     found = Fields({k.removeprefix(PREFIX): v for k, v in line.items() if k.startswith(PREFIX)})
-    if all(type(label_of(text)) is not str for text in found.keys() - {"value"}):
-        found.pop("value", None)  # p_value is no class beside such labels, as in a table
+    if "value" in found and all(type(label_of(k)) is not str for k in found.keys() - {"value"}):
+        del found["value"]  # p_value is no class beside such labels, as in a table
     return found if any(value is not None for value in found.values()) else Fields()
 
 
