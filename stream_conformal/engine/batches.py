@@ -29,7 +29,7 @@ LEAST_EVENTS = 48
 """Fewer events than this are not worth turning into columns."""
 
 ROWS_AT_ONCE = 2**15
-"""Between two chances for Ctrl-C."""
+"""The rows of one compiled call, during which Ctrl-C is not heard."""
 
 LEAST_FOR_PASSES = 2**16
 """A shorter table does not repay the compiling or loading of `kernel.passes`."""
@@ -57,8 +57,8 @@ class Columns(NamedTuple):
 def suits_loop(intake: Intake, columns: Columns) -> bool:
     """Say whether a batch loop can take these rows.
 
-    A custom regression score is Python's to work out. So is a label set's ticket, so a classifier's
-    rows must not wait for one another.
+    Only Python can work out a custom regression score, or keep a label set for a later label. So a
+    classifier's rows must not wait for one another.
     """
     if intake.scorer.compiles or not intake.state.settings.classifies:
         return intake.scorer.compiles
@@ -73,7 +73,7 @@ def suits_loop(intake: Intake, columns: Columns) -> bool:
 
 
 def pieces(intake: Intake, columns: Columns, count: int, size: int) -> Iterator[slice]:
-    """Yield the runs of rows to put through a batch loop, and hear what each left to say."""
+    """Yield the runs of rows to put through a batch loop, and collect the notices after each."""
     state, core = intake.state, intake.state.store.core
     state.check_sound()
     if len(columns.keys) > ROWS_AT_ONCE:
@@ -162,7 +162,9 @@ def take_one(
     """Take a row as a single event. Return its answer, or for a label whether it was covered."""
     y_pred, inputs, y = event
     if does & PREDICTS:
-        row = does | KEYED, y_pred, y, key, group, time, inputs, due
+        # With no id at all, a classifier's event can take the intake's one-call path.
+        does, id = (does, None) if key == NO_ID else (does | KEYED, key)
+        row = does, y_pred, y, id, group, time, inputs, due
         if target == target:
             return intake.forecast(target, *row, context=context or None)
         return intake.predict(*row, context=context or None)

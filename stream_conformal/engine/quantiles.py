@@ -17,7 +17,7 @@ Ends = tuple[float, float]
 
 
 class Quantiles:
-    """A group's window, in residuals. It is void once the engine has changed."""
+    """A group's window, in residuals. Use it only until the engine next changes."""
 
     def __init__(self, state: State, group: Hashable, zero: float) -> None:
         self._state, self._zero, settings = state, zero, state.settings
@@ -51,7 +51,7 @@ class Quantiles:
             if self._tails == 1:
                 low = -high if self._is_folded else -math.inf
             low, high = (low, high) if self._sign > 0 else (-high, -low)
-            if self._is_exact:  # a bent ladder starts from ends that have been widened
+            if self._is_exact:  # other methods' ladders pass through ends that are already widened
                 low, high = widen(low, high)
             for other, (other_low, other_high) in self._issued.items():  # to nest with each
                 if alpha <= other:

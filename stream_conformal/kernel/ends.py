@@ -39,7 +39,7 @@ def widen(low: float, high: float) -> tuple[float, float]:
 @inlined
 def _last_place(value: float) -> float:
     # Just over half a unit in the last place, which rounds to a whole one (Rump et al., 2009).
-    # It does the work of `math.nextafter`, whose call would take a fifth of a batch's time.
+    # It does the work of `math.nextafter`, without the cost of a call.
     return min(abs(value) * (2.0**-53 + 2.0**-105) + 5e-324, 1e300)
 
 

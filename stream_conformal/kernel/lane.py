@@ -1,4 +1,4 @@
-"""One lane's two moves: issue a range of residuals, and learn from a label."""
+"""What a lane does: issue a range of residuals, and learn from a label."""
 
 import math
 

@@ -43,7 +43,7 @@ def post(core: Record, message: int, band: int, score: float) -> None:
 
 @inlined
 def check_read(core: Record) -> None:
-    """Distrust every SortedList if Python was interrupted before it had read all its mail."""
+    """Mark every SortedList as stale if Python was interrupted before it had read all its mail."""
     core.is_refilling = 0
     if core.mail_count:
         core.mail_count = 0

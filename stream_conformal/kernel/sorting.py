@@ -1,4 +1,4 @@
-"""Sorting and searching without unpredictable branches, several times faster than numba's own."""
+"""Sorting and searching without unpredictable branches, which make numba's own slow."""
 
 from ..jit import inlined, step
 from ..jit.pointers import Pointer, move, shifted
@@ -107,7 +107,7 @@ def select(values: Pointer, count: int, index: int, spare: Pointer) -> float:
     """Return the value that sorting would put at `index`, leaving `values` alone. O(count)."""
     turn = 1
     while True:
-        turn = (turn * 48271) % 2147483647  # pivots from no fixed place, so no order is a bad one
+        turn = (turn * 48271) % 2147483647  # scattered pivots, so that no order is slow
         pivot = values[turn % count]
         less = no_more = 0
         for position in range(count):

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from .forecaster import ConformalForecaster
     from .metrics import Coverage, IntervalScore, SetSize, Width
 
-# The parts of river that these build on take a second to import.
+# The parts of river that these build on are slow to import, so they load on first use.
 _LATE = {
     "ConformalForecaster": "forecaster",
     "Coverage": "metrics",

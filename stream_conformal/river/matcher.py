@@ -42,8 +42,8 @@ class Matcher:
         self.only: tuple[Snapshot, Hashable, int, int] | tuple[()] | None = None
         """While labels have caught up: None, or the `add` arguments of the one new prediction.
 
-        Otherwise (). A caller may itself replace None with those arguments, and put None back
-        when their label comes. Such a pair leaves no trace, and the delay is the same without it.
+        Otherwise it is (). For speed, a caller may itself replace None with those arguments, and
+        put None back when their label comes. Such a pair does not affect the estimated delay.
         """
         self._limit, self._delay = limit, Delay()
         # Predictions are numbered. These four columns start at number `_first`.

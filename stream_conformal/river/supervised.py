@@ -149,7 +149,7 @@ class SupervisedWrapper(ConformalWrapper):
             self._wrapped_model.learn_one(x, y, **self._with_weight_if_taken(params))
 
     def _with_weight_if_taken(self, params: Params) -> Params:
-        """river's evaluation gives a weight to whatever may take one, as a wrapper may."""
+        """Drop a weight that the model cannot take. river passes one to any wrapper."""
         if "w" in params and not _takes_weight(self._wrapped_model.__class__):
             return {name: value for name, value in params.items() if name != "w"}
         return params

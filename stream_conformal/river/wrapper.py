@@ -98,8 +98,8 @@ class ConformalWrapper(base.Wrapper[Any], base.Estimator):
     def _unit_test_skips(self) -> set[str]:
         from river import compose
 
-        # The wrapper adds none, and its `learn_many` equals a loop of `learn_one` whatever is
-        # inside. A bare model keeps that skip for the scaler in front, whose batches do differ.
+        # river skips this check for a model that needs a scaler, whose batches differ from a loop.
+        # The wrapper's `learn_many` is a loop of `learn_one`, so it passes around a pipeline.
         skips = super()._unit_test_skips()
         if isinstance(self._wrapped_model, compose.Pipeline):
             return skips - {"check_learn_many_matches_learn_one"}

@@ -17,7 +17,7 @@ def is_frozen(core: Record, lane: Record) -> bool:
 
 @inlined
 def update_sizing(core: Record, lane: Record) -> None:
-    """Bring `lane.sizing` up to date. A full window never needs its two divisions."""
+    """Bring `lane.sizing` up to date. It changes only with the window's length."""
     sizing, places = lane.sizing, lane.ring.count + 1
     if sizing.places != places:
         level, sizing.places = level_of(core, lane), places
