@@ -89,7 +89,7 @@ def test_single_events_seldom_return_to_python_and_match_a_table(method, monkeyp
     uppers = [engine.step(0.0, y).upper for y in ys.tolist()[:2000]]
     reads.clear()
     uppers += [engine.step(0.0, y).upper for y in ys.tolist()[2000:]]
-    assert len(reads) < 4000 * (0.15 if method == "split" else 0.6)
+    assert len(reads) < 4000 * (0.1 if method == "split" else 0.6)
     table = sc.Engine(method=method).process(pa.table({"y_pred": 0 * ys, "y": ys}))
     assert uppers == table["upper"].to_pylist()
 

@@ -13,6 +13,9 @@ RING = record(
 NEARBY = 7
 """How many neighbouring scores Python reads from a SortedList at a time."""
 
+HELD = 8
+"""How many changes to a SortedList may wait for its next read."""
+
 TAIL = record(
     rank=INT,  # the order statistic that the method asks for
     value=FLOAT,  # and its answer
@@ -27,6 +30,9 @@ TAIL = record(
     nearby=(FLOAT, NEARBY),  # the scores last read from the SortedList
     nearby_start=INT,  # the index that the first of them has now
     nearby_count=INT,  # or 0 once the list has changed among them
+    held=(FLOAT, HELD),  # the scores that the list has yet to add or remove
+    held_count=INT,
+    held_adds=INT,  # a bit for each of them that is to be added
     crowd=INT,  # how many may gather inside before the band is drawn again
     doublings=INT,
     built_at=INT,

@@ -10,7 +10,7 @@ import math
 from ...jit import inlined, step
 from ...jit.pointers import Record
 from .. import mail
-from ..layout.window import NEARBY
+from ..layout.window import HELD, NEARBY
 from ..memory import reserve
 from . import blocks
 from .drawing import LONG_LIFE, draw, score_of
@@ -48,14 +48,38 @@ def _count_inside(core: Record, lane: Record, side: int, score: float, change: i
         blocks.remove(tail, score)
     else:
         tail.drawn = blocks.insert(tail, score)
-    if tail.edition == core.edition and tail.drawn and core.mail_count < mail.MOST_CHANGES:
-        mail.post(core, mail.ADD if change > 0 else mail.REMOVE, 2 * lane.number + side, score)
-        if score < tail.nearby[0]:
-            tail.nearby_start += change
-        elif not score > tail.nearby[max(tail.nearby_count - 1, 0)]:
-            tail.nearby_count = 0
+    if tail.edition == core.edition and tail.drawn:
+        _hold_change(core, lane, side, score, change)
     else:
         tail.edition = 0
+
+
+@step
+def _hold_change(core: Record, lane: Record, side: int, score: float, change: int) -> None:
+    """Keep a change until the SortedList is next read, since a return to Python is slow."""
+    tail = lane.tails[side]
+    if score < tail.nearby[0]:
+        tail.nearby_start += change
+    elif not score > tail.nearby[max(tail.nearby_count - 1, 0)]:
+        tail.nearby_count = 0
+    tail.held[tail.held_count] = score
+    tail.held_adds |= int(change > 0) << tail.held_count
+    tail.held_count += 1
+    if tail.held_count == HELD:
+        _post_changes(core, lane, side)
+
+
+@step
+def _post_changes(core: Record, lane: Record, side: int) -> None:
+    """Post the held changes, or give up the SortedList if the mail has no room for them."""
+    tail = lane.tails[side]
+    if tail.edition == core.edition and core.mail_count + tail.held_count <= mail.MOST_CHANGES:
+        for place in range(tail.held_count):
+            message = mail.ADD if tail.held_adds >> place & 1 else mail.REMOVE
+            mail.post(core, message, 2 * lane.number + side, tail.held[place])
+    elif tail.held_count:
+        tail.edition = 0
+    tail.held_count = tail.held_adds = 0
 
 
 @inlined
@@ -88,6 +112,7 @@ def settle_side(core: Record, lane: Record, side: int) -> bool:
 def _ask(core: Record, lane: Record, side: int, index: int) -> None:
     """Have Python read the threshold and its neighbours, to which it usually moves next."""
     tail = lane.tails[side]
+    _post_changes(core, lane, side)
     if tail.edition != core.edition:
         blocks.copy_out(tail, reserve(core.scratch[side], tail.inside))
         mail.post(core, mail.REFILL, 2 * lane.number + side, float(tail.inside))
