@@ -1,7 +1,8 @@
-"""Speed beside river, crepes, polars and MAPIE. Each ratio is their time over ours."""
+"""Speed beside river, crepes, polars and MAPIE. A ratio is their processor time over ours."""
 
 import os
 import sys
+import time
 from functools import partial
 
 os.environ["POLARS_MAX_THREADS"] = "1"
@@ -14,11 +15,12 @@ from river import base, conf, drift, linear_model, preprocessing
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import stream_conformal as sc
-from benchmarks import streams
-from benchmarks.timing import race, report
+from benchmarks import streams, timing
 from stream_conformal.river import ConformalRegressor
 
 EVENTS, ROWS = 50_000, 1_000_000
+
+race = partial(timing.race, clock=time.process_time)
 
 
 class Idle(base.Regressor):
@@ -233,4 +235,4 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    report("Speed against peers", SECTIONS, sys.argv[1:])
+    timing.report("Speed against peers", SECTIONS, sys.argv[1:])
