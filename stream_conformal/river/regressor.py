@@ -123,7 +123,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             interval = self._predict(x, form, params, y_pred)[1]
             return interval if with_interval else y_pred
         matcher.only = x.copy() if type(x) is dict else snapshot(x), None, ticket, form
-        return Interval(lower, upper, prompt.states[state]) if with_interval else y_pred
+        return Interval(lower, upper, prompt.states[state], None) if with_interval else y_pred
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
