@@ -70,7 +70,8 @@ def _choose_reach(core: Record, lane: Record, tail: Record) -> tuple[int, int]:
     if core.places:
         return 2**40, 2**40
     # A change inside the band costs more for a single event, whose SortedList must follow it.
-    least = 4 + int((0.7 if core.in_batch else 0.3) * math.sqrt(size))
+    # But a method that moves its rank would soon leave a narrow band.
+    least = 4 + int((0.7 if core.in_batch or core.hooks.aim else 0.3) * math.sqrt(size))
     ahead = least << tail.doublings
     behind = max(least, ahead // 4)  # a rank that left in a hurry tends to keep going
     if not tail.drawn:
