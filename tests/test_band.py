@@ -111,3 +111,10 @@ def test_an_interrupt_before_the_sorted_list_is_updated_does_no_harm(monkeypatch
                 interrupts += 1
         assert engine.predict(0.0).upper == pytest.approx(calibrator.threshold(0.1))
     assert interrupts > 5
+
+
+def test_a_long_run_of_misses_leaves_no_subnormal_coverage():
+    ys = np.arange(160_000.0)
+    engine = sc.Engine(monitor=False)
+    engine.process(pa.table({"y_pred": 0 * ys, "y": ys}))
+    assert engine.status().recent_coverage == 0.0
