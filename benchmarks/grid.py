@@ -118,10 +118,8 @@ def in_commands(feature):
     log = feature.log(many)
     flags = feature.flags(log)
     with tempfile.TemporaryDirectory() as folder:
-        short, long = (
-            seconds(interfaces.run(flags, log.slice(0, length), Path(folder)))
-            for length in (few, many)
-        )
+        runs = (interfaces.run(flags, log.slice(0, length), Path(folder)) for length in (few, many))
+        short, long = (min(seconds(run), seconds(run)) for run in runs)
     cells = [f"{short:.2f}", f"{1e9 * (long - short) / (many - few):,.0f}"]
     for interface, batch in (interfaces.stream, lines), (interfaces.serve, 1000):
         with interface(flags) as feed:
