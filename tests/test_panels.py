@@ -66,6 +66,30 @@ def test_each_step_has_its_own_window_and_sees_no_future(calendar, horizon, ever
     np.testing.assert_allclose(widths(log), by_hand(log))
 
 
+HOLIDAYS = ["2021-02-15", "2021-03-04", "2021-03-05", "2021-03-09", "2021-04-02", "2021-04-05"]
+CLOSURES = {
+    "holidays": pd.offsets.CustomBusinessDay(holidays=HOLIDAYS),
+    "trading hours": pd.offsets.BusinessHour(start="09:00", end="16:00"),
+}
+
+
+@pytest.mark.parametrize("horizon", [2, 4])
+@pytest.mark.parametrize("closure", CLOSURES)
+def test_holidays_and_nights_are_no_steps(closure, horizon):
+    log = frame(2, 90, horizon, freq=CLOSURES[closure], start="2021-02-01 09:00")
+    np.testing.assert_allclose(widths(log), by_hand(log))
+
+
+def test_a_lone_question_to_a_series_with_holidays_keeps_its_own_steps():
+    log, engine = frame(1, 60, freq=CLOSURES["holidays"]), sc.Engine(alpha=0.2)
+    is_last = log.cutoff == log.cutoff.max()
+    engine.process(log[~is_last], **NAMES)
+    for row in log[is_last].itertuples():
+        case = {"group": "s0", "time": row.cutoff, "target_time": row.ds}
+        lone = sc.Engine.from_bytes(engine.to_bytes()).predict(0.0, **case)
+        assert lone.upper == pytest.approx(by_hand(log)[row.Index])
+
+
 def test_shuffled_rows_missing_rows_and_mixed_calendars():
     log = pd.concat([frame(), frame(1, freq="MS").assign(unique_id="monthly")], ignore_index=True)
     log = log.drop(log.index[(log.index % 240 > 8) & (log.index % 7 == 0)])
@@ -120,6 +144,24 @@ def test_whole_numbers_as_times():
     np.testing.assert_array_equal(widths(numbered), widths(log))
 
 
+@pytest.mark.parametrize("freq", ["MS", "QS", "YS"])
+def test_months_written_as_202101(freq):
+    log, engine = frame(1, freq=freq, start="2020-11-01"), sc.Engine(alpha=0.2)
+    months = log.assign(**{n: log[n].dt.strftime("%Y%m").astype(int) for n in ("ds", "cutoff")})
+    np.testing.assert_array_equal(widths(months), widths(log))
+    singly = [
+        engine.step(row.y_pred, row.y, time=row.cutoff, target_time=row.ds).upper - row.y_pred
+        for row in months.itertuples()
+    ]
+    np.testing.assert_array_equal(singly, widths(log))
+
+
+def test_a_counter_that_passes_through_202101_is_not_taken_for_months():
+    log = frame(cutoffs=250, start="2021-01-01")
+    counted = {name: 202_000 + log[name].dt.day_of_year for name in ("ds", "cutoff")}
+    np.testing.assert_array_equal(widths(log.assign(**counted)), widths(log))
+
+
 def test_cutoffs_between_the_targets_as_prophet_makes_them():
     log = frame(1, freq="MS")
     log["cutoff"] += pd.to_timedelta(np.arange(len(log)) // 4 % 3 * 9, "D")
@@ -165,6 +207,37 @@ def test_a_label_time_may_hold_a_label_back_but_not_bring_it_forward():
     np.testing.assert_allclose(widths(log.assign(label_time=log.cutoff)), by_hand(log))
     late = log.assign(label_time=log.ds + pd.Timedelta(hours=36))
     np.testing.assert_allclose(widths(late), by_hand(log.assign(ds=late.label_time)))
+
+
+def each_series(log):
+    return [rows for _, rows in log.groupby("unique_id")]
+
+
+@pytest.mark.parametrize("cutoffs", [25, 150])  # going back over the longer is a leap
+@pytest.mark.parametrize("method", ["split", "aci"])
+def test_a_panel_may_come_one_series_at_a_time(method, cutoffs):
+    log, engine = frame(cutoffs=cutoffs), sc.Engine(alpha=0.2, method=method)
+    whole = sc.Engine(alpha=0.2, method=method).process(log, **NAMES).to_pandas()
+    for rows, right in zip(each_series(log), each_series(whole), strict=True):
+        answers = engine.process(rows, **NAMES)
+        assert np.isfinite(right.upper).mean() > 0.5
+        for end in ("lower", "upper"):
+            np.testing.assert_array_equal(answers[end], right[end])
+    assert "stopped" not in [alert.kind for alert in engine.status().alerts]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [({"method": "adaptive"}, "future"), ({"window": sc.Timed(20 * 86_400)}, "timed window")],
+)
+def test_a_new_series_past_is_refused_where_it_cannot_be_answered_rightly(options, cause):
+    (first, second, _), engine = each_series(frame()), sc.Engine(**options)
+    engine.process(first, **NAMES)
+    before = engine.to_bytes()
+    with pytest.raises(ValueError, match=f"new series.*{cause}.*one table"):
+        engine.process(second, **NAMES)
+    assert engine.to_bytes() == before
+    assert len(engine.process(second[second.cutoff == second.cutoff.iloc[-9]], **NAMES)) == 4
 
 
 @pytest.mark.parametrize("names", [{}, {"time": "ds"}, {"time": "cutoff"}, NAMES])

@@ -11,20 +11,21 @@ from .access import (
     process_stream_rows,
     view_of,
 )
-from .batches import Events, take_events, warm_up_batches
+from .batches import Events, take_events
 from .cases import Whole
 from .compiling import compile_jobs
 from .engine import ALL, Engine
+from .forecasts import group_of_step, with_steps
 from .groups import group_key, salts, split_key
 from .intake import NO_INPUTS, UNSCORED, Intake
 from .methods import ACI, METHODS, PID, Adaptive, DtACI, Split, Weighted
 from .monitor import Monitor
+from .panels import LEAK
 from .past import Breakdown, Past
 from .prompt import Prompt
 from .refusals import LabelTally
 from .settings import ALL_SCORES, RECOVERIES, SIDES, Settings
 from .slices import spell as spell_slice
-from .steps import group_of_step, with_steps
 from .summary import severity
 from .tickets import IntervalTicket
 
@@ -33,6 +34,7 @@ __all__ = [
     "ALL",
     "ALL_SCORES",
     "LABELS",
+    "LEAK",
     "MAX_CONTEXT",
     "METHODS",
     "NO_INPUTS",
@@ -73,6 +75,5 @@ __all__ = [
     "split_key",
     "take_events",
     "view_of",
-    "warm_up_batches",
     "with_steps",
 ]

@@ -20,6 +20,7 @@ from ..kernel.slices.places import ABSENT
 from ..kernel.store import BLANK
 from ..text import clock
 from ..text.names import name_of
+from .forecasts import forecast
 from .intake import KEYED, Intake
 from .keys import key_of_name, keys_of_names
 from .panels import when_due
@@ -96,14 +97,6 @@ def contexts_of(contexts: Contexts, piece: slice) -> np.ndarray:
     return block
 
 
-def warm_up_batches(intake: Intake) -> None:
-    """Load the compiled code that `take_events` may need."""
-    keys_of_names([0])
-    keys_of_names(["a"])
-    if intake.scorer.compiles:
-        compiled(batch.intervals)
-
-
 def run_intervals(
     intake: Intake,
     columns: Columns,
@@ -166,7 +159,7 @@ def take_one(
         does, id = (does, None) if key == NO_ID else (does | KEYED, key)
         row = does, y_pred, y, id, group, time, inputs, due
         if target == target:
-            return intake.forecast(target, *row, context=context or None)
+            return forecast(intake, target, *row, context=context or None)
         return intake.predict(*row, context=context or None)
     return intake.observe(key, y, time, does | KEYED, due)
 

@@ -24,6 +24,7 @@ def recalibrate_group(state: State, group: Hashable) -> None:
 def recalibrate_all(state: State) -> None:
     _recalibrate(state, list(state.groups.keys))
     state.store.core["alerts"]["missing"] = 0  # the old windows' shortfall says nothing of the new
+    state.store.cores["ledger"] = 0
     # The clock may be what is wrong, so two events that are far behind it will now set it back.
     pace = state.store.core["pace"]
     pace["moves"] = min(pace["moves"], 1)
@@ -39,7 +40,7 @@ def expire_groups(state: State, idle: float) -> int:
     gone = np.flatnonzero((figures["used_at"] < state.clock[0] - idle) & (figures["pending"] == 0))
     if not len(gone):
         return 0
-    compiled(backlog.drop_dormant)(state.store.address)  # they may name these lanes
+    compiled(backlog.drop_dormant)(state.store.address)  # they may refer to these lanes
     for name in totals.cumulative(state):
         groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
     closing = [names[index] for index in gone.tolist()]

@@ -3,14 +3,15 @@
 import errno
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ..engine import needs_no_sorting
-from ..support.arrays import is_text
+from ..support.arrays import first_values, is_text
+from ..text.labels import check_one_prediction
 from .batches import batch_rows, rebatch
 from .cells import check_cells
 from .columns import TIMES, Layout, context_name, is_key
@@ -59,6 +60,9 @@ class Log:
         self.names: list[str] = self._source.schema.names
         self.n_rows = self._source.n_rows
         self.columns = layout.match(self.names)
+        if self.n_rows and (rivals := layout.rivals(self.columns, self.names)):
+            y_preds = next(self._source.batches(batch_rows(1), rivals[1:])).column(0)
+            check_one_prediction(rivals[0], first_values(y_preds), "--y-pred")
         self.absent_predictions = [
             part for part in layout.prediction_parts(self.columns) if part not in self.columns
         ]
@@ -74,22 +78,6 @@ class Log:
             check_cells(self._source, problems, self.n_rows)
             self._unreadable[self.columns[part]] = problems
         self.is_in_order = "time" not in self.columns or _ascends(self.inputs)
-
-    def retype(self, part: str, kind: pa.DataType) -> None:
-        """Turn a part's whole numbers into text, or back, if that changes none of them."""
-
-        def retyped(batch: pa.Table) -> pa.Table:
-            with suppress(pa.ArrowInvalid):
-                values = batch[part].cast(kind)
-                if values.cast(batch[part].type).equals(batch[part]):
-                    return batch.set_column(batch.column_names.index(part), part, values)
-            raise FileError(
-                f"{self.columns[part]} held whole numbers before, but now holds other text"
-            )
-
-        self.inputs = spool(
-            map(retyped, self.inputs.batches(batch_rows(len(self.columns)))), self._scratch
-        )
 
     def in_time_order(self) -> Iterator[tuple[pa.Table, pa.ChunkedArray]]:
         """Batches of inputs with their row numbers. Rows of equal time keep the file's order."""

@@ -47,7 +47,7 @@ def field(records: np.ndarray, path: Path) -> np.ndarray:
 
 
 def contents(buffer: np.ndarray | np.void) -> np.ndarray:
-    """View a buffer's floats. The view is void after the next call into compiled code."""
+    """View a buffer's floats. The next call into compiled code may move them."""
     address, size = buffer.item()
     floats: Any = (ctypes.c_double * size).from_address(address)
     return np.frombuffer(floats) if size else np.empty(0)

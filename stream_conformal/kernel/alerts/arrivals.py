@@ -1,10 +1,17 @@
 """Labels that have stopped, or are being lost.
 
-Each prediction adds one to a backlog, and each label pays off a little over its usual share.
+Each prediction adds one to a backlog. Each label takes off a little more than the usual number of
+predictions per label, so the backlog grows only while labels are scarcer than usual.
+
+A warm-up in which each label comes with its prediction says nothing of how late live labels
+will be. So the first delay after it gets a *trial*: a wait during which nothing is raised.
 """
 
-from ...jit import inlined
+import math
+
+from ...jit import inlined, step
 from ...jit.pointers import Record
+from .. import mail
 from ..join.entries import EARLY, QUEUED, WAITING
 from ..layout.alerts import BLOCK
 from . import budget, pacing, runs
@@ -12,36 +19,54 @@ from .budget import LOST, STOPPED
 from .gauges import UNIT_MEMORY
 from .numbers import TINY, greater, lesser
 
-ENOUGH = 0.75  # labels at this share of their usual rate hold the backlog level
-FEWEST_LOST = 40.0  # labels; sparse ones leave long gaps by chance
-SHARE_MEMORY = 20_000.0  # predictions
-TRIAL, TIMED_TRIAL = 2000, 86_400 * pacing.SECOND  # predictions, or with times a day
+ENOUGH = 0.75  # the backlog stays level when labels come at this share of their usual rate
+FEWEST_LOST = 40.0  # labels that must be missing, since rare labels leave long gaps by chance
+SHARE_MEMORY = 20_000.0  # the predictions over which the usual rate of labels is measured
+TRIAL, TIMED_TRIAL = 2000, 86_400 * pacing.SECOND  # in predictions, or in time if there is any
 TRIAL_MARGIN = 1.1
+PROMPT_HORIZON = 4  # the `sample` horizon while labels come before the next prediction
 
 
 @inlined
-def _is_waiting(core: Record) -> bool:
-    return core.join.counts[WAITING] + core.join.counts[QUEUED] > 0
+def note_label_by_id(core: Record) -> None:
+    """End the warm-up, now that labels come apart from their predictions.
+
+    `unmatched` ones do not count: an adapter has just predicted for each, as when pretraining.
+    """
+    alerts = core.alerts
+    if not alerts.has_waited and alerts.labels > core.counts.unmatched:
+        alerts.has_waited = 1
+        if core.join.counts[WAITING] > 1:
+            _start_trial(core, pacing.now(core))
 
 
-@inlined
-def note_labels(core: Record) -> None:
-    core.alerts.has_waited |= _is_waiting(core)
+@step
+def _start_trial(core: Record, time: float) -> None:
+    alerts = core.alerts
+    if 2 * alerts.labels < BLOCK:  # there was no warm-up
+        alerts.has_waited = 1
+    elif not alerts.trial_from:
+        alerts.trial_from, alerts.trial_start = alerts.predictions, time
 
 
 @inlined
 def _is_on_trial(core: Record, time: float) -> bool:
-    """Labels that came with their predictions, as in a warm-up, say nothing of a live delay."""
+    """Say whether the first late labels are still awaited."""
     alerts = core.alerts
-    if not alerts.has_waited and _is_waiting(core):
-        alerts.has_waited, alerts.trial_start = 1, time
-        alerts.trial_from = alerts.predictions if alerts.labels >= BLOCK else 0
+    if not alerts.has_waited:
+        alerts.has_waited = core.sample.horizon > PROMPT_HORIZON
+        if alerts.backlog.length == 0 and not alerts.has_waited:
+            alerts.trial_from = 0  # labels are keeping up, so a few missing ones do not use it up
+        elif core.join.counts[WAITING] + core.join.counts[QUEUED] > 0:
+            _start_trial(core, time)
     if not alerts.trial_from:
         return False
-    passed = time - alerts.trial_start
-    is_over = passed > TIMED_TRIAL if passed > 0 else alerts.predictions - alerts.trial_from > TRIAL
+    passed, longest = time - alerts.trial_start, TIMED_TRIAL
+    if core.max_age < math.inf:
+        longest = greater(longest, core.max_age)
+    is_over = passed > longest if passed > 0 else alerts.predictions - alerts.trial_from > TRIAL
     if is_over or core.join.counts[EARLY] > runs.SHORTEST_RUN:  # labels come, but match nothing
-        alerts.trial_from = 0
+        alerts.trial_from, alerts.has_waited = 0, 1
     return alerts.trial_from > 0
 
 
@@ -54,10 +79,10 @@ def judge(core: Record, time: float) -> None:
     alerts.share_predictions += BLOCK
     worth = alerts.share_predictions / (ENOUGH * alerts.share_labels + TINY)
     alerts.gap += BLOCK
-    if labels:  # a gap that its labels make good is a batch, and may be expected again
+    if labels:  # if they make up for the gap, they come in batches, so expect such gaps
         backlog.longest = greater(backlog.longest, lesser(float(alerts.gap), labels * worth))
         alerts.gap = 0
-    if backlog.open:  # no deeper in debt than it was, so that the alert ends soon after a repair
+    if backlog.open:  # capped, so that the alert ends soon after a repair
         backlog.length = lesser(backlog.length, backlog.peak)
     backlog.length += BLOCK - labels * worth
     alerts.run_labels += labels
@@ -66,7 +91,7 @@ def judge(core: Record, time: float) -> None:
         _clear(core, worth, time)
     elif not backlog.open:
         backlog.peak = greater(backlog.peak, backlog.length)
-    if _is_on_trial(core, time):  # only a backlog that then goes on growing is a fault
+    if _is_on_trial(core, time):  # accept this backlog, so that only further growth pages
         backlog.longest = greater(backlog.longest, TRIAL_MARGIN * backlog.length / runs.RUN_MARGIN)
     if backlog.open:
         budget.revise(core, STOPPED, 0, float(alerts.gap), 0.0)
@@ -75,6 +100,8 @@ def judge(core: Record, time: float) -> None:
         return
     if 2 * alerts.gap > backlog.length:
         budget.find(core, STOPPED, 0, float(alerts.gap), 0.0)
+        if core.sample.horizon <= PROMPT_HORIZON and core.join.counts[WAITING] >= FEWEST_LOST:
+            mail.remark(core, mail.FIRST_DELAY, time)
     else:
         budget.find(core, LOST, 0, float(alerts.run_labels), float(alerts.run_predictions))
 

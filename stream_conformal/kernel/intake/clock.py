@@ -3,6 +3,10 @@
 A time far from the clock is a *leap*. It may be a real gap or a mistyped date, and only later
 events can tell which. So the clock stays put and the event's label is set aside, until enough
 events in a row agree with the leap or one contradicts it.
+
+A shorter jump is believed at once, since real streams have such gaps. If it was a stray, the events
+after it carry on from where the clock lately was. They are the *trail*, which the clock goes
+back to.
 """
 
 import math
@@ -23,12 +27,10 @@ STEPS_IN_REACH = 20
 SETTLED = 20
 """The moves after which the clock knows the stream's pace."""
 _MOST_VOTES = 100
-
-
-@inlined
-def need_parts() -> None:
-    need(_weigh_leap)
-    need(_take_next)
+_MOVES_A_MARK = 4
+_TRAIL_MOVES = 10  # more than the clock has made since its earlier mark, so a replay is no trail
+_TRAIL_PATIENCE = 20  # events in a row behind the trail, which show that it met a stray too
+_LEAST_RETURN = _DAY / 48  # or a timed window's span; a smaller lead is ordinary disorder
 
 
 @inlined
@@ -45,20 +47,44 @@ def tick(core: Record, time: float, key: int) -> None:
 def _follow(core: Record, time: float) -> None:
     pace, gap = core.pace, time - core.clock
     core.counts.out_of_order += gap < 0
-    pace.moves += gap > 0
+    if gap >= 0:
+        pace.trail_moves = 0
+    elif time >= pace.marks[0]:
+        _follow_trail(core, time)
+    if gap > 0:
+        if pace.moves % _MOVES_A_MARK == 0:
+            pace.marks[0], pace.reaches[0] = pace.marks[1], pace.reaches[1]
+            pace.marks[1], pace.reaches[1] = core.clock, pace.reach
+        pace.moves += 1
     pace.reach = max(pace.reach, STEPS_IN_REACH * gap)
-    _advance(core, max(core.clock, time))
+    _advance(core, time)
+
+
+@step
+def _follow_trail(core: Record, time: float) -> None:
+    """Set the clock back once the trail has moved often, and is not half way to catching up."""
+    pace = core.pace
+    pace.behind_trail = pace.behind_trail + 1 if time < pace.trail else 0
+    if pace.trail_moves == 0 or pace.behind_trail >= _TRAIL_PATIENCE:
+        pace.trail_start, pace.trail, pace.trail_moves, pace.behind_trail = time, time, 1, 0
+    elif time > pace.trail:
+        pace.trail, pace.trail_moves = time, pace.trail_moves + 1
+        least = max(time - pace.trail_start, min(_LEAST_RETURN, core.span))
+        if pace.trail_moves >= _TRAIL_MOVES and core.clock - time > least:
+            pace.reach = pace.reaches[1] = pace.reaches[0]  # the jump was no step of the stream's
+            _set_back(core, time)
 
 
 @inlined
 def _advance(core: Record, time: float) -> None:
+    """An event behind the clock, too, brings out just the labels that are due before its time."""
     while queue.next_due(core) < time:
-        _take_next(core)
-    core.clock = time
+        _take_next(core, True)
+    core.clock = max(core.clock, time)
 
 
-@part("void(Core)", Core=CORE)
-def _take_next(core: Record) -> None:
+@part("void(Core, b1)", Core=CORE)
+def _take_next(core: Record, moves_clock: bool) -> None:
     due = queue.next_due(core)
     slot = queue.pop(core)
     if slot == NONE:
@@ -66,7 +92,8 @@ def _take_next(core: Record) -> None:
     if entries.at(core, slot).kind < QUEUED:
         expiry.expire(core, slot)
     else:
-        core.clock = max(core.clock, math.ceil(due) if abs(due) < 2**52 else due)
+        if moves_clock:
+            core.clock = max(core.clock, math.ceil(due) if abs(due) < 2**52 else due)
         outcomes.deliver(core, slot)
 
 
@@ -85,6 +112,8 @@ def _weigh_leap(core: Record, time: float, key: int) -> None:
     pace, leap = core.pace, time - core.clock
     if core.clock == -math.inf:
         pace.moves = 1
+        pace.marks[0] = pace.marks[1] = -math.inf
+        pace.reaches[0] = pace.reaches[1] = pace.reach
         _advance(core, time)
         return
     is_leap = abs(leap) > pace.reach
@@ -93,7 +122,7 @@ def _weigh_leap(core: Record, time: float, key: int) -> None:
     if not is_leap:
         _follow(core, time)
         return
-    if pace.votes == 0 or key == 0 or key != pace.voter:  # one id does not second itself
+    if pace.votes == 0 or key == 0 or key != pace.voter:  # one id has only one vote
         pace.votes += 1
     pace.leap = max(pace.leap, leap) if pace.votes > 1 else leap
     pace.voter = key
@@ -101,6 +130,7 @@ def _weigh_leap(core: Record, time: float, key: int) -> None:
         _believe_leap(core)
     elif leap < 0:
         core.counts.out_of_order += 1
+        _advance(core, time)
     elif leap > WILD:
         _name_stray(core, time)
 
@@ -135,7 +165,7 @@ def _believe_leap(core: Record) -> None:
     pace, leap = core.pace, core.pace.leap
     if pace.moves == 0 and 0 < leap <= WILD:  # two in a row are the stream's own pace
         pace.reach = STEPS_IN_REACH * leap
-    pace.moves = 0
+    pace.moves = pace.trail_moves = 0
     _end_doubt(core, True)
     if leap > 0:
         _advance(core, core.clock + leap)
@@ -147,7 +177,8 @@ def _believe_leap(core: Record) -> None:
 def _set_back(core: Record, time: float) -> None:
     """Return the clock to `time`, along with everything that it has stamped since."""
     mail.remark(core, mail.CLOCK_SET_BACK, time)
-    core.clock = time
+    pace, core.clock = core.pace, time
+    pace.marks[0], pace.marks[1], pace.trail_moves = time, time, 0
     for number in range(core.lane_count):
         lane = lane_at(core, number)
         lane.used_at = min(lane.used_at, time)
@@ -178,7 +209,9 @@ def flush(core: Record, most: int) -> bool:
         ):
             if leap > pace.reach:  # as after any leap, events that agree may set the clock back
                 pace.moves = 0
-            _take_next(core)
+            _take_next(core, True)
+        elif leap <= WILD:  # the label is sound, but nothing confirms its time
+            _take_next(core, False)
         else:
             _drop_strays(core)
     return True
@@ -194,3 +227,9 @@ def _drop_strays(core: Record) -> None:
             _name_stray(core, heap[place])
             entries.free(core, slot)
     queue.tidy(core, math.inf)
+
+
+@inlined
+def need_parts() -> None:
+    need(_weigh_leap)
+    need(_take_next)
