@@ -120,7 +120,7 @@ def in_commands(feature):
     with tempfile.TemporaryDirectory() as folder:
         runs = (interfaces.run(flags, log.slice(0, length), Path(folder)) for length in (few, many))
         short, long = (min(seconds(run), seconds(run)) for run in runs)
-    cells = [f"{short:.2f}", f"{1e9 * (long - short) / (many - few):,.0f}"]
+    cells = [f"{short:.2f}", f"{long:.2f}"]
     for interface, batch in (interfaces.stream, lines), (interfaces.serve, 1000):
         with interface(flags) as feed:
             feed(log.slice(0, 2000), 1000)()
@@ -220,7 +220,7 @@ def by_batch():
 
     def measure(options, size):
         count = min(200 * size, max(size, ROWS))
-        return cost(partial(tables, batch=size), count, rounds=1 if size > ROWS else 2, **options)
+        return cost(partial(tables, batch=size), count, **options)
 
     return {name: along(partial(measure, each), BATCHES) for name, each in variants.items()}
 
@@ -230,7 +230,7 @@ def sizes(title, values):
 
 
 IN_PYTHON = ["feature", "events", "river", "tables of 100", *sizes("", LENGTHS)[1:]]
-IN_COMMANDS = ["feature", "run of 1,000, s", "run", "stream, lone, us", "stream"]
+IN_COMMANDS = ["feature", "run of 1,000, s", "of 500,000, s", "stream, lone, us", "stream"]
 SECTIONS = {
     "python": (IN_PYTHON, partial(by_feature, in_python)),
     "commands": ([*IN_COMMANDS, "serve, lone, us", "serve"], partial(by_feature, in_commands)),
