@@ -1,7 +1,8 @@
-"""Speed beside river, crepes, polars and MAPIE. Each ratio is their time over ours."""
+"""Speed beside river, crepes, polars and MAPIE. A ratio is their processor time over ours."""
 
 import os
 import sys
+import time
 from functools import partial
 
 os.environ["POLARS_MAX_THREADS"] = "1"
@@ -14,11 +15,12 @@ from river import base, conf, drift, linear_model, preprocessing
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 import stream_conformal as sc
-from benchmarks import streams
-from benchmarks.timing import race, report
+from benchmarks import streams, timing
 from stream_conformal.river import ConformalRegressor
 
 EVENTS, ROWS = 50_000, 1_000_000
+
+race = partial(timing.race, clock=time.process_time)
 
 
 class Idle(base.Regressor):
@@ -111,7 +113,7 @@ def batch_jobs(shape, window):
 def in_batch():
     for shape in streams.SHAPES:
         for window in (1000, 100_000):
-            times = race(batch_jobs(shape, window), 3)
+            times = race(batch_jobs(shape, window), 5)
             times["crepes"] *= 100
             slow, on, fast, off = (1e9 * seconds / ROWS for seconds in times.values())
             against_crepes = f"{slow:,.0f}", f"{on:.0f}", f"{slow / on:.1f}"
@@ -233,4 +235,4 @@ SECTIONS = {
 }
 
 if __name__ == "__main__":
-    report("Speed against peers", SECTIONS, sys.argv[1:])
+    timing.report("Speed against peers", SECTIONS, sys.argv[1:])

@@ -11,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..jit import compiled
-from ..kernel import batch
+from ..kernel import batch, passes
 from ..kernel.intake.event import LABELS, PREDICTS, STAMPED
 from ..kernel.join.keys import NO_ID
+from ..kernel.layout.core import FLAG
 from ..kernel.layout.lane import STATES
 from ..kernel.slices.places import ABSENT
 from ..kernel.store import BLANK
@@ -29,7 +30,10 @@ LEAST_EVENTS = 48
 """Fewer events than this are not worth turning into columns."""
 
 ROWS_AT_ONCE = 2**15
-"""Between two chances for Ctrl-C."""
+"""The rows of one compiled call, during which Ctrl-C is not heard."""
+
+LEAST_FOR_PASSES = 2**16
+"""A shorter table does not repay the compiling or loading of `kernel.passes`."""
 
 NO_KEYS, NO_NUMBERS = np.array([NO_ID]), np.array([math.nan])
 
@@ -54,8 +58,8 @@ class Columns(NamedTuple):
 def suits_loop(intake: Intake, columns: Columns) -> bool:
     """Say whether a batch loop can take these rows.
 
-    A custom regression score is Python's to work out. So is a label set's ticket, so a classifier's
-    rows must not wait for one another.
+    Only Python can work out a custom regression score, or keep a label set for a later label. So a
+    classifier's rows must not wait for one another.
     """
     if intake.scorer.compiles or not intake.state.settings.classifies:
         return intake.scorer.compiles
@@ -70,7 +74,7 @@ def suits_loop(intake: Intake, columns: Columns) -> bool:
 
 
 def pieces(intake: Intake, columns: Columns, count: int, size: int) -> Iterator[slice]:
-    """Yield the runs of rows to put through a batch loop, and hear what each left to say."""
+    """Yield the runs of rows to put through a batch loop, and collect the notices after each."""
     state, core = intake.state, intake.state.store.core
     state.check_sound()
     if len(columns.keys) > ROWS_AT_ONCE:
@@ -105,10 +109,36 @@ def run_intervals(
     The last has a line for each end of each further level.
     """
     first, second = (*prediction, np.zeros(1))[:2]
-    address = intake.state.store.address
+    store, suits_passes = intake.state.store, _suits_passes(intake, columns)
+
+    def take_rows(end: int, context: np.ndarray = _NO_CONTEXT) -> None:
+        compiled(batch.intervals)(store.address, end, *columns, context, first, second, *answers)
+
     for piece in pieces(intake, columns, len(first), ROWS_AT_ONCE):
-        context = contexts_of(contexts, piece)
-        compiled(batch.intervals)(address, piece.stop, *columns, context, first, second, *answers)
+        if suits_passes:
+            ring = store.lanes["ring"][lane := columns.lanes[0]]
+            if room := int(store.core["size"] - ring["count"]):
+                take_rows(min(piece.start + room, piece.stop))
+            if ring["count"] == ring["values"]["size"] == store.core["size"]:
+                rows = columns.ys, first, prediction[-1], np.empty(passes.CHUNK)
+                compiled(passes.intervals)(store.address, piece.stop, lane, *rows, *answers[:4])
+        if store.core["rows_done"] < piece.stop:
+            take_rows(piece.stop, contexts_of(contexts, piece))
+
+
+def _suits_passes(intake: Intake, columns: Columns) -> bool:
+    """Say whether nothing but these rows' residuals will change one group's sliding window."""
+    does, keys, lanes, ys, times, dues = columns
+    if len(ys) < LEAST_FOR_PASSES or any(
+        len(each) > 1 for each in (does, keys, lanes, times, dues)
+    ):
+        return False
+    core, settings = intake.state.store.core, intake.state.settings
+    is_bare = does[0] == PREDICTS | LABELS and keys[0] == NO_ID and np.isnan([times, dues]).all()
+    slides = core["span"] == math.inf and not core["freezes"] and core["pace"]["leap"] <= 0
+    is_left_alone = core["on_alarm"] == FLAG or not core["watching"]
+    has_extras = core["further"] or core["side"] or core["tails"] == 2 or core["context_width"]
+    return bool(is_bare and slides and is_left_alone and not (has_extras or settings.method.steps))
 
 
 def take_one(
@@ -125,7 +155,9 @@ def take_one(
     """Take a row as a single event. Return its answer, or for a label whether it was covered."""
     y_pred, inputs, y = event
     if does & PREDICTS:
-        row = does | KEYED, y_pred, y, key, group, time, inputs, due
+        # With no id at all, a classifier's event can take the intake's one-call path.
+        does, id = (does, None) if key == NO_ID else (does | KEYED, key)
+        row = does, y_pred, y, id, group, time, inputs, due
         if target == target:
             return forecast(intake, target, *row, context=context or None)
         return intake.predict(*row, context=context or None)

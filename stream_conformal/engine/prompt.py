@@ -1,73 +1,51 @@
-"""The intake's quickest door, for a loop that predicts and then at once has the label."""
+"""The fastest way into the intake, for a loop that predicts and then at once has the label."""
 
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from ..jit import compiled, linked
 from ..kernel import single, tickets
 from ..kernel.layout.lane import STATES
 from ..kernel.tickets import MET
-from ..results.records import Interval
 from .intake import Intake
-
-_DECLINED: Any = 0, None
 
 
 class Prompt:
-    """Takes plain numbers with no group or time, and declines anything else, changing nothing.
+    """The two compiled calls of `kernel.tickets`, for plain numbers with no group or time.
 
-    The caller then gives the same event to the `Intake`, which also knows these tickets.
+    The caller makes them itself, since a method around each would slow every event. One
+    that declines has changed nothing. The caller then calls `refresh`, and gives the event to the
+    `Intake`, which also knows these tickets.
     """
 
     def __init__(self, intake: Intake) -> None:
         self._state, self._is_bare = intake.state, intake.is_bare
-        self._look()
-        self._hold: Any = None
-        self._settle: Any = None
+        self.address = 0.0
+        self.lanes: Mapping[Hashable, int] = {}
+        """By group. It is empty while the calls may not be made."""
+        self.hold: Any = None
+        """Takes the address, a lane and a prediction. Gives a ticket or 0, the ends and a state."""
+        self.settle: Any = None
+        """Takes the address, a ticket and a label. Gives `done`, or else news for `follow_up`."""
+        self.states, self.done = STATES, MET
 
-    def _load(self) -> bool:
-        if self._is_bare:
-            self._state.store.core["take"] = linked(single.take, tickets.take)
-            self._hold, self._settle = compiled(tickets.hold), compiled(tickets.settle)
-        return self._is_bare
+    @staticmethod
+    def takes(value: Any) -> bool:
+        """Say whether the calls can take this as a prediction or a label."""
+        return isinstance(value, float) or (type(value) is int and abs(value) < 2**63)
 
-    def hold(self, y_pred: Any) -> tuple[int, Interval]:
-        """Keep a prediction, and return its private id and its answer. The id is 0 if declined."""
-        try:
-            lane = self._lanes[None]
-        except KeyError:
-            return self._decline()
-        if (type(y_pred) is not float and not _is_plain(y_pred)) or not (
-            self._hold or self._load()
-        ):
-            return _DECLINED
-        hold = self._hold
-        ticket, lower, upper, state = hold(self._address, lane, y_pred)
-        if not ticket:
-            return self._decline()
-        return ticket, Interval(lower, upper, STATES[state])
-
-    def _decline(self) -> Any:
-        """The engine may have been reconfigured, and so have moved."""
-        self._look()
-        return _DECLINED
-
-    def _look(self) -> None:
+    def refresh(self) -> None:
+        """Look at the engine afresh, since this may be the first call or it was reconfigured."""
         state = self._state
-        self._address = state.store.address
         # Further levels come back through the core, which takes the lock.
-        self._lanes = {} if state.settings.alphas else state.groups.numbers
+        if self._is_bare and not state.settings.alphas:
+            state.store.core["take"] = linked(single.take, tickets.take)
+            self.hold, self.settle = compiled(tickets.hold), compiled(tickets.settle)
+            self.address, self.lanes = float(state.store.address), state.groups.numbers
+        else:
+            self.lanes = {}
 
-    def settle(self, ticket: int, y: Any) -> bool:
-        """Learn a ticket's label, and return whether that has been done."""
-        settle = self._settle
-        if (type(y) is not float and not _is_plain(y)) or settle is None:
-            return False
-        news = settle(self._address, ticket, y)
-        if news == MET:
-            return True
+    def follow_up(self, news: int) -> bool:
+        """Act on what `settle` gave, and say whether the label has been learnt."""
         self._state.catch_up(news)
         return news > MET
-
-
-def _is_plain(value: Any) -> bool:
-    return isinstance(value, float) or (type(value) is int and abs(value) < 2**63)

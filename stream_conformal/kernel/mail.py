@@ -10,8 +10,8 @@ ADD, REMOVE, REFILL = -1, -2, -3
 """A message is for one band, numbered twice its lane plus its side.
 
 `ADD` and `REMOVE` come with a score, and `REFILL` with how many of the side's `core.scratch`
-replace the list. Any other message is the index of the threshold, which Python writes to the
-tail's `value`.
+replace the list. Any other message is an index, and comes with how many scores from there on Python
+is to write to the tail's `nearby`.
 """
 
 MOST_CHANGES = MAX_MAIL - 2 * (2 + MAX_FURTHER)
@@ -44,7 +44,7 @@ def post(core: Record, message: int, band: int, score: float) -> None:
 
 @inlined
 def check_read(core: Record) -> None:
-    """Distrust every SortedList if Python was interrupted before it had read all its mail."""
+    """Mark every SortedList as stale if Python was interrupted before it had read all its mail."""
     core.is_refilling = 0
     if core.mail_count:
         core.mail_count = 0

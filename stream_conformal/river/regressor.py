@@ -91,7 +91,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         self._needs_positive = "y_pred" in settings.score.positive
         self._reads_y_pred = settings.score.reads_y_pred
         self._has_extras = bool(self._inputs.names) or self._needs_positive
-        self._elaborate = self._has_extras or self.group is not None or bool(self.context)
+        self._is_elaborate = self._has_extras or self.group is not None or bool(self.context)
 
     @property
     def _wrapped_model(self) -> Any:
@@ -106,35 +106,43 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
     def predict_one(self, x: Features, with_interval: bool = False, **params: Any) -> Any:
         """Return the prediction or its `Interval`. `id`, `time` and `group` go to the engine."""
         form = ANSWER if with_interval else POINT
-        matcher = self._link.matcher
-        if params or self._elaborate or matcher.only is not None:
+        link = self._link
+        matcher = link.matcher
+        if params or self._is_elaborate or matcher.only is not None:
             case, interval = self._predict(x, form, params)
             return interval if with_interval else case.y_pred
-        # The usual loop is spelt out here and in `learn_one`, where every call would show.
+        # The usual loop is spelt out here and in `learn_one`, where each call would cost time.
         y_pred = self.regressor.predict_one(x)
-        ticket, interval = self._link.prompt.hold(y_pred)
-        if not ticket:
+        prompt, ticket = link.prompt, 0
+        lane = prompt.lanes.get(None)
+        if lane is not None and (type(y_pred) is float or prompt.takes(y_pred)):
+            hold = prompt.hold
+            ticket, lower, upper, state = hold(prompt.address, lane, y_pred)
+        if ticket == 0:
+            prompt.refresh()
             interval = self._predict(x, form, params, y_pred)[1]
-        elif type(x) is dict:
-            matcher.only = x.copy(), None, ticket, form
-        else:
-            matcher.only = snapshot(x), None, ticket, form
-        return interval if with_interval else y_pred
+            return interval if with_interval else y_pred
+        matcher.only = x.copy() if type(x) is dict else snapshot(x), None, ticket, form
+        return Interval(lower, upper, prompt.states[state], None) if with_interval else y_pred
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
         link = self._link
+        prompt = link.prompt
+        settle = prompt.settle
         only: Any = link.matcher.only
         try:
             is_usual = only and not params and not self._has_extras and only[0] == x
         except (TypeError, ValueError):  # arrays among the features
             is_usual = False
-        if is_usual and link.prompt.settle(only[2], y):
-            link.matcher.only = None
-            if not self.freeze:
-                self.regressor.learn_one(x, y)
-        else:
-            self._learn(x, y, params)
+        if is_usual and settle is not None and (type(y) is float or prompt.takes(y)):
+            news = settle(prompt.address, only[2], y)
+            if news == prompt.done or prompt.follow_up(news):
+                link.matcher.only = None
+                if not self.freeze:
+                    self.regressor.learn_one(x, y)
+                return
+        self._learn(x, y, params)
 
     def predict_levels_one(
         self, x: Features, alphas: Iterable[float], **params: Any
@@ -206,7 +214,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
             engine.reconfigure(score="absolute", method="adaptive")
             self._implied_context = True
             self._read_score()
-            self._elaborate = True
+            self._is_elaborate = True
 
     def _observe(self, x: Features, y: Any, id: Hashable, now: float, does: int) -> bool | None:
         """Also teach the models of the score's inputs, from what was issued."""
