@@ -96,11 +96,12 @@ def test_a_fixed_window_follows_the_beta_law():
     assert inside.mean() == pytest.approx(0.95, abs=tolerance(0.95, groups))
 
 
-def test_the_expected_range_in_status_holds_the_observed_coverage():
+@pytest.mark.parametrize("window", [sc.Fixed(99), sc.Expanding(), sc.Sliding(1000)])
+def test_the_expected_range_in_status_holds_the_observed_coverage(window):
     groups = 1000
     names = np.tile(np.arange(groups), 1100)
     ys = np.random.default_rng(4).normal(size=len(names))
-    engine = sc.Engine(window=sc.Fixed(99))
+    engine = sc.Engine(window=window)
     engine.process(pa.table({"g": names, "y_pred": 0 * names, "y": ys}), group="g")
     inside = [
         s.expected_coverage[0] <= s.coverage <= s.expected_coverage[1] for s in engine.statuses()

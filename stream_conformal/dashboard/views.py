@@ -10,7 +10,9 @@ import numpy as np
 
 from ..display import readable
 from ..engine import Engine, Settings, view_of
+from ..formulas.planning import lasting_scores
 from ..results import verdicts
+from ..results.spelling import is_epoch
 from ..results.status import FAULT_COUNTS, Status
 from ..text import clock
 from . import chance, events, names
@@ -52,7 +54,7 @@ class View:
             kind: sums for kind, sums in self._tables() if sums.members not in ([], [None])
         }
         self.happenings = list(events.happenings(past))
-        self.scores = chance.lasting_scores(settings)
+        self.scores = float(lasting_scores(settings.window))
 
     def _tables(self) -> Iterable[tuple[str, Sums]]:
         past, settings = self.past, self.past.settings
@@ -148,8 +150,7 @@ class View:
 
     def _axis(self) -> dict[str, Any]:
         past = self.past
-        # Small numbers are more likely steps than moments of 1970.
-        is_dated = past.time_style != clock.NUMBER or 1e14 <= past.now < 1e17
+        is_dated = past.time_style != clock.NUMBER or is_epoch(past.now / 1e6)
         return {
             "kind": ("dates" if is_dated else "numbers") if past.is_timed else "labels",
             "zone": "" if past.time_style == clock.NAIVE else " UTC",

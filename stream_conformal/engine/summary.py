@@ -7,7 +7,7 @@ from collections.abc import Hashable
 
 import numpy as np
 
-from ..formulas.planning import observed_range
+from ..formulas.planning import lasting_scores, observed_range
 from ..kernel.figures import RECENT
 from ..kernel.join import sample
 from ..kernel.join.entries import EARLY
@@ -39,10 +39,11 @@ def _oldest(alarms: list[Alarm]) -> Alarm | None:
     return min(alarms, key=began, default=None)
 
 
-def _rows(figures: Figures) -> list[Figures]:
+def _rows(known: State, figures: Figures) -> list[Figures]:
     labels = figures["labels"]
     mean = figures["expected"] / np.maximum(labels, 1)
-    low, high = observed_range(mean, figures["n_scores"], labels)
+    scores = lasting_scores(known.settings.window, figures["n_scores"])
+    low, high = observed_range(mean, scores, labels)
     columns = {name: v for name, v in figures.items() if isinstance(v, np.ndarray)}
     columns |= {"low": low, "high": high}
     rows = zip(*(values.tolist() for values in columns.values()), strict=True)
@@ -139,7 +140,7 @@ def of_engine(known: State) -> Status:
     harms = _ongoing(known, figures["harmed_lanes"], known.notices.harms)
     for name, total in list(known.groups.retired.items()):
         figures[name] += total
-    [row] = _rows(figures)
+    [row] = _rows(known, figures)
     if known.settings.class_alphas:
         _allow_for_the_mix_of_classes(row)
     core = known.store.core
@@ -206,7 +207,7 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
     of_all = [a for a in known.notices.alerts.kept.values() if _is_open_for_all(a)]
     episodes = known.notices.episodes.by_key()
     statuses = []
-    for key, row in zip(keys, _rows(figures), strict=True):
+    for key, row in zip(keys, _rows(known, figures), strict=True):
         group, label = split_key(key)
         found, named, harms = by_key[key], alerts[group], episodes[key]
         if key in known.groups.panels.series:

@@ -1,12 +1,14 @@
 """What coverage to expect from a window, by the Beta law for independent cases without ties."""
 
 import bisect
+import math
 from typing import Any
 
 import numpy as np
 
 from ..support import checks
 from .rank import exact_level, rank, scores_needed
+from .windows import Fixed, Window
 
 
 def _beta_quantile(a: Any, b: Any, probability: float) -> Any:
@@ -55,6 +57,14 @@ def window_for(tolerance: float, alpha: float = 0.1, *, confidence: float = 0.95
     if not fits(sizes[-1]):
         raise ValueError(f"tolerance {tolerance!r} needs more than {sizes.stop:,} scores")
     return sizes[bisect.bisect_left(sizes, True, key=fits)]
+
+
+def lasting_scores(window: Window, scores: Any = math.inf) -> Any:
+    """Return how many scores every answer shares, out of those held; or infinity for none.
+
+    A fixed window's luck lasts, and widens the `observed_range`. A moving window's averages out.
+    """
+    return np.minimum(window.size, scores) if isinstance(window, Fixed) else math.inf
 
 
 def observed_range(

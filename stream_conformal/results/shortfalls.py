@@ -1,7 +1,6 @@
 """The parts of the past, and of the traffic, in which coverage fell short."""
 
 import dataclasses
-import datetime as dt
 from collections.abc import Hashable
 from typing import Any
 
@@ -78,6 +77,4 @@ class WeakSlice:
 
 
 def _spell(moment: Moment) -> str:
-    if isinstance(moment, dt.datetime):
-        return f"{moment:%Y-%m-%d %H:%M %Z}".rstrip()
-    return spell_moment(moment)
+    return spell_moment(moment, "minute")

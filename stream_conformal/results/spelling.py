@@ -4,6 +4,9 @@ import dataclasses
 import datetime as dt
 from typing import Any
 
+from ..text import clock
+from ..text.units import EARLIEST_EPOCH
+
 Moment = dt.datetime | float | int
 """An event time, or as an `int` a count of labels."""
 
@@ -12,9 +15,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def spell_moment(moment: Moment) -> str:
+def is_epoch(seconds: float) -> bool:
+    """Say whether a time is a date. A small number more likely counts from a start of its own."""
+    return EARLIEST_EPOCH <= seconds < clock.EPOCH_LIMITS[0]
+
+
+def spell_moment(moment: Moment, to_the: str = "second") -> str:
+    """
+    >>> spell_moment(1750587180.0, "minute"), spell_moment(86.5), spell_moment(1200)
+    ('2025-06-22 10:13 UTC', 'time 86.5', 'label 1,200')
+    """
+    if isinstance(moment, float) and is_epoch(moment):
+        moment = dt.datetime.fromtimestamp(moment, dt.UTC)
     if isinstance(moment, dt.datetime):
-        return f"{moment:%Y-%m-%d %H:%M:%S %Z}".rstrip()
+        return f"{moment:%Y-%m-%d %H:%M{':%S' * (to_the == 'second')} %Z}".rstrip()
     return f"label {moment:,}" if isinstance(moment, int) else f"time {moment:.15g}"
 
 

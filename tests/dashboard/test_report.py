@@ -12,6 +12,7 @@ from click.testing import CliRunner
 import stream_conformal as sc
 from stream_conformal.cli import main
 from stream_conformal.dashboard import Dashboard, chance
+from stream_conformal.formulas.planning import lasting_scores
 from tests.dashboard.reading import DAY, HOSTILE, START
 
 
@@ -126,7 +127,7 @@ def test_the_range_by_chance_holds_95_percent_of_healthy_periods(feed, window):
     engine, groups = sc.Engine(window=window, monitor=False), 400
     out = feed(engine, 1500 * groups, group=np.arange(1500 * groups) % groups)
     coverage = out["covered"].to_numpy().reshape(-1, groups)[1000:].mean(axis=0)
-    ends = chance.around(0.9, chance.lasting_scores(engine.settings))
+    ends = chance.around(0.9, lasting_scores(window))
     low, high = (np.interp(500, chance.LABELS, ends[end]) for end in ("low", "high"))
     inside = ((low <= coverage) & (coverage <= high)).mean()
     assert inside == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / groups))
