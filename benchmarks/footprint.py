@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import tempfile
+import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
@@ -131,8 +132,8 @@ _FIRST_JOBS = {
 _TIMED = """
 import atexit, io, sys, time, stream_conformal as sc
 times = []
-answered = lambda _: times.append(time.process_time())
-atexit.register(lambda: print(times[0], time.process_time()))
+answered = lambda _: times.append(time.time())
+atexit.register(lambda: print(times[0], time.time()))
 """
 
 
@@ -143,6 +144,7 @@ def first_use(folder, rounds=3):
     def measure(job):
         with tempfile.TemporaryDirectory(dir=folder) as empty:
             caches = dict.fromkeys(("NUMBA_CACHE_DIR", "XDG_CACHE_HOME"), empty)
+            start = time.time()
             result = subprocess.run(
                 [sys.executable, "-c", _TIMED + job],
                 cwd=empty,
@@ -150,7 +152,7 @@ def first_use(folder, rounds=3):
                 check=True,
                 capture_output=True,
             )
-        return [*map(float, result.stdout.split()[-2:])]
+        return [float(moment) - start for moment in result.stdout.split()[-2:]]
 
     for name, job in _FIRST_JOBS.items():
         yield name, *(f"{best:.1f}" for best in np.min([measure(job) for _ in range(rounds)], 0))
@@ -184,7 +186,7 @@ SECTIONS = {
     "memory": (["KB a group", "ten scores", "full, window 1,000"], memory),
     "checkpoints": (["1,000 full groups, synced", "save, ms", "load, ms"], checkpoints),
     "start": (["start-up", "seconds"], start_up),
-    "first": (["empty cache, CPU seconds", "first answer", "whole job"], first_use),
+    "first": (["empty cache, seconds", "first answer", "whole job"], first_use),
     "large": (["run", "seconds", "peak MB"], large_run),
 }
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import click
 
+from ..engine import compiling_beside
 from ..sample import FLIGHTS
 from ..support.atomic import remove_leftovers, replacing
 from . import displays
@@ -122,6 +123,8 @@ def run_log(
                 remembered=remembered,
             )
         )
+        labels_wait = not {"id", "time"}.isdisjoint(log.columns)
+        stack.enter_context(compiling_beside(engine.settings, labels_wait))
         if state:
             history.admit(log, path, again=again)
         feeder = Feeder(engine, log)

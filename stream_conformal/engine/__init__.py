@@ -13,7 +13,7 @@ from .access import (
 )
 from .batches import Events, take_events
 from .cases import Whole
-from .compiling import compile_jobs
+from .compiling import compile_jobs, compiling_beside
 from .engine import ALL, Engine
 from .forecasts import group_of_step, with_steps
 from .groups import group_key, salts, split_key
@@ -63,6 +63,7 @@ __all__ = [
     "begin_save",
     "check_id",
     "compile_jobs",
+    "compiling_beside",
     "group_key",
     "group_of_step",
     "intake_of",

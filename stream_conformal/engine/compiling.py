@@ -1,15 +1,18 @@
-"""Compiling everything ahead of time, so that no later process waits for it."""
+"""Compiling ahead of need: everything for a deployment, or a log's parts on another core."""
 
 import importlib
 import pkgutil
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import partial
+from typing import Any
 
 from .. import kernel
 from ..jit import compiled, need
 from ..jit.marks import ENTRIES, PARTS
-from ..kernel import methods
+from ..kernel import alerts, intake, methods
 from .methods import METHODS
+from .settings import Settings
 
 
 def compile_jobs() -> list[Callable[[], object]]:
@@ -21,3 +24,13 @@ def compile_jobs() -> list[Callable[[], object]]:
         *(partial(need, part) for part in PARTS),
         *(partial(methods.link, method.steps) for method in METHODS.values()),
     ]
+
+
+def compiling_beside(settings: Settings, labels_wait: bool) -> AbstractContextManager[None]:
+    """On a first use, have the parts that a log will reach compiled while its main loop is."""
+    from ..jit import helper
+
+    parts: list[Any] = [intake.join, intake.outcomes.learn] * labels_wait
+    parts += alerts.RULES * bool(settings.monitor)
+    # The log reaches them in that order, so the two processes meet in the middle.
+    return helper.compiling(reversed(parts))

@@ -8,6 +8,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import os
 import pickle
 import sys
 import uuid
@@ -38,6 +39,10 @@ def name_of(function: Callable[..., Any], *conditions: object) -> str:
     facts = repr((_shared_sources(), inspect.getsource(module), versions, CHECKED, conditions))
     digest = hashlib.sha256(facts.encode()).hexdigest()[:16]
     return f"{module.__name__.rpartition('.')[2]}.{function.__name__}.{digest}"
+
+
+def has(name: str) -> bool:
+    return any(os.access(folder / name, os.R_OK) for folder in _folders())
 
 
 def read(name: str) -> Any:

@@ -45,12 +45,20 @@ def load_part(part: Callable[..., Any]) -> None:
     slots.SLOTS[part].address = address
 
 
+def is_cached(part: Callable[..., Any]) -> bool:
+    return part in _loaded or cache.has(_name_of(part, PARTS[part][0]))
+
+
+def _name_of(function: Callable[..., Any], signature: str) -> str:
+    processor = registry.cpu_target.target_context.codegen().magic_tuple()
+    return cache.name_of(function, signature, processor)
+
+
 def _load(function: Callable[..., Any], signature: str, layouts: dict[str, Any]) -> Any:
     if function in _loaded:
         return _loaded[function]
     slots.open_slots()
-    target = registry.cpu_target.target_context
-    name = cache.name_of(function, signature, target.codegen().magic_tuple())
+    target, name = registry.cpu_target.target_context, _name_of(function, signature)
     if saved := cache.read(name):
         rtsys.initialize(target)
         code = CompileResult._rebuild(target, *saved)

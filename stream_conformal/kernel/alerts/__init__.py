@@ -78,3 +78,6 @@ def _judge_predictions(core: Record) -> None:
     predictions.judge(core, time)
     arrivals.judge(core, time)
     budget.page_if_due(core)
+
+
+RULES = _judge_predictions, _judge_labels
