@@ -468,3 +468,31 @@ def test_a_state_of_version_2_keeps_its_past_and_raises_no_false_alert():
     assert (engine.status().alerts, engine.status().stretches) == ([earlier], stretches)
     engine.process(timed[39_900:], group="group")
     assert engine.status().alerts[-1].labels > 39_900
+
+
+@pytest.mark.parametrize("timed", [False, True])
+@pytest.mark.parametrize("rows_at_once", [333, 9000])
+def test_a_model_that_returns_nulls_for_half_its_cases_pages_once(timed, rows_at_once):
+    rng, n, pages = np.random.default_rng(0), np.arange(9000), []
+    y_pred = np.where((n >= 3000) & (n < 5000) & (n % 2 == 1), np.nan, rng.normal(size=len(n)))
+    log = {"y_pred": y_pred, "y": np.nan_to_num(y_pred) + rng.normal(size=len(n))}
+    engine, levels = sc.Engine(alert_callback=pages.append), set()
+    for batch in pa.table(log | {"time": n} if timed else log).to_batches(rows_at_once):
+        engine.process(batch, on_bad_row=lambda *_: None)
+        engine = sc.Engine.from_bytes(engine.to_bytes(), alert_callback=pages.append)
+        levels.add(engine.status().level)
+    [alert] = engine.status().alerts
+    # Each pair of rows adds 8 towards 1,800, and then each good row takes 1 away.
+    expected = (3449, 6799) if timed else (3225, 5800)
+    assert (alert.kind, alert.start, alert.end, len(pages)) == ("refused", *expected, 1)
+    assert levels - {"broken"} == ({"ok", "alert", "warming_up"} if rows_at_once < 9000 else {"ok"})
+    assert "in doubt" in engine.status().period_verdict
+
+
+def test_single_events_end_an_alert_on_refused_rows():
+    engine = sc.Engine()
+    engine.process({"y_pred": [np.nan] * 200 + [0.0], "y": [0.0] * 201}, on_bad_row=lambda *_: None)
+    assert [alert.kind for alert in engine.status().open_alerts] == ["refused"]
+    for y in np.random.default_rng(0).normal(size=2000):
+        engine.step(0.0, y)
+    assert engine.status().level == "ok"

@@ -20,6 +20,11 @@ HISTORY = 1000
 
 MOST_FINDINGS, MOST_GROUPS = 8, 10
 
+REFUSED = "refused"
+"""The one kind that the kernel cannot find, since it never sees a bad row."""
+
+_REFUSALS = -1, 0
+
 Cause = tuple[int, int]
 """What was found, and for a broken group or slice its place among those that stand."""
 
@@ -45,7 +50,7 @@ class Alerts:
         counts = {name: int(report[name]) for name in ("labels", "predictions")}
         time = clock.spell(report["time"], style)
         now = counts["labels"] if time is None else time
-        latest = next(reversed(self.kept), 0)
+        latest = next((n for n in reversed(self.kept) if self.kept[n].kind != REFUSED), 0)
         if kind == mail.NAMED and cause[0] == budget.SLICE_MISSES:
             self._slice = self._slice_of(cause[1])
         elif kind == mail.NAMED:
@@ -58,7 +63,7 @@ class Alerts:
             self._revise(cause, report["amount"], report["other"])
         else:
             if kind == mail.OPENED:
-                latest += 1
+                latest = next(reversed(self.kept), 0) + 1
                 name = findings.KINDS[cause[0]]
                 self.kept[latest] = Alert(name, now, None, (), None, findings=(), **counts)
                 self._forget_oldest()
@@ -97,6 +102,20 @@ class Alerts:
         number = self.causes.pop(cause, None)
         if number is not None and number not in self.causes.values():
             self._change(number, end=now)
+
+    @property
+    def refuses(self) -> bool:
+        return _REFUSALS in self.causes
+
+    def begin_refusals(self, now: Moment, labels: int, predictions: int) -> Alert:
+        number = self.causes[_REFUSALS] = next(reversed(self.kept), 0) + 1
+        said = ("Over a tenth of the rows are being refused, so they get no answer",)
+        alert = self.kept[number] = Alert(REFUSED, now, None, (), None, labels, predictions, said)
+        self._forget_oldest()
+        return alert
+
+    def end_refusals(self, now: Moment) -> None:
+        self._end(_REFUSALS, now)
 
     def end_all(self, now: Moment) -> None:
         for cause in list(self.causes):

@@ -8,6 +8,8 @@ import numpy as np
 
 _LABELS_PER_BAD_ROW = 99  # so that the count grows only while over 1% of them are bad
 _MOST = 20 * _LABELS_PER_BAD_ROW  # so that a long fault is forgotten as soon as a short one
+_ROWS_PER_BAD_ROW = 9  # so that the surplus grows only while over a tenth of rows are bad
+_ALERT_AT = 200 * _ROWS_PER_BAD_ROW
 
 
 class RecentBadRows(NamedTuple):
@@ -17,7 +19,10 @@ class RecentBadRows(NamedTuple):
     in_a_row: int = 0
     """The bad rows since the last prediction that was answered."""
     labels: int = 0
-    """The engine's count of labels when the other two were right, or 0 if both are 0."""
+    """The engine's count of labels when the others were right, or 0 if all are 0."""
+    surplus: int = 0
+    """A like count, which any good row lowers. It raises an alert at its most, until it is 0."""
+    is_alerting: bool = False
 
     @property
     def rows(self) -> int:
@@ -26,14 +31,16 @@ class RecentBadRows(NamedTuple):
     def at(self, labels: int) -> "RecentBadRows":
         """Allow for labels that came outside any batch, given the engine's count of labels."""
         since = labels - self.labels
-        return _noted(max(self.labels_to_clear - since, 0), 0 if since else self.in_a_row, labels)
+        left, surplus = (max(each - since, 0) for each in (self.labels_to_clear, self.surplus))
+        return _noted(left, 0 if since else self.in_a_row, labels, surplus, self.is_alerting)
 
     def after(
         self, bad: Collection[int], labelled: np.ndarray, answered: np.ndarray, labels: int
-    ) -> "RecentBadRows":
+    ) -> tuple["RecentBadRows", list[int]]:
         """Take in a batch, given the positions of its bad rows, labels and predictions.
 
-        The last two are in order, and may include bad rows.
+        The last two are in order, and may include bad rows. Also returns the positions at which
+        the alert began or ended, in turn.
         """
         rows = np.array(sorted(bad), np.int64)
         labelled, answered = (each[~np.isin(each, rows)] for each in (labelled, answered))
@@ -42,8 +49,28 @@ class RecentBadRows(NamedTuple):
         for gap in gaps:
             left = min(max(left - gap, 0) + _LABELS_PER_BAD_ROW, _MOST)
         in_a_row = np.sum(rows > answered[-1]) if len(answered) else self.in_a_row + len(rows)
-        return _noted(max(left - last, 0), int(in_a_row), labels)
+        good = np.union1d(labelled, answered)
+        surplus, is_alerting, turns = self._follow_surplus(rows, good)
+        return _noted(max(left - last, 0), int(in_a_row), labels, surplus, is_alerting), turns
+
+    def _follow_surplus(self, bad: np.ndarray, good: np.ndarray) -> tuple[int, bool, list[int]]:
+        surplus, is_alerting, turns, done = self.surplus, self.is_alerting, [], 0
+        for row, before in [
+            *zip(bad.tolist(), good.searchsorted(bad).tolist(), strict=True),
+            (None, len(good)),
+        ]:
+            if is_alerting and before - done >= surplus:
+                is_alerting = False
+                turns.append(good.item(done + surplus - 1))
+            surplus, done = max(surplus - (before - done), 0), before
+            if row is not None:
+                surplus = min(surplus + _ROWS_PER_BAD_ROW, _ALERT_AT)
+                if surplus == _ALERT_AT and not is_alerting:
+                    is_alerting = True
+                    turns.append(row)
+        return surplus, is_alerting, turns
 
 
-def _noted(labels_to_clear: int, in_a_row: int, labels: int) -> RecentBadRows:
-    return RecentBadRows(labels_to_clear, in_a_row, labels if labels_to_clear or in_a_row else 0)
+def _noted(left: int, in_a_row: int, labels: int, surplus: int, is_alerting: bool) -> RecentBadRows:
+    labels *= bool(left or in_a_row or surplus)
+    return RecentBadRows(left, in_a_row, labels, surplus, is_alerting and surplus > 0)

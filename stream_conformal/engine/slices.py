@@ -113,9 +113,11 @@ def weakest(store: Store, context: Context, alpha: float, recent: bool) -> list[
         for index in np.flatnonzero(misses > usual * labels).tolist()
         if usual < 1 and falls_short(labels[index], misses[index], usual, STRETCH, int(tries))
     ]
+    # A class comes first, since a weak one also drags down the slices that it falls in.
+    weak = sorted(_worst_first(weak, alpha), key=lambda each: each[0] != "class")
     return [
         WeakSlice(column, spell(value), count, count - missed)
-        for column, value, count, missed in _worst_first(weak, alpha)[:MOST_WEAK]
+        for column, value, count, missed in weak[:MOST_WEAK]
     ]
 
 

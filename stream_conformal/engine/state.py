@@ -174,23 +174,45 @@ class State:
         return int(self.store.core["history"]["labels"]) if time is None else time
 
     def recent_bad_rows(self) -> RecentBadRows:
-        return self.bad_rows.at(int(self.store.core["history"]["labels"]))
+        recent = self.bad_rows.at(int(self.store.core["history"]["labels"]))
+        if self.bad_rows.is_alerting and not recent.is_alerting:  # by single events
+            self.notices.alerts.end_refusals(self.now)
+        return recent
 
     def count_bad_rows(
         self,
         before: RecentBadRows,
         bad: Collection[int],
         good: Callable[[], tuple[np.ndarray, np.ndarray]],
+        times: np.ndarray | None = None,
     ) -> None:
         """Count a batch's bad rows. `before` is what `recent_bad_rows` gave before the batch.
 
-        `good` gives the positions of the batch's labels and of its predictions.
+        `good` gives the positions of the batch's labels and of its predictions, and `times` has
+        each row's, if the batch may span a long time.
         """
         if bad or any(before):
             core = self.store.core
-            before = before.after(bad, *good(), int(core["history"]["labels"]))
+            labelled, answered = good()
+            is_alerting, labels = before.is_alerting, int(core["history"]["labels"])
+            before, turns = before.after(bad, labelled, answered, labels)
             core["counts"]["bad_rows"] += len(bad)
+            for row in turns if self.settings.monitor else ():
+                later = np.setdiff1d(labelled[labelled > row], list(bad))
+                is_alerting, so_far = not is_alerting, max(labels - len(later), 0)
+                time = self.clock[0] if times is None else np.fmin(times[row], self.clock[0])
+                moment = clock.spell(float(time), self.time_style)
+                self._turn_refusals(is_alerting, so_far if moment is None else moment, so_far)
+            if before.is_alerting and self.settings.monitor and not self.notices.alerts.refuses:
+                # A reading in the middle of the batch saw only its labels, and ended the alert.
+                self._turn_refusals(True, self.now, labels)
         self.bad_rows = before
+
+    def _turn_refusals(self, have_begun: bool, moment: Moment, labels: int) -> None:
+        alerts, predictions = self.notices.alerts, int(self.store.core["alerts"]["predictions"])
+        alerts.end_refusals(moment)
+        if have_begun:
+            self.notices.unannounced.append(alerts.begin_refusals(moment, labels, predictions))
 
     def end_episodes(self, numbers: Iterable[int]) -> None:
         """Call this when these lanes' test of harm is started again, or they are closed."""

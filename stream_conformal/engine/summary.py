@@ -41,7 +41,14 @@ def _oldest(alarms: list[Alarm]) -> Alarm | None:
 
 def _rows(known: State, figures: Figures) -> list[Figures]:
     labels = figures["labels"]
-    mean = figures["expected"] / np.maximum(labels, 1)
+    expected = figures["expected"]
+    if known.settings.method.name != "split":  # only its bounds follow from the window's size
+        so_far = int(known.store.core["history"]["labels"])
+        alpha = mean_alpha(known.targets, known.settings.alpha, so_far)
+        if known.settings.class_alphas:
+            alpha = figures["allowed"] / np.maximum(labels, 1)
+        expected = labels - alpha * figures["bounded"]
+    mean = expected / np.maximum(labels, 1)
     scores = lasting_scores(known.settings.window, figures["n_scores"])
     low, high = observed_range(mean, scores, labels)
     columns = {name: v for name, v in figures.items() if isinstance(v, np.ndarray)}
@@ -135,6 +142,7 @@ def _status(
 
 
 def of_engine(known: State) -> Status:
+    bad_rows = known.recent_bad_rows()
     figures = totals.of_all_lanes(known, history.last_idle_row(known))
     openers = _ongoing(known, figures["broken_lanes"], known.notices.openers)
     harms = _ongoing(known, figures["harmed_lanes"], known.notices.harms)
@@ -154,8 +162,8 @@ def of_engine(known: State) -> Status:
         episodes=list(known.notices.episodes.kept.values()),
         n_episodes=max(known.notices.episodes.kept, default=0),
         unanswered=_unanswered(core["alerts"]),
-        recent_bad_rows=known.recent_bad_rows().rows,
-        bad_rows_in_a_row=known.recent_bad_rows().in_a_row,
+        recent_bad_rows=bad_rows.rows,
+        bad_rows_in_a_row=bad_rows.in_a_row,
         groups=len(known.groups.numbers),
         broken_groups=len({alarm.group for alarm in openers}),
         harmed_groups=len({alarm.group for alarm in harms}),

@@ -16,7 +16,7 @@ class Alert:
     """
 
     kind: str
-    """`errors`, `coverage`, `group`, `slice`, `shifted`, `frozen`, `stopped` or `lost`."""
+    """errors, coverage, group, slice, shifted, frozen, stopped, lost or refused."""
     start: Moment
     """When it was found: the event time, or without times the count of labels, as an `int`."""
     end: Moment | None

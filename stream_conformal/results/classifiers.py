@@ -52,7 +52,7 @@ class Decisions:
     """What came of `max_error`, among the predictions that have had their label.
 
     >>> print(Decisions(0.05, 1000, 600, 27))
-    60.0% of 1,000 labelled cases, and 4.5% of those wrongly (at most 5%)
+    60.0% of 1,000 labelled cases, and 4.5% of those wrongly (aiming for at most 5%)
     """
 
     max_error: float
@@ -71,7 +71,10 @@ class Decisions:
         return self.wrong / self.decided if self.decided else None
 
     def __str__(self) -> str:
-        cases, limit = f"of {self.labels:,} labelled cases", f"at most {100 * self.max_error:.6g}%"
+        cases, limit = (
+            f"of {self.labels:,} labelled cases",
+            f"aiming for at most {100 * self.max_error:.6g}%",
+        )
         if not self.decided:
             return f"none {cases}, since none looked safe enough ({limit} wrong)"
         return f"{self.share:.1%} {cases}, and {self.error:.1%} of those wrongly ({limit})"

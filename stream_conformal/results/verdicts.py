@@ -21,7 +21,7 @@ _FEW_BAD_ROWS = 10
 _ONLY_OPEN = "had no probability, and were covered only because their set was open"
 _ADAPT = "Switch to method='adaptive', which follows drift."
 _FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
-_FEWER_GROUPS = "Use fewer groups, or give them more labels."
+_FEWER_GROUPS = "Use fewer groups, or give them more labels: in a forecast panel, more cutoffs."
 _CHECK_LABELS = "Check the feed of labels, and that their ids match."
 _CHECK_ROWS = "See why rows were refused."
 _CHECK_CLASSES = f"{_CHECK_ROWS} If it is for their labels, set the option classes."
@@ -31,6 +31,7 @@ _FOR_ALERT = {
     "frozen": "Check that the model is getting fresh inputs.",
     "stopped": _CHECK_LABELS,
     "lost": _CHECK_LABELS,
+    "refused": _CHECK_ROWS,
     "slice": "Look at what has changed for the slice in the last alert.",
 }
 
@@ -49,14 +50,14 @@ def _is_low_lately(status: "Status") -> bool:
     return falls_short(labels, missed, 1 - status.target, STRETCH)
 
 
-def _may_lack_a_class(status: "Status") -> bool:
-    """Whether a classifier has refused so many rows that the rest may not stand for the whole."""
+def _refuses_many(status: "Status") -> bool:
+    """Whether so many rows were refused that the rest may not stand for the whole."""
     bad = status.bad_rows
-    return bool(status.classes) and bad > _FEW_BAD_ROWS and is_systematic(bad, bad + status.labels)
+    return bad > _FEW_BAD_ROWS and is_systematic(bad, bad + status.labels)
 
 
-def _may_lack_a_class_now(status: "Status") -> bool:
-    return bool(status.classes) and status.recent_bad_rows > _FEW_BAD_ROWS
+def _refuses_many_now(status: "Status") -> bool:
+    return status.recent_bad_rows > _FEW_BAD_ROWS
 
 
 def _refuses_all(status: "Status") -> bool:
@@ -64,9 +65,10 @@ def _refuses_all(status: "Status") -> bool:
 
 
 def _refused(status: "Status") -> str:
+    kind = "class" if status.classes else "kind of case"
     return (
         f"Coverage is in doubt: {status.bad_rows:,} rows were refused beside "
-        f"{counted(status.labels, 'label')} taken, so a whole class may be missing."
+        f"{counted(status.labels, 'label')} taken, so a whole {kind} may be missing."
     )
 
 
@@ -78,7 +80,7 @@ def level(status: "Status") -> str:
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
         return "warming_up"
-    if status.unanswered >= _LONG_WAIT or _may_lack_a_class_now(status) or _refuses_all(status):
+    if status.unanswered >= _LONG_WAIT or _refuses_many_now(status) or _refuses_all(status):
         return "warming_up"
     if status.recent_weak_slices:
         return "uneven"
@@ -126,7 +128,7 @@ def _warming_up(status: "Status") -> str:
         return (
             f"Nothing is being answered: the last {status.bad_rows_in_a_row:,} rows were refused."
         )
-    if _may_lack_a_class_now(status):
+    if _refuses_many_now(status):
         return _refused(status)
     if status.unanswered >= _LONG_WAIT:
         return f"Waiting for labels: none came during the last {status.unanswered:,} predictions."
@@ -155,8 +157,8 @@ def _for_misses(status: "Status") -> str:
 def advice_for_now(status: "Status") -> str:
     if _refuses_all(status):
         return _CHECK_ROWS
-    if _may_lack_a_class_now(status):
-        return _CHECK_CLASSES
+    if _refuses_many_now(status):
+        return _CHECK_CLASSES if status.classes else _CHECK_ROWS
     if status.open_alerts:
         kind = status.open_alerts[-1].kind
         return _for_misses(status) if kind == "coverage" else _FOR_ALERT.get(kind, _FIND_CAUSE)
@@ -214,7 +216,7 @@ def level_of_period(status: "Status") -> str:
         return "harmed"
     if status.weak_slices:
         return "uneven"
-    is_unsure = not status.labels or _was_unbounded(status) or _may_lack_a_class(status)
+    is_unsure = not status.labels or _was_unbounded(status) or _refuses_many(status)
     return "warming_up" if is_unsure else "ok"
 
 
@@ -252,7 +254,7 @@ def _coverage_of_period(status: "Status") -> str:
     covered = f"{status.coverage:.1%}, against {target}"
     if fell_short(status):
         return f"Coverage did not hold: it was {covered}."
-    if _may_lack_a_class(status):
+    if _refuses_many(status):
         return f"{_refused(status)} Among those taken it was {covered}."
     if _was_cautious(status) and not (status.stretches or status.episodes):
         return f"Coverage held, at {covered}, so answers may have been needlessly wide."
@@ -264,7 +266,7 @@ def _coverage_of_period(status: "Status") -> str:
 
 def advice_for_period(status: "Status") -> str:
     said = list(filter(None, [advice_for_now(status)]))
-    if _may_lack_a_class(status) and not _refuses_all(status):
+    if _refuses_many(status) and not _refuses_all(status):
         said.append(_CHECK_CLASSES)
     if level_of_period(status) == "harmed":
         said.append(_for_misses(status))

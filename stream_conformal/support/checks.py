@@ -15,7 +15,8 @@ def number(value: Any, name: str) -> float:
     except (TypeError, ValueError, OverflowError):
         result = math.nan
     if result != result:
-        raise ValueError(f"{name} must be a number, got {value!r}")
+        what = "the text " * isinstance(value, str)
+        raise ValueError(f"{name} must be a number, got {what}{value!r}")
     return result
 
 

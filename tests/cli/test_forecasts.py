@@ -39,7 +39,7 @@ def test_run_says_when_a_frame_would_leak(command):
 def test_stream_says_when_a_frame_would_leak(command):
     events = json.loads(frame(cutoffs=5).to_json(orient="records", date_format="iso"))
     assert stream(events, "--time", "ds").stderr.count("has a cutoff column") == 1
-    assert "cutoff" not in stream(events, *COLUMNS).stderr
+    assert "cutoff column" not in stream(events, *COLUMNS).stderr
 
 
 @pytest.mark.parametrize("side", ["upper", "lower"])

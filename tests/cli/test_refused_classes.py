@@ -63,8 +63,8 @@ def test_run_judges_the_whole_file(command, small_batches):
 def test_a_stream_that_refuses_a_class_is_not_green(command):
     stream(pa.table(binary(-1)).to_pylist(), "--state", "s")
     status = sc.Engine.load("s").status()
-    assert status.level == "warming_up"
-    assert "1,535 rows were refused" in status.verdict
+    assert [alert.kind for alert in status.open_alerts] == ["refused"]
+    assert "1,535 rows were refused" in status.period_verdict
     assert "Coverage held" not in status.period_verdict
 
 

@@ -223,7 +223,7 @@ def test_a_mistyped_field_is_told_to_the_caller_and_learns_nothing(option, serve
         assert status == 422
         assert f"the field 'regoin', which {option} names" in answer["error"]
         assert server.post(events)[1] == [answer] * 300
-        assert (server.status()["labels"], server.status()["level"]) == (0, "warming_up")
+        assert (server.status()["labels"], server.status()["level"]) == (0, "alert")
     with serve(option, "region") as server:
         odd = {"y_pred": 1, "y": 2}
         first, *others = server.post([odd, *events, odd])[1]
@@ -233,17 +233,17 @@ def test_a_mistyped_field_is_told_to_the_caller_and_learns_nothing(option, serve
         assert server.post(odd)[0] == 200
 
 
-def test_a_calibrated_service_that_refuses_everything_is_not_green(serve):
+def test_a_calibrated_service_that_refuses_everything_pages(serve):
     engine = sc.Engine()
     by_calls(engine, [event | {"y_pred": event["id"] % 7 / 100} for event in steps(500)])
     assert engine.status().level == "ok"
     engine.save("state")
     with serve("--context", "regoin") as server:
         server.post([{"y_pred": 1, "region": "a"}] * 200)
-        assert server.status()["level"] == "warming_up"
-        assert "the last 200 rows were refused" in server.status()["verdict"]
-        server.post({"y_pred": 1, "regoin": None})
-        assert server.status()["level"] == "ok"
+        assert [alert["kind"] for alert in server.status()["alerts"]] == ["refused"]
+        assert server.status()["level"] == "alert"
+        server.post([event | {"id": None, "regoin": None} for event in steps(2000)])
+        assert server.status()["alerts"][0]["end"] is not None
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """`Engine.process`: screen a log, run its good rows, and put the answers beside them."""
 
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -80,7 +81,8 @@ def _process(log: Log, strict: bool, on_bad_row: Callable[[int, str], object] | 
     state, before = log.state, log.state.recent_bad_rows()
     late_faults = _take(log, plan) if len(plan.bad) < log.count else {}
     bad = plan.bad | late_faults
-    state.change(state.count_bad_rows, before, bad, lambda: _labels_and_predictions(log, plan))
+    good = functools.partial(_labels_and_predictions, log, plan)
+    state.change(state.count_bad_rows, before, bad, good, log.times)
     _report(late_faults, False, on_bad_row)
     return _with_answers(log, plan)
 
