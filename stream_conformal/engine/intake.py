@@ -287,5 +287,12 @@ class Intake:
         """Add to one of the engine's `COUNTS`."""
         self.state.change(np.add.at, self.state.store.cores["counts"][name], 0, more)
 
+    def count_stray_label(self) -> None:
+        """Count a label whose prediction cannot be found, and wait no longer for a first one."""
+        self.count("unmatched")
+        alerts = self.state.store.cores["alerts"]
+        self.state.change(np.put, alerts["has_waited"], 0, 1)
+        self.state.change(np.put, alerts["trial_from"], 0, 0)
+
     def warn_once(self, message: str) -> None:
         self.state.change(self.state.notices.warn_once, message)

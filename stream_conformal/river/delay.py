@@ -12,8 +12,10 @@ import numpy as np
 REACH = 8192
 """The longest delay at which features are compared."""
 
+FEW = 4
+"""The other queries that may come between a prediction and a prompt label."""
+
 _REVIEWS = (16, 32, 64)  # labels; the early reviews end a run of stale matches sooner
-_FEW = 4  # the other queries that may come between a prediction and a prompt label
 _SURPRISE = 14.0  # keys line up by chance in at most e**-14 of reviews
 
 
@@ -37,7 +39,7 @@ class Delay:
     def note(self, key: int, in_order: bool, keys: "array[int]", made: int) -> None:
         """Take in a label. `keys` ends with that of the newest prediction."""
         since = made - self._made
-        is_prompt = since > 0 and key in keys[-min(since, _FEW + 1) :]
+        is_prompt = since > 0 and key in keys[-min(since, FEW + 1) :]
         self._prompt_run = self._prompt_run + 1 if is_prompt else 0
         self._same_run = self._same_run + 1 if key == self._last_key else 1
         self._backlog = max(self._backlog + since - 1, 0)
@@ -82,15 +84,15 @@ class Delay:
             agrees = newest_first[self._made - made :][:REACH] == code
             votes[: len(agrees)] += agrees.view(np.uint8)
         compared = votes[: max(1, len(past) - self._made + labels[0][1])]  # with every label
-        share, chance = int(votes.max()) / len(labels), float(compared.mean()) / len(labels)
-        if len(labels) * _divergence(share, chance) < math.log(len(votes)) + _SURPRISE:
+        if not is_beyond_chance(votes, float(compared.mean()), len(labels)):
             return
+        share = int(votes.max()) / len(labels)
         # Features that cycle line up at several delays. The shortest can never be stale.
         delay = int(votes.argmax())
-        if delay <= _FEW and self._prompt_run >= len(labels):
+        if delay <= FEW and self._prompt_run >= len(labels):
             self._usual = 0
         else:
-            self._usual = delay if share > 0.9 else 1.5 * delay + _FEW  # room for one that varies
+            self._usual = delay if share > 0.9 else 1.5 * delay + FEW  # room for one that varies
         self._backlog, self._backlogs = delay, []
 
     def _watch_backlog(self) -> None:
@@ -122,6 +124,12 @@ class Delay:
             else:
                 self._usual = max(lows[0], lows[1] - rises[2])
             self.due = self._backlogs = None
+
+
+def is_beyond_chance(votes: np.ndarray, expected: float, voters: int) -> bool:
+    """Say whether the delay with the most votes has too many for chance."""
+    evidence = voters * _divergence(int(votes.max()) / voters, expected / voters)
+    return evidence >= math.log(len(votes)) + _SURPRISE
 
 
 def _divergence(share: float, chance: float) -> float:

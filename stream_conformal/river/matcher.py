@@ -7,6 +7,7 @@ from typing import Any
 
 from .delay import REACH, Delay
 from .features import fingerprint, same
+from .likeness import Likeness, sketch_of
 
 POINT, ANSWER, PROBABILITIES, LEVELS, DISTRIBUTION = 1, 2, 4, 8, 16
 """The forms of a prediction. Asking for each once, one after another, is one prediction."""
@@ -20,6 +21,7 @@ _PILE = 10  # the unmatched labels, and overdue predictions, that together are w
 _UNMATCHED = (
     "Predictions are piling up unmatched, because learn_one gets other features than predict_one "
     "did (a scaler in front of the wrapper does this), or comes after max_pending or max_age. "
+    "Late labels that cannot be paired by their order train the model but do not calibrate it. "
     "Pass the same id= to both calls, or wrap the whole pipeline."
 )
 
@@ -32,7 +34,8 @@ class Matcher:
     """Maps a label's features to the ticket of its prediction. O(features) amortised a call.
 
     A label takes the oldest equal prediction that is not overdue, or else the newest, and older
-    equal ones are presumed lost. `Delay` says what is overdue.
+    equal ones are presumed lost. `Delay` says what is overdue. Where features are never equal,
+    `Likeness` may still find the prediction.
 
     `withdraw(ticket, expired)` hears of each ticket that is given up, and `holds(ticket)` says
     whether one is still good. A pickle leaves both out, so call `bind` after loading.
@@ -46,6 +49,7 @@ class Matcher:
         put None back when their label comes. Such a pair does not affect the estimated delay.
         """
         self._limit, self._delay = limit, Delay()
+        self._likeness, self._sketches = Likeness(), array("d")
         # Predictions are numbered. These four columns start at number `_first`.
         self._keys = array("Q")
         self._groups: list[Hashable] = []
@@ -54,7 +58,8 @@ class Matcher:
         self._newest: dict[int, int] = {}  # by key
         self._first = self._oldest = self._made = self._waiting = 0
         self._forms = 0  # those asked for of the newest prediction, until a label comes
-        self._found: tuple[int, int | None, bool] | None = None  # key, number, and if in order
+        # The last label's key, number and sketch, if it was in order, and if any key was equal.
+        self._found: tuple[int, int | None, float, bool, bool] | None = None
         self._misses = self._misses_in_a_row = self._late_misses = self._longest_wait = 0
         self._has_warned = False
         self.bind(withdraw, holds)
@@ -84,7 +89,7 @@ class Matcher:
         key = _key(x, group)
         earlier = self._tickets[-1] if self._forms and not self._forms & form else None
         if earlier is None or key != self._keys[-1]:
-            self._file(key, group, ticket, form)
+            self._file(key, x, group, ticket, form)
             return
         self._forms |= form
         if form == ANSWER or not self._holds(earlier):
@@ -111,22 +116,31 @@ class Matcher:
         number = self._choose(key)
         if in_order and number != due and self._tickets[front - first] is None:
             number = None  # its own was given up, and taking another's would shift all the rest
-        self._found = key, number, in_order
+        sketch, is_equal = sketch_of(x), number is not None or in_order
+        alike = None if is_equal else self._likeness.guess(sketch, self._sketches, self._made)
+        if alike is not None and self._tickets[alike - first] is not None:
+            key, number, in_order = self._keys[alike - first], alike, alike == due
+        self._found = key, number, sketch, in_order, is_equal
         return None if number is None else self._tickets[number - first]
 
-    def settle(self) -> None:
-        """Commit the last `find`, whether or not it gave a ticket."""
+    def settle(self) -> bool:
+        """Commit the last `find`, and say whether it failed on what seems a late label.
+
+        The model has learnt since such a label's prediction, so a new one cannot stand in for it.
+        """
         if self._found is None:
-            return
-        (key, number, in_order), self._found = self._found, None
-        self._forms = 0
+            return False
+        (key, number, sketch, in_order, is_equal), self._found = self._found, None
+        self._forms, backlog = 0, self._waiting - self._misses
+        self._likeness.note(sketch, not is_equal, backlog, self._sketches, self._made)
+        is_stray = number is None and self._likeness.are_late and backlog > 0
         if number is not None:
             while (oldest := self._pop(key))[0] != number:
                 self._give_up(oldest[1], True)
             self._longest_wait = max(self._longest_wait, self._made - number)
             self._misses_in_a_row = 0
         elif not in_order:
-            self._note_miss()
+            self._note_miss(backlog)
         if number is not None or in_order or self._delay.due is None:
             self._delay.note(key, in_order, self._keys, self._made)
         if number is None and not self._waiting and not in_order:
@@ -134,6 +148,7 @@ class Matcher:
         self._tidy(self._limit)
         self._warn_of_a_pile()
         self.only = None if self._delay.due == self._made else ()
+        return is_stray
 
     def _choose(self, key: int) -> int | None:
         if (newest := self._newest.get(key)) is None:
@@ -155,15 +170,18 @@ class Matcher:
     def _file_only(self) -> None:
         if only := self.only:
             self.only = ()
-            self._file(_key(only[0], only[1]), *only[1:])
+            self._file(_key(only[0], only[1]), *only)
 
-    def _file(self, key: int, group: Hashable, ticket: int, form: int) -> None:
+    def _file(self, key: int, x: Snapshot, group: Hashable, ticket: int, form: int) -> None:
         number, ring = self._made, self._next_equal
         ring.append(number)
         if (newest := self._newest.get(key)) is not None:
             ring[-1], ring[newest - self._first] = ring[newest - self._first], number
         self._newest[key] = number
         self._keys.append(key)
+        self._sketches.append(sketch_of(x))
+        if len(self._sketches) > REACH + REACH // 4:
+            del self._sketches[:-REACH]
         self._groups.append(group)
         self._tickets.append(ticket)
         self._made, self._waiting, self._forms = number + 1, self._waiting + 1, form
@@ -201,10 +219,9 @@ class Matcher:
             del self._tickets[:spare], self._next_equal[:spare]
             self._first += spare
 
-    def _note_miss(self) -> None:
+    def _note_miss(self, backlog: int) -> None:
         # Each miss accounts for one waiting prediction. If more are waiting, labels are late.
-        backlog = self._waiting - self._misses
-        never_matches = self._misses_in_a_row >= _PATIENCE
+        never_matches = self._misses_in_a_row >= _PATIENCE and not self._likeness.are_late
         self._misses_in_a_row += backlog > 0
         if backlog > 1:
             self._late_misses += 1

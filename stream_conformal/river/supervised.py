@@ -177,8 +177,9 @@ class SupervisedWrapper(ConformalWrapper):
         if ticket is not None:
             covered = self._observe(x, y, ticket, now, LABELS | PRIVATE)
             now = math.nan
-        matcher.settle()
-        if ticket is None or (covered is None and y is not None):  # it may have just expired
+        if matcher.settle() and y is not None:
+            intake.count_stray_label()
+        elif ticket is None or (covered is None and y is not None):  # it may have just expired
             self._score_afresh(x, y, group, inputs, now)
         return y is not None
 
