@@ -268,19 +268,30 @@ def _take_singly(
     first_part, spelt = next(iter(events.predictions)), intake.state.groups.spelt
     times, dues = events.times.tolist(), events.dues.tolist()
     targets = events.targets.tolist()
-    for position, id in enumerate(events.ids):
-        inputs = {name: values[position] for name, values in events.predictions.items()}
-        does = PREDICTS * (inputs[first_part] is not None)
-        does += LABELS * bool(events.mentions_label[position])
+    firsts, mentions_label = events.predictions[first_part], events.mentions_label.tolist()
+    is_untimed = np.isnan([events.times, events.dues, events.targets]).all()
+    is_bare = intake.classifies and not events.context and bool(is_untimed)
+
+    def take_row(position: int, does: int, group: Hashable) -> Any:
+        key = key_of_name(name_of(events.ids[position]))
+        if not does & PREDICTS and (key == NO_ID or not does & LABELS):
+            raise ValueError(events.describe_gap(does & LABELS > 0))
         does += STAMPED * bool(events.stamped and events.stamped[position])
+        inputs = {name: values[position] for name, values in events.predictions.items()}
         event = inputs.pop("y_pred", None), inputs, events.ys[position]
-        key, group = key_of_name(name_of(id)), spelt(events.groups[position])
+        when = times[position], dues[position]
+        context = {name: values[position] for name, values in events.context.items()}
+        return take_one(intake, does, key, group, event, *when, context, targets[position])
+
+    for position, id in enumerate(events.ids):
+        first, y, group = firsts[position], events.ys[position], events.groups[position]
+        does = PREDICTS * (first is not None) + LABELS * mentions_label[position]
+        group = None if group is None else spelt(group)
         try:
-            if not does & PREDICTS and (key == NO_ID or not does & LABELS):
-                raise ValueError(events.describe_gap(does & LABELS > 0))
-            when = times[position], dues[position]
-            context = {name: values[position] for name, values in events.context.items()}
-            answer = take_one(intake, does, key, group, event, *when, context, targets[position])
+            if is_bare and id is None and does & PREDICTS:
+                answer = intake.predict(does, first, y, None, group)
+            else:
+                answer = take_row(position, does, group)
         except ValueError as error:
             on_bad_event(position, str(error))
             continue

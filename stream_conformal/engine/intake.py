@@ -12,7 +12,7 @@ from ..formulas.scores import Score
 from ..jit import compiled
 from ..kernel import single
 from ..kernel.ids import key_of
-from ..kernel.intake.event import LABELS, PREDICTS
+from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE
 from ..kernel.intake.outcomes import UNLABELLED
 from ..kernel.join.entries import NONE
 from ..kernel.join.keys import NO_ID
@@ -262,6 +262,18 @@ class Intake:
             more = self.state.hear(compiled(single.flush)(self.address, _LABELS_AT_ONCE))
 
     # The rest is for adapters that make up their own ids, or read the waiting predictions.
+
+    def hold_set(self, id: int, y_pred: Any, group: Hashable) -> Any:
+        """Issue a label set under a new id of the adapter's, with no time or context."""
+        if self.has_shortcut:
+            answer = self.state.turn(CHANGING, python_scores.hold, self, id, y_pred, group)
+            if answer is not None:
+                return answer
+        return self.predict(PREDICTS | PRIVATE, y_pred, None, id, group)
+
+    def settle_set(self, id: int, y: Hashable) -> bool | None:
+        """Do `observe` for such an id, and a label that has been checked and is not missing."""
+        return self.state.turn(CHANGING, python_scores.settle, self, id, y)
 
     def tickets(self, id: Hashable, does: int = LABELS) -> dict[int, IntervalTicket]:
         """Return the predictions that a label for this id may answer, by serial number."""

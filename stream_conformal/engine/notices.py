@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..kernel import mail
+from ..kernel.layout.mail import REPORT
 from ..kernel.watch.experts import KINDS
 from ..results.alert import Alert
 from ..results.records import Alarm
@@ -74,6 +75,23 @@ def read_notice(notice: np.void, style: int = clock.AWARE, **overrides: Any) -> 
     return Alarm(KINDS[int(kind)], int(index), int(change_index), **fields | overrides)
 
 
+def _without_stale_revisions(notices: np.ndarray) -> np.ndarray:
+    """Of the revisions of one finding that have nothing else between them, keep the last."""
+    if len(notices) < 3:
+        return notices
+    reports, kept, revised = notices.view(REPORT), [], set[tuple[float, float]]()
+    kinds, causes, subjects = (reports[name].tolist() for name in ("kind", "cause", "subject"))
+    for place in reversed(range(len(notices))):
+        if kinds[place] != mail.REVISED:
+            revised.clear()
+        elif (finding := (causes[place], subjects[place])) in revised:
+            continue
+        else:
+            revised.add(finding)
+        kept.append(place)
+    return notices[kept[::-1]]
+
+
 class Notices:
     """Keeps every recent alarm, and announces only those that open an incident."""
 
@@ -89,7 +107,7 @@ class Notices:
         self._strays = 0
 
     def record(self, notices: np.ndarray, keys: Mapping[int, Hashable], style: int) -> None:
-        for notice in notices:
+        for notice in _without_stale_revisions(notices):
             if notice["kind"] >= 0:
                 self._record_alarm(notice, keys[int(notice["lane"])], style)
             elif notice["kind"] == mail.EPISODE:

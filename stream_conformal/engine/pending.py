@@ -38,6 +38,8 @@ class Pending:
         self._state, self._scorer, self._address = state, scorer, state.store.address
         self._serial: Any = state.store.view("join", "serial")
         self._slots: Any = state.store.view("join", "slots")
+        self.held = 0, -1
+        """The private id and serial number of the last label set that was held."""
 
     @functools.cached_property
     def _newest(self) -> Any:

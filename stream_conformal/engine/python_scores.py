@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
+from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE
 from ..kernel.intake.outcomes import UNLABELLED
 from ..kernel.join.entries import NONE
 from ..kernel.join.keys import NO_ID
@@ -23,6 +24,7 @@ Tickets = Iterable[tuple[int, Any]]
 """Each with the serial number of its prediction, in order."""
 
 _NO_OUTCOME = BLANK, math.nan, math.nan, math.nan, math.nan, b""
+_HOLDS, _SETTLES = (does | PRIVATE | NUMBERED for does in (PREDICTS, LABELS))
 
 
 def predict(
@@ -90,6 +92,33 @@ def observe(
         if not intake.scorer.compiles:
             pending.attach(y)
     covered = _send(intake, does, key, BLANK, (0.0, 0.0, intake.label_as_number(y), time, due))
+    return None if covered == UNLABELLED else covered > 0
+
+
+def hold(intake: "Intake", id: int, y_pred: Any, group: Any) -> Any:
+    """Do `predict` for a label set under a new private id, which nothing can be waiting for.
+
+    Return None, with nothing changed, if it needs `predict` itself.
+    """
+    scorer, pending = intake.scorer, intake.pending
+    if (ticket := scorer.offer(y_pred, group)) is None:
+        return None
+    pending.attach(ticket)
+    pending.held = id, pending.next_serial
+    event = 0.0, scorer.top[0], math.nan, math.nan, math.nan
+    _send(intake, _HOLDS, id, intake.state.groups.numbers[group], event)
+    return ticket.answer
+
+
+def settle(intake: "Intake", id: int, y: Any) -> bool | None:
+    """Do `observe` for a private id and its label. The last one held needs no search."""
+    (held, serial), state, scorer = intake.pending.held, intake.state, intake.scorer
+    ticket = state.details.get(serial) if held == id else None
+    if ticket is None or ticket.group not in state.groups.numbers:
+        return observe(intake, _SETTLES, id, y, math.nan, math.nan)
+    _supply(intake, 0, serial, scorer.judge(ticket, y))
+    event = 0.0, 0.0, scorer.label_as_number(y), math.nan, math.nan
+    covered = _send(intake, _SETTLES, id, BLANK, event)
     return None if covered == UNLABELLED else covered > 0
 
 

@@ -38,6 +38,7 @@ OTHER = None
 ByLabel = dict[Hashable, float]
 
 _UNKNOWN_LABELS_IN_A_ROW = 50
+_NEVER_MISSING = frozenset({str, int, bool})
 _BLANKS = itertools.repeat(BLANK)
 
 
@@ -54,6 +55,7 @@ class Sets:
         self._address, self._lanes = store.address, state.groups.numbers
         self._of_mappings = self.cases.of_mappings
         self._size: Any = store.view("sets", "size")
+        self.top: Any = store.view("sets", "top")
         self._decision: Any = store.view("sets", "decision")
         self._unknown_labels = 0
 
@@ -93,6 +95,25 @@ class Sets:
         except KeyError:
             return self._unpack(classes, answer)
 
+    def offer(self, y_pred: Any, group: Hashable) -> SetTicket | None:
+        """Do `check` and `issue` in one compiled call, for classes and a group that are known.
+
+        Return None if it needs those two. The caller holds the lock.
+        """
+        if type(y_pred) is not dict or (self._by_class and self._state.memo):
+            return None
+        try:
+            classes = self._of_mappings[tuple(y_pred)]
+            packed = classes.pack(*y_pred.values())
+        except (KeyError, TypeError, OverflowError, struct.error):
+            return None
+        if not 0 < classes.count <= FEW_CLASSES:
+            return None
+        if (answer := self._take_locked(0, group, classes, packed, UNLABELLED)) is None:
+            return None
+        memos = self._memos(group, []) if self._state.memo else {}
+        return SetTicket(group, self._scores(classes, classes.count), answer, memos)
+
     def _take_locked(
         self, does: int, group: Hashable, classes: Classes, packed: bytes, column: int
     ) -> LabelSet | None:
@@ -108,7 +129,8 @@ class Sets:
         news, code = self._take(self._address, does, lane, *case, column)
         if news and self._state.hear(news):
             return None
-        self._unknown_labels = 0
+        if does:
+            self._unknown_labels = 0
         answer = classes.answers[code] if code in classes.answers else self._unpack(classes, code)
         if not self._calibrates:
             return answer
@@ -144,12 +166,13 @@ class Sets:
 
     def check_label(self, y: Any, case: Case | None = None) -> Hashable:
         """Return the label, or None if it is missing."""
-        if type(y) is not str and type(y) is not int:
+        if type(y) not in _NEVER_MISSING:
             checks.hashable(y, "y")
             if checks.is_missing(y):
                 return None
         if case is None:
-            self.cases.check_class(y, (), False)
+            if self._state.settings.classes:
+                self.cases.check_class(y, (), False)
         elif y not in case.classes.learnt:
             self.cases.check_class(y, case.classes.labels, case.classes.is_whole)
         return y
@@ -205,10 +228,14 @@ class Sets:
         news, state, content, top = self._issue(*event)
         while news and self._state.hear(news):
             news, state, content, top = self._issue(*event)
-        case.as_numbers, found = (content, top), table.floats[SCORES]
+        case.as_numbers = content, top
+        return self._scores(classes, count), columns, STATES[state]
+
+    def _scores(self, classes: Classes, columns: int) -> ByLabel:
+        found = self.table.floats[SCORES]
         scores = dict(zip(classes.labels, found[: classes.count].tolist()))  # noqa: B905, for speed
-        scores[OTHER] = found[count]
-        return scores, columns, STATES[state]
+        scores[OTHER] = found[columns]
+        return scores
 
     @staticmethod
     def _gather(
@@ -245,15 +272,17 @@ class Sets:
 
     def judge(self, ticket: SetTicket, y: Hashable) -> Outcome:
         group, scores, labels, memos = ticket.group, ticket.scores, ticket.answer, ticket.memos
-        y = self.cases.check_class(y, scores, ticket.is_whole)
-        self._unknown_labels = 0 if y in scores else self._unknown_labels + (len(scores) > 1)
+        if y not in scores:
+            y = self.cases.check_class(y, scores, ticket.is_whole)
+        is_listed = y in scores
+        self._unknown_labels = 0 if is_listed else self._unknown_labels + (len(scores) > 1)
         if self._unknown_labels == _UNKNOWN_LABELS_IN_A_ROW:
             self._state.notices.warn_once(
                 f"Label after label, such as {y!r}, is none of the predicted classes, such as "
                 f"{next(iter(scores))!r}, so the sets can exclude nothing. Check their spelling."
             )
         groups = self._state.groups
-        if self._by_class and y not in scores:
+        if self._by_class and not is_listed:
             y = groups.class_spelt(group, y)
         lane = groups.open_classes(group, [y])[0] if self._by_class else groups.numbers[group]
         memo = memos.get(y, memos[OTHER]) if memos else b""

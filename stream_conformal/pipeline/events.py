@@ -1,7 +1,6 @@
 """What an event line holds, and the limits on it."""
 
 import itertools
-import json
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated, Any
@@ -116,6 +115,7 @@ class EventReader:
         )
         self._decode = msgspec.json.Decoder(self._kind, strict=False).decode
         self._has_fields = settings.classifies and "y_pred" not in names
+        self._taken = frozenset(self.names.values())
 
     def schema(self) -> dict[str, Any]:
         """Return the JSON Schema of a line, with each dotted name as one key."""
@@ -147,10 +147,7 @@ class EventReader:
                     setattr(event, part, getattr(event, spare))
         for index, event in zip(indices, events, strict=True) if self._has_fields else ():
             if _FIELD in lines[index]:  # as in a table, these come before `y_pred`
-                line = json.loads(lines[index].decode("utf-8-sig", "replace"), parse_int=float)
-                for name in self.names.values():
-                    line.pop(name, None)
-                event.y_pred = fields_of(line, event.y_pred) or event.y_pred
+                event.y_pred = fields_of(lines[index], self._taken, event.y_pred)
         return indices, events
 
     def _read_all(

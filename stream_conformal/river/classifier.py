@@ -9,7 +9,7 @@ from ..formulas.label_scores import LabelScore
 from ..formulas.windows import Window
 from ..results.records import LabelSet
 from . import frames
-from .features import Features
+from .features import Features, snapshot
 from .matcher import ANSWER, LEVELS, POINT, PROBABILITIES
 from .supervised import Case, Contexts, Params, SupervisedWrapper
 from .wrapper import Grouping
@@ -89,25 +89,48 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
 
     def predict_set_one(self, x: Features, **params: Any) -> LabelSet:
         """Return the set of labels. `id`, `time` and `group` go to the engine."""
-        return self._predict(x, ANSWER, params)[1]
+        return self._answer(x, ANSWER, params)[1]
 
     def predict_proba_one(self, x: Features, **params: Any) -> dict[Any, float]:
         """Return the inner model's probabilities, calibrated if `probabilities=True`."""
-        case, answer = self._predict(x, PROBABILITIES, params)
-        return case.y_pred if answer.probabilities is None else dict(answer.probabilities)
+        given, answer = self._answer(x, PROBABILITIES, params)
+        return given if answer.probabilities is None else dict(answer.probabilities)
 
     def predict_one(self, x: Features, with_set: bool = False, **params: Any) -> Any:
         """Return the likeliest label, or the set, which a pipeline can reach only this way."""
         if with_set:
-            return self.predict_set_one(x, **params)
-        answer = self._predict(x, POINT, params)[1]
+            return self._answer(x, ANSWER, params)[1]
+        answer = self._answer(x, POINT, params)[1]
         return (
             _likeliest(answer) if answer.probabilities else self.classifier.predict_one(x, **params)
         )
 
     def learn_one(self, x: Features, y: Any, **params: Any) -> None:
         """Score the label, then let the model learn. A missing label is skipped and counted."""
-        self._learn(x, y, params)
+        intake, matcher = self._link.intake, self._link.matcher
+        ticket = None if params else matcher.only_ticket(x, None)
+        if (
+            ticket is None
+            or intake.scorer.check_label(y) is None
+            or intake.settle_set(ticket, y) is None  # it has expired
+        ):
+            self._learn(x, y, params)
+            return
+        matcher.only = None
+        if not self.freeze:
+            self.classifier.learn_one(x, y)
+
+    def _answer(self, x: Features, form: int, params: Params) -> tuple[dict[Any, float], LabelSet]:
+        """Do `_predict`, in fewer steps where there are no keywords and no context."""
+        if params or self.context:
+            case, answer = self._predict(x, form, params)
+            return case.y_pred, answer
+        link, group = self._link, None if self.group is None else self._group_of(x)
+        given, ticket = self._probabilities(x, params), link.new_ticket()
+        link.matcher.make_room()
+        answer = link.intake.hold_set(ticket, given, group)
+        link.matcher.add(snapshot(x), group, ticket, form)
+        return given, answer
 
     def predict_levels_one(
         self, x: Features, alphas: Iterable[float], **params: Any
@@ -158,7 +181,10 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         return list(self._latest_sets)
 
     def _ask(self, x: Features, group: Hashable, params: Params, y_pred: Any = None) -> Case:
-        given, named = self.classifier.predict_proba_one(x, **params), self.engine.settings.classes
-        if named and not given:  # a model that has learnt nothing favours no class
-            given = dict.fromkeys(named, 1 / len(named))
-        return Case(given, group)
+        return Case(self._probabilities(x, params), group)
+
+    def _probabilities(self, x: Features, params: Params) -> dict[Any, float]:
+        given = self.classifier.predict_proba_one(x, **params)
+        if not given and (named := self.engine.settings.classes):
+            return dict.fromkeys(named, 1 / len(named))  # an untrained model favours no class
+        return given

@@ -13,6 +13,7 @@ from ...jit.pointers import Record, address_of_bytes, pointer_at
 from .. import lane as lanes
 from .. import single, tickets
 from ..intake import outcomes
+from ..intake.event import PREDICTS
 from ..intake.outcomes import UNLABELLED
 from ..join.keys import NO_ID
 from ..memory import core_at, lane_at
@@ -70,6 +71,7 @@ def take(
     """Take an event with no id or time and `FEW_CLASSES`, and return news and its answer.
 
     `column` is that of its label. An event that needs more care changes nothing, and gets `AGAIN`.
+    Unless it `PREDICTS`, it is only answered.
     """
     y = none = math.nan
     single.need_parts(address, does, NO_ID, none if column == UNLABELLED else 0.0, none, none)
@@ -88,6 +90,8 @@ def take(
     packed = (sets.decision + 1) << DECISION_AT | state << STATE_AT | sets.is_open << OPEN_AT
     for member in range(sets.size):
         packed |= 1 << integers_in(core, MEMBERS)[member]
+    if not does & PREDICTS:
+        return single.news_of(core), packed
     if column != UNLABELLED:
         own = integers_in(core, LANES)[column] if sets.by_class else number
         outcome = outcome_of(core, column, own, integers_in(core, MEMBERS))
