@@ -39,6 +39,7 @@ ByLabel = dict[Hashable, float]
 
 _UNKNOWN_LABELS_IN_A_ROW = 50
 _NEVER_MISSING = frozenset({str, int, bool})
+_BITS = bytes.maketrans(b"01", b"\0\1")
 _BLANKS = itertools.repeat(BLANK)
 
 
@@ -139,10 +140,10 @@ class Sets:
 
     def _unpack(self, classes: Classes, code: int) -> LabelSet:
         labels = classes.labels
-        members = {label for column, label in enumerate(labels) if code >> column & 1}
+        members = {*itertools.compress(labels, f"{code:b}"[::-1].encode().translate(_BITS))}
         is_open, state = bool(code >> OPEN_AT) and not classes.is_whole, code >> STATE_AT & 3
         excluded = set(labels) - members if is_open else ()
-        decision = (None, *labels)[code % 2**STATE_AT >> DECISION_AT]
+        decision = labels[chosen - 1] if (chosen := code % 2**STATE_AT >> DECISION_AT) else None
         self.cases.keep(len(members) + len(excluded))
         classes.answers[code] = LabelSet(members, is_open, excluded, STATES[state], decision)
         return classes.answers[code]

@@ -200,7 +200,8 @@ def _in_plain_words(error: str) -> str:
 def _check_limits(line: bytes) -> None:
     if len(line) > MAX_LINE_BYTES:
         raise ValueError(f"longer than the limit of {MAX_LINE_BYTES:,} bytes")
-    if len(line) > MAX_NESTING and line.count(b"[") + line.count(b"{") > MAX_NESTING:
+    is_flat = b"[" not in line and line.rfind(b"{") <= 0  # far faster than counting
+    if not is_flat and line.count(b"[") + line.count(b"{") > MAX_NESTING:
         brackets = _BRACKETS.finditer(_STRINGS.sub(b"", line))
         depths = itertools.accumulate(1 if found[0] in b"[{" else -1 for found in brackets)
         if any(depth > MAX_NESTING for depth in depths):

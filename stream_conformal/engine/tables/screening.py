@@ -51,7 +51,8 @@ def _label_only(log: Log) -> np.ndarray | None:
 def _check_values(log: Log, label_only: np.ndarray | None) -> dict[int, str]:
     bad, scorer = {}, log.intake.scorer
     suspect = log.suspect if label_only is None else log.suspect & ~label_only
-    for row in np.flatnonzero(suspect | log.bad_label).tolist():
+    suspect = suspect if log.bad_label is False else suspect | log.bad_label
+    for row in np.flatnonzero(suspect).tolist():
         try:
             is_label = label_only is not None and label_only[row]
             y_pred, given, y = log.event(row)

@@ -272,9 +272,10 @@ class SetLog(Log):
             labels = labels.cast(self.classes.type)  # each is its own column's number
         else:
             labels = pc.take(self.classes, labels, boundscheck=False)
+        opens = np.zeros(self.count, bool) if self.is_whole else self.opens
         added = {
             "labels": arrays.lists(labels, self.sizes, valid),
-            "open": arrays.from_numpy(self.opens & (not self.is_whole), pa.bool_(), valid),
+            "open": arrays.from_numpy(opens, pa.bool_(), valid),
         }
         if self.state.settings.max_error:
             chosen = arrays.from_numpy(self.decisions, pa.int32(), self.decisions >= 0)

@@ -34,10 +34,21 @@ _FLOAT_BITS = 2**52 - 1
 @inlined
 def answer(core: Record, home: Record, does: int, members: Pointer) -> int:
     """Choose the set and give any advice. Return the state, which may be `UNSETTLED`."""
+    state = find_thresholds(core, home)
+    if state != lanes.UNSETTLED:
+        choose_set(core, home, does, members)
+    return state
+
+
+@inlined
+def find_thresholds(core: Record, home: Record) -> int:
+    """Put each class's threshold in place, and return the state."""
+    return _thresholds_by_class(core) if core.sets.by_class else _one_threshold(core, home)
+
+
+@inlined
+def choose_set(core: Record, home: Record, does: int, members: Pointer) -> None:
     sets = core.sets
-    state = _thresholds_by_class(core) if sets.by_class else _one_threshold(core, home)
-    if state == lanes.UNSETTLED:
-        return state
     count, given, scores = sets.count, floats_in(core, GIVEN), floats_in(core, SCORES)
     if sets.formula == COMPLEMENT:
         scores[count] = 1.0
@@ -50,7 +61,6 @@ def answer(core: Record, home: Record, does: int, members: Pointer) -> int:
     sets.is_open = scores[count] <= thresholds[count]
     if sets.advises:
         advice.advise(core, home)
-    return state
 
 
 @inlined

@@ -15,7 +15,7 @@ from ..intake.outcomes import UNLABELLED
 from ..join.keys import NO_ID
 from ..memory import core_at, floats_of, lane_at
 from . import advice
-from .answer import answer, content_of, outcome_of
+from .answer import choose_set, content_of, find_thresholds, outcome_of
 from .case import (
     CALIBRATED,
     CLASSES,
@@ -95,6 +95,7 @@ def label_sets(
     core.unfinished, core.is_given = 1, len(contexts)
     sets, count, total = core.sets, len(classes), 0
     sets.count = count
+    state, unchanged = 0, -1  # the lane whose thresholds are in place and still hold
     for column in range(count):
         integers_in(core, CLASSES)[column] = classes[column]
     for case, row in enumerate(range(core.rows_done, end)):
@@ -108,7 +109,10 @@ def label_sets(
             integers_in(core, LANES)[column] = class_lanes[groups[at], column]
 
         chosen = shifted(pointer_at(members.ctypes.data, np.int64, members.nbytes), total)
-        state = states[at] = answer(core, home, done, chosen)
+        if home.number != unchanged or time == time or len(contexts):
+            state = find_thresholds(core, home)
+        choose_set(core, home, done, chosen)
+        states[at], unchanged = state, -1
         sizes[at], opens[at] = sets.size, sets.is_open
         total += sets.size
         if len(decisions):
@@ -132,6 +136,8 @@ def label_sets(
             slices.take_prediction(core, 0.0, sets.top)
             outcomes.take_class(core, y)
             advice.note_label(core, home, True)
+        else:
+            unchanged = home.number
         covered[at] = intake.learn_at_once(core, home, lane, done, score, outcome, lanes.learn)
     core.rows_done, core.unfinished = end, 0
     return total
