@@ -18,6 +18,8 @@ REVIEW = 32
 
 _WEIGHTS = [1 + math.sqrt(2 + place) % 1 for place in range(64)]  # unequal, to tell one-hots apart
 _GLANCE = 4  # the first labels, too few to bound an answer, that can show a long delay
+_LONG = 8  # a first wait is long at this many times the wait between labels
+_LIKELY_PROMPT, _SURELY_PROMPT = 16, 27  # labels of a review; about 10 look prompt by chance
 _SLACK = 0.2  # the share of a step by which a scaler may have changed it
 
 
@@ -40,7 +42,8 @@ class Likeness:
         self.are_late = False
         """Whether labels that match nothing are taken to be for earlier predictions."""
         self._labels: list[tuple[float, int]] = []  # each one's sketch, and the predictions before
-        self._misses, self._has_reviewed = 0, False
+        self._misses = self._first_backlog = 0
+        self._has_reviewed = self._has_doubt = False
         self._rule: tuple[bool, int] | None = None  # whether in order, and the last label's number
         self._last, self._usual_step = (0.0, 0), 0.0
 
@@ -59,6 +62,10 @@ class Likeness:
         self, sketch: float, is_miss: bool, backlog: int, sketches: "array[float]", made: int
     ) -> None:
         """Take in a label. `backlog` is the waiting predictions that no label accounts for."""
+        if not made:
+            return
+        if not (self._labels or self._has_reviewed):
+            self._first_backlog = backlog
         if self._rule is not None:
             number = self.guess(sketch, sketches, made)
             self._rule = None if number is None else (self._rule[0], number)
@@ -71,14 +78,14 @@ class Likeness:
             return
         self._has_reviewed = True
         is_astray = self._misses > (0 if self.are_late else 0.9 * REVIEW)
-        if self._rule is None and is_astray and sketches and (backlog > 0 or self.are_late):
+        if self._rule is None and is_astray and (backlog > 0 or self.are_late):
             with np.errstate(all="ignore"):  # a feature may be infinite
                 self._review(np.array(sketches), made, backlog)
         self._labels, self._misses = [], 0
 
     def _is_far_behind(self, backlog: int, sketches: "array[float]", made: int) -> bool:
         """Say whether far more predictions came before the first label than between labels."""
-        if backlog <= 4 * (made - self._labels[0][1] + _GLANCE):
+        if backlog <= _LONG * (made - self._labels[0][1] + _GLANCE):
             return False
         return not all(
             _agrees(own, sketches[max(at - 1 - made, -len(sketches))], 1.0)
@@ -90,17 +97,34 @@ class Likeness:
         steps, newest = np.diff(sketches), mades - 1 - (made - len(past))
         self._usual_step = usual = float(np.sort(abs(steps))[REVIEW * 3 // 4])
         between = int(np.median(np.diff(mades)))  # the predictions from one label to the next
-        for lag in range(min(between, FEW + 1) if newest[0] >= FEW else min(between, 1)):
-            if np.median(abs(sketches - past[np.maximum(newest - lag, 0)])) < _SLACK * usual:
-                self.are_late = False
-                return
+        prompt = _count_prompt(sketches, past, newest)
+        had_doubt, self._has_doubt = self._has_doubt, False
+        if prompt >= _SURELY_PROMPT:
+            self.are_late = False
+            return
         in_order = newest[-1] - np.arange(REVIEW)[::-1]
         for is_in_order, places in (True, in_order), (False, newest):
             if (lag := _only_lag(steps, past, places, usual)) is not None:
                 self.are_late = lag >= between
                 self._rule = (is_in_order, made - 1 - lag) if self.are_late else None
                 return
-        self.are_late = backlog > 1 or (self.are_late and between == 0)
+        if self.are_late:
+            self.are_late = backlog > 1 or between == 0
+        elif backlog > 1 and prompt < _LIKELY_PROMPT:
+            # Prompt labels leave a backlog too if some are lost, but it starts small and grows.
+            began_late = self._first_backlog > _LONG * (np.diff(mades).mean() + 1)
+            self._has_doubt = bool(usual > sketches.std())  # features that creep would show nothing
+            is_doubted = had_doubt and self._has_doubt
+            self.are_late = bool(began_late or backlog <= self._first_backlog or is_doubted)
+
+
+def _count_prompt(sketches: np.ndarray, past: np.ndarray, newest: np.ndarray) -> int:
+    """Count the labels that are far nearer to a new prediction than the label before them was."""
+    lags = np.arange(FEW + 1)
+    recent = past[np.maximum(newest[1:, None] - lags, 0)]
+    recent[lags >= np.diff(newest)[:, None]] = math.inf
+    own, other = (abs(recent - each[:, None]).min(1) for each in (sketches[1:], sketches[:-1]))
+    return int(np.count_nonzero(own < other / 2))
 
 
 def _only_lag(steps: np.ndarray, past: np.ndarray, places: np.ndarray, usual: float) -> int | None:

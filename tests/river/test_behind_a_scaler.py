@@ -73,20 +73,24 @@ def test_labels_that_cannot_be_paired_bound_nothing(classifies, habit):
 @kinds
 def test_a_trained_wrapper_says_that_labels_which_cannot_be_paired_have_stopped(classifies):
     status = play(classifies, "shuffled", trained=500, steps=800)[0].engine.status()
-    assert status.labels < 500 + 64
+    assert status.labels == 500 + 3
     assert any(each.kind in ("stopped", "lost") and each.end is None for each in status.alerts)
 
 
 @kinds
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 1])
-def test_prompt_labels_and_training_alone_are_scored_by_predicting_again(classifies, share):
+@pytest.mark.parametrize("habit", ["plain", "what if", "trend"])
+def test_prompt_labels_and_training_alone_are_scored_by_predicting_again(classifies, share, habit):
     """`share` of the predictions get a label, and with none there are no predictions."""
     asked, silent = wrapper_of(classifies), wrapper_of(classifies)
     models = [preprocessing.StandardScaler() | each for each in (asked, silent)]
     rng = np.random.default_rng(2)
-    for x, y in drifting(1500, classifies):
+    for step, (features, y) in enumerate(drifting(1500, classifies)):
+        x = {"step": step} if habit == "trend" else features
         if share:
             models[0].predict_one(x)
+        for _ in range(rng.integers(3) if share and habit == "what if" else 0):
+            models[0].predict_one({"a": rng.normal()})
         if rng.random() < (share or 1):
             for model in models:
                 model.learn_one(x, y)
