@@ -60,7 +60,7 @@ def _keys_by_label(texts: tuple[str, ...]) -> dict[Hashable, str]:
 
 def read_all(y_preds: list[Any], settings: Settings, bad: dict[int, str]) -> list[Any]:
     """Return each line's prediction as the engine takes it, or None where it has none."""
-    read = []
+    read: list[Any] = []
     for position, y_pred in enumerate(y_preds):
         try:
             if type(y_pred) is Fields:
