@@ -47,6 +47,11 @@ class Likeness:
         self._rule: tuple[bool, int] | None = None  # whether in order, and the last label's number
         self._last, self._usual_step = (0.0, 0), 0.0
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether labels have been matching exactly, so that only a miss needs to be noted."""
+        return self._has_reviewed and not (self._labels or self.are_late)
+
     def guess(self, sketch: float, sketches: "array[float]", made: int) -> int | None:
         """Return the number of a label's prediction, if there is a rule and the label fits it."""
         if self._rule is None:

@@ -59,7 +59,7 @@ class Matcher:
         self._first = self._oldest = self._made = self._waiting = 0
         self._forms = 0  # those asked for of the newest prediction, until a label comes
         # The last label's key, number and sketch, if it was in order, and if any key was equal.
-        self._found: tuple[int, int | None, float, bool, bool] | None = None
+        self._found: tuple[int, int | None, float | None, bool, bool] | None = None
         self._misses = self._misses_in_a_row = self._late_misses = self._longest_wait = 0
         self._has_warned = False
         self.bind(withdraw, holds)
@@ -116,8 +116,10 @@ class Matcher:
         number = self._choose(key)
         if in_order and number != due and self._tickets[front - first] is None:
             number = None  # its own was given up, and taking another's would shift all the rest
-        sketch, is_equal = sketch_of(x), number is not None or in_order
-        alike = None if is_equal else self._likeness.guess(sketch, self._sketches, self._made)
+        is_equal, sketch, alike = number is not None or in_order, None, None
+        if not (is_equal and self._likeness.is_idle):
+            sketch = sketch_of(x)
+            alike = None if is_equal else self._likeness.guess(sketch, self._sketches, self._made)
         if alike is not None and self._tickets[alike - first] is not None:
             key, number, in_order = self._keys[alike - first], alike, alike == due
         self._found = key, number, sketch, in_order, is_equal
@@ -132,7 +134,8 @@ class Matcher:
             return False
         (key, number, sketch, in_order, is_equal), self._found = self._found, None
         self._forms, backlog = 0, self._waiting - self._misses
-        self._likeness.note(sketch, not is_equal, backlog, self._sketches, self._made)
+        if sketch is not None:
+            self._likeness.note(sketch, not is_equal, backlog, self._sketches, self._made)
         is_stray = number is None and self._likeness.are_late and backlog > 0
         if number is not None:
             while (oldest := self._pop(key))[0] != number:
