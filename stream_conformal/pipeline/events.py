@@ -134,7 +134,7 @@ class EventReader:
         if mentions_label:
             return f"a label needs {id} or {prediction} beside it"
         options = f"--{part.replace('_', '-')} and --y"
-        return f"neither {prediction} nor {label} is there; {options} name other fields"
+        return f"neither {prediction} nor {label} has a value; {options} name other fields"
 
     def read(
         self, lines: Sequence[bytes], on_bad_line: Callable[[int, str], None]
