@@ -16,7 +16,7 @@ from . import page, views
 from .guard import refusal
 from .pacing import Fresh, Pace
 
-SHARE, LONGEST_REST = 0.02, 15.0
+SHARE, LONGEST_REST = 0.01, 15.0
 """The share of one core that open pages take to stay fresh, however many they are; and seconds."""
 
 
