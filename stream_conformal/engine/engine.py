@@ -18,7 +18,7 @@ from ..text import clock, units
 from . import history, saving, slices, summary, upkeep
 from .context import Row
 from .forecasts import ask, forecast
-from .groups import ClassKey, group_key
+from .groups import group_key, join_key
 from .intake import NAN, Intake
 from .methods import Method
 from .notices import AlertCallback, Callback, logger
@@ -437,10 +437,7 @@ class Engine:
             return state.read(summary.of_class, state, label)
         if label is not None and not self.settings.class_conditional:
             raise ValueError("status by group and label needs class_conditional=True")
-        key = group_key(group)
-        return state.read(summary.of_keys, state, [key if label is None else ClassKey(key, label)])[
-            0
-        ]
+        return state.read(summary.of_keys, state, [join_key(group_key(group), label)])[0]
 
     def statuses(self) -> list[Status]:
         """Return the status of every group, the worst now first."""

@@ -10,13 +10,13 @@ import numpy as np
 from ..results.shortfalls import Episode
 from ..results.spelling import Moment
 from ..text import clock
-from .groups import ClassKey, split_key
+from .groups import join_key, split_key
 
 MOST_KEPT = 1000
 
 
 def _key(episode: Episode) -> Hashable:
-    return episode.group if episode.label is None else ClassKey(episode.group, episode.label)
+    return join_key(episode.group, episode.label)
 
 
 class Episodes:

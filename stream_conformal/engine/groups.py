@@ -31,6 +31,11 @@ def split_key(key: Hashable) -> tuple[Hashable, Hashable]:
     return (key.group, key.label) if isinstance(key, ClassKey) else (key, None)
 
 
+def join_key(group: Hashable, label: Hashable) -> Hashable:
+    """Undo `split_key`."""
+    return group if label is None else ClassKey(group, label)
+
+
 def group_key(group: Any) -> Hashable:
     """Check a group's name. Every spelling of a missing name, or part of one, becomes None."""
     if group is None or type(group) is str or type(group) is int:

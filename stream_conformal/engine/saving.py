@@ -5,7 +5,7 @@ import dataclasses
 import itertools
 import os
 import threading
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from ..formulas.label_scores import APS, RAPS
 from ..kernel.join.entries import EARLY, LENT
 from ..text import clock
 from .bad_rows import RecentBadRows
-from .groups import ClassKey
+from .groups import join_key
 from .intake import Intake
 from .methods import Method
 from .settings import Settings
@@ -95,10 +95,7 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
     notices.recent.extend(values["alarms"])
     for latest, alarms in (notices.openers, values["openers"]), (notices.harms, values["harms"]):
         for alarm in alarms:
-            key: Hashable = (
-                alarm.group if alarm.label is None else ClassKey(alarm.group, alarm.label)
-            )
-            latest[key] = alarm
+            latest[join_key(alarm.group, alarm.label)] = alarm
     return values["notes"]
 
 

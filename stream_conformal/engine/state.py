@@ -197,9 +197,10 @@ class State:
             is_alerting, labels = before.is_alerting, int(core["history"]["labels"])
             before, turns = before.after(bad, labelled, answered, labels)
             core["counts"]["bad_rows"] += len(bad)
+            taken = np.setdiff1d(labelled, list(bad)) if turns else labelled
             for row in turns if self.settings.monitor else ():
-                later = np.setdiff1d(labelled[labelled > row], list(bad))
-                is_alerting, so_far = not is_alerting, max(labels - len(later), 0)
+                later = len(taken) - int(taken.searchsorted(row, "right"))
+                is_alerting, so_far = not is_alerting, max(labels - later, 0)
                 time = self.clock[0] if times is None else np.fmin(times[row], self.clock[0])
                 moment = clock.spell(float(time), self.time_style)
                 self._turn_refusals(is_alerting, so_far if moment is None else moment, so_far)

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from .spelling import plain_fields, spell_moment
+from .spelling import plain_fields, spell_moment, spell_place
 
 Further = tuple[dict[float, int], list[float]]
 """The place of each further level's lower end in a list, where its upper end comes next."""
@@ -146,8 +146,7 @@ class Alarm:
         return _FINDINGS[self.kind][1] + "."
 
     def __str__(self) -> str:
-        places = [("group", self.group), ("class", self.label)]
-        where = "".join(f" in {name} {value!r}" for name, value in places if value is not None)
+        where = spell_place(self.group, self.label)
         return (
             f"{self.finding.capitalize()}{where}, from about score {self.change_index + 1:,}"
             f"{_at(self.change_time)}; found at score {self.index:,}{_at(self.time)}. {self.advice}"

@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Hashable
 from typing import Any
 
-from .spelling import Moment, plain_fields, spell_moment
+from .spelling import Moment, plain_fields, spell_moment, spell_place
 
 
 @dataclasses.dataclass(frozen=True, slots=True)
@@ -46,8 +46,7 @@ class Episode:
     """None while it lasts."""
 
     def __str__(self) -> str:
-        places = [("group", self.group), ("class", self.label)]
-        where = "".join(f" in {name} {value!r}" for name, value in places if value is not None)
+        where = spell_place(self.group, self.label)
         if self.end is None:
             return f"Coverage is below target{where}, since about {_spell(self.start)}."
         when = f"from about {_spell(self.start)} to {_spell(self.end)}"

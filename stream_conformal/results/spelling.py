@@ -32,6 +32,12 @@ def spell_moment(moment: Moment, to_the: str = "second") -> str:
     return f"label {moment:,}" if isinstance(moment, int) else f"time {moment:.15g}"
 
 
+def spell_place(group: object, label: object) -> str:
+    """Return the words that name a group and a class, each after a space, or none for None."""
+    places = [("group", group), ("class", label)]
+    return "".join(f" in {name} {value!r}" for name, value in places if value is not None)
+
+
 def plain_fields(record: Any, *times: str) -> dict[str, Any]:
     """Return a dataclass's fields, with those named in `times` in ISO 8601."""
     fields = {field.name: getattr(record, field.name) for field in dataclasses.fields(record)}
