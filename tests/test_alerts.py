@@ -487,6 +487,8 @@ def test_a_model_that_returns_nulls_for_half_its_cases_pages_once(timed, rows_at
     assert (alert.kind, alert.start, alert.end, len(pages)) == ("refused", *expected, 1)
     assert levels - {"broken"} == ({"ok", "alert", "warming_up"} if rows_at_once < 9000 else {"ok"})
     assert "in doubt" in engine.status().period_verdict
+    assert "rows were refused" in engine.status().advice
+    assert "classes" not in engine.status().advice
 
 
 def test_single_events_end_an_alert_on_refused_rows():

@@ -154,11 +154,15 @@ def _for_misses(status: "Status") -> str:
     return _ADAPT if status.method in ("split", "weighted") else _FIND_CAUSE
 
 
+def _for_refusals(status: "Status") -> str:
+    return _CHECK_CLASSES if status.classes else _CHECK_ROWS
+
+
 def advice_for_now(status: "Status") -> str:
     if _refuses_all(status):
         return _CHECK_ROWS
     if _refuses_many_now(status):
-        return _CHECK_CLASSES if status.classes else _CHECK_ROWS
+        return _for_refusals(status)
     if status.open_alerts:
         kind = status.open_alerts[-1].kind
         return _for_misses(status) if kind == "coverage" else _FOR_ALERT.get(kind, _FIND_CAUSE)
@@ -267,7 +271,7 @@ def _coverage_of_period(status: "Status") -> str:
 def advice_for_period(status: "Status") -> str:
     said = list(filter(None, [advice_for_now(status)]))
     if _refuses_many(status) and not _refuses_all(status):
-        said.append(_CHECK_CLASSES)
+        said.append(_for_refusals(status))
     if level_of_period(status) == "harmed":
         said.append(_for_misses(status))
     elif status.weak_slices:
