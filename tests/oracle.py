@@ -124,7 +124,7 @@ class Oracle:
                 return 1 - p
             ahead = sorted((v for v in row.y_pred.values() if v >= p and v > 0), reverse=True)
             mass = 0.0
-            for probability in ahead:  # sum() rounds differently from Python 3.12 on
+            for probability in ahead:  # sum() would compensate for rounding
                 mass += probability
             place = len(ahead) + (p == 0)
             penalty = 0.05 * (place - 1) if self.score == "raps" else 0

@@ -30,9 +30,9 @@ def test_importing_loads_no_adapter_and_no_compiler():
 
 
 @pytest.mark.parametrize("requirement", REQUIRED + OPTIONAL, ids=lambda each: each.name)
-def test_each_lower_bound_is_the_version_that_is_pinned_as_lowest(requirement):
+def test_each_lower_bound_is_the_version_that_is_tested(requirement):
     [bound] = [each.version for each in requirement.specifier if each.operator == ">="]
-    assert (requirement.name, Version(bound)) in pins(".ci/lowest.lock")
+    assert (requirement.name, Version(bound)) in pins(".ci/requirements.lock")
 
 
 def test_the_demo_installs_each_dependency_and_nothing_for_tests():
@@ -49,7 +49,7 @@ def test_every_library_that_the_package_imports_is_declared():
     sources = "".join(path.read_text() for path in ROOT.glob("stream_conformal/**/*.py"))
     imported = set(
         re.findall(
-            r"^ *(?:import|from(?= \S+ import )) (\w+)[\w.]*(?:$| as | import )",
+            r"^ *(?:lazy )?(?:import|from(?= \S+ import )) (\w+)[\w.]*(?:$| as | import )",
             sources,
             re.MULTILINE,
         )

@@ -1,12 +1,10 @@
 """The command ``compare``."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -16,9 +14,11 @@ from . import displays, tables
 from .console import notices, printable, progress, tidy_termination
 from .headings import WithHeadings
 from .options import LOG, column_options, dialect_options, engine_options, json_option
-
-if TYPE_CHECKING:
-    from .ranking import Result
+lazy from ..dashboard import page, report
+lazy from .feeding import Feeder, reading
+lazy from .ranking import STRETCH, Contest, Result
+lazy from .run import check_targets
+lazy from .summary import describe_faults, describe_unused_group
 
 
 @dialect_options
@@ -51,11 +51,6 @@ def compare(
     intervals held the true value and how narrow they were. With --method, it compares only that
     method and split.
     """
-    from .feeding import Feeder, reading
-    from .ranking import Contest
-    from .run import check_targets
-    from .summary import describe_faults, describe_unused_group
-
     check_targets(path, {"--report": report})
     engines = _engines(options)
     settings = engines["split"].settings
@@ -111,8 +106,6 @@ def _save_report(
     is_on_target: bool,
     remarks: Iterable[str],
 ) -> None:
-    from ..dashboard import page, report
-
     for engine in engines.values():
         engine.flush()
     data = report.of_methods(engines, verdict, "ranked" if is_on_target else "harmed")
@@ -135,8 +128,6 @@ def _engines(options: dict[str, Any]) -> dict[str, Engine]:
 
 
 def _ranking(results: list[Result], settings: Settings, target: float) -> str:
-    from .ranking import STRETCH
-
     columns = {
         "method": [result.method for result in results],
         "coverage": [tables.percent(result.coverage) for result in results],

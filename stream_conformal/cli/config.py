@@ -7,6 +7,7 @@ import os
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
+lazy import tomllib
 
 import click
 
@@ -81,8 +82,6 @@ def _start_log(context: click.Context, _: click.Parameter, log_format: str) -> N
 def _configure(context: click.Context, _: click.Parameter, file: Path | None) -> None:
     if file is None:
         return
-    import tomllib
-
     try:
         table = tomllib.loads(file.read_text("utf-8-sig"))
         _check(table, context.find_root().command)
@@ -99,7 +98,7 @@ def _configure(context: click.Context, _: click.Parameter, file: Path | None) ->
 def _check(table: dict[str, Any], command: click.Command, place: str = "") -> None:
     """Refuse a key that none of the commands under its table has."""
     inner = command.commands if isinstance(command, click.Group) else {}
-    known = {key for _, leaf in _leaves(command) for key in _options(leaf)} - {"config"}
+    known = {*_options(leaf) for _, leaf in _leaves(command)} - {"config"}
     for key, value in table.items():
         if isinstance(value, dict) and key in inner:
             _check(value, inner[key], f"{place}{key}.")

@@ -13,6 +13,8 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 import click
+lazy from rich.console import Console
+lazy from rich.progress import Progress
 
 from ..display import to_json
 
@@ -45,7 +47,7 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except click.UsageError as error:
             raise click.UsageError(error.format_message()) from error  # without the usage lines
-        except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
+        except click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError:
             raise
         except Exception as error:
             _drop_unwritable_output()
@@ -142,9 +144,6 @@ def progress(description: str, total: int | None = None) -> Iterator[Callable[[i
     if not sys.stderr.isatty():
         yield lambda amount: None
         return
-    from rich.console import Console
-    from rich.progress import Progress
-
     with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
         task = bar.add_task(description, total=total)
         yield lambda amount: bar.advance(task, amount)

@@ -1,7 +1,5 @@
 """The options ``--report`` and ``--dashboard``."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -15,6 +13,8 @@ from ..display import HOST, PORT
 from ..engine import Engine
 from .console import as_options, notices, printable, say, tidy_termination
 from .options import FILE, Command
+lazy from ..dashboard import Dashboard
+lazy from ..sample import flights
 
 _REPLAY_ROWS, _REPLAY_PAUSE = 40, 0.1
 
@@ -88,8 +88,6 @@ def serving(
     if address is None:
         yield
         return
-    from ..dashboard import Dashboard
-
     with Dashboard(engine, **details) as dashboard:
         dashboard.collectors, dashboard.respell = [*collectors], as_options
         say(f"Dashboard: {dashboard.serve(**address)}")
@@ -114,8 +112,6 @@ def _wait_for_ever() -> None:
 def save_report(
     engine: Engine, path: Path, log: Path, remarks: list[str], is_carried_on: bool
 ) -> None:
-    from ..dashboard import Dashboard
-
     logs = f"Logs up to {printable(log.name)}" if is_carried_on else printable(log.name)
     dashboard = Dashboard(engine, title=f"{logs} · {engine.settings.method.name}")
     dashboard.remarks, dashboard.respell = remarks, as_options
@@ -124,8 +120,6 @@ def save_report(
 
 def replay(options: dict[str, Any], address: dict[str, Any]) -> None:
     """Feed the sample to a live page, slowly enough to watch, and serve until interrupted."""
-    from ..sample import flights
-
     engine, log = Engine(**options), flights()
     with (
         suppress(KeyboardInterrupt),

@@ -1,17 +1,13 @@
 """The options that connect a command to Kafka."""
 
-from __future__ import annotations
-
 import functools
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from .options import gathered
-
-if TYPE_CHECKING:
-    from ..pipeline.kafka import Clients, TopicSink, TopicSource
+lazy from ..pipeline.kafka import Clients, TopicSink, TopicSource, parse_settings
 
 kafka_options = gathered(
     "kafka",
@@ -57,21 +53,15 @@ class Kafka:
 
     @functools.cached_property
     def _clients(self) -> Clients:
-        from ..pipeline.kafka import Clients, parse_settings
-
         lines = self._config.read_text("utf-8-sig").splitlines() if self._config else []
         settings = parse_settings(lines, str(self._config))
         settings |= parse_settings(self._settings, "--kafka")
         return Clients(settings | self._addresses)
 
     def sink(self, topic: str) -> TopicSink:
-        from ..pipeline.kafka import TopicSink
-
         return TopicSink(self._clients, topic)
 
     def source(
         self, topics: tuple[str, ...], notes: dict[str, Any], until_end: bool
     ) -> TopicSource:
-        from ..pipeline.kafka import TopicSource
-
         return TopicSource(self._clients, topics, notes, until_end)

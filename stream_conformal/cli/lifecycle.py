@@ -14,6 +14,7 @@ from .console import as_options, notices, printable, progress
 from .headings import WithHeadings
 from .options import engine_changes, json_option
 from .state import open_engine
+lazy from ..jit.cache import FOLDERS
 
 _state_argument = click.argument(
     "path", metavar="FILE", type=click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -99,8 +100,6 @@ def compile_command() -> None:
     The numeric code is otherwise compiled when first needed. The result is kept beside the package,
     or in NUMBA_CACHE_DIR, for every user who can read it there.
     """
-    from ..jit.cache import FOLDERS
-
     jobs = compile_jobs()
     with progress("Compiling", len(jobs)) as advance:
         for job in jobs:

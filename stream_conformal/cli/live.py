@@ -1,7 +1,5 @@
 """What ``stream`` and ``serve`` share: their options, their outlets and their closing summary."""
 
-from __future__ import annotations
-
 import functools
 import gc
 import html
@@ -9,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -29,12 +27,10 @@ from .options import (
 )
 from .state import columns_on_trial, names_to_borrow, saved_names
 from .values import duration
-
-if TYPE_CHECKING:
-    from ..pipeline.checkpoints import Checkpoints
-    from ..pipeline.outlets import Courier
-    from ..pipeline.ports import Outlet
-    from ..pipeline.responder import Responder
+lazy from ..pipeline.checkpoints import Checkpoints
+lazy from ..pipeline.outlets import Courier, FileOutlet, Webhook
+lazy from ..pipeline.ports import Outlet
+lazy from ..pipeline.responder import Responder
 
 _SWITCH_SECONDS = 0.0005
 _UNSENT = "unsent_alerts"
@@ -129,8 +125,6 @@ class Outlets:
         alert_topic: str | None = None,
         alert_webhook: str | None = None,
     ) -> None:
-        from ..pipeline.outlets import FileOutlet, Webhook
-
         if bad_file and state and bad_file.resolve() == state.resolve():
             raise click.UsageError("--bad-file must not be the state")
         self.couriers: list[Courier] = []
@@ -175,8 +169,6 @@ class Outlets:
             checkpoints.save()
 
     def _courier(self, name: str, connect: Callable[[], Outlet], **details: int) -> Courier:
-        from ..pipeline.outlets import Courier
-
         self.couriers.append(self._stack.enter_context(closing(Courier(name, connect, **details))))
         return self.couriers[-1]
 

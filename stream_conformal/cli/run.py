@@ -23,6 +23,11 @@ from .options import (
     json_option,
 )
 from .state import names_to_borrow, open_engine, remember_names, saved_names, with_saved_columns
+lazy from ..files.formats import format_of
+lazy from ..files.writers import write
+lazy from . import summary
+lazy from .feeding import Feeder, reading
+lazy from .history import History
 
 _out_option = click.option(
     "--out",
@@ -86,11 +91,6 @@ def run_log(
     state: Path | None = None,
     again: bool = False,
 ) -> None:
-    from ..files.formats import format_of
-    from . import summary
-    from .feeding import Feeder, reading
-    from .history import History
-
     check_targets(path, {"--out": out, "--state": state, "--report": report})
     times_as_text = out is None or format_of(out).is_text
     with ExitStack() as stack:
@@ -131,8 +131,6 @@ def run_log(
         earlier = engine.status().labels if state and report else 0
         with progress("Calibrating", log.n_rows) as feeder.advance:
             if out and new_out:
-                from ..files.writers import write
-
                 write(log.answered(feeder.answer, times_as_text=times_as_text), new_out, out)
             else:
                 for inputs, rows in log.in_time_order():

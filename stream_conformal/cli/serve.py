@@ -17,6 +17,17 @@ from .kafka import Kafka
 from .options import FILE, STATE_HELP
 from .state import open_engine
 from .values import duration
+lazy from ..dashboard.app import routes
+lazy from ..dashboard.guard import Guard
+lazy from ..dashboard.server import Server
+lazy from ..pipeline.loop import Loop, stop_on_signals
+lazy from ..pipeline.metrics import LoopMetrics
+lazy from ..pipeline.rejects import Rejects
+lazy from ..pipeline.responder import Responder
+lazy from ..service import openapi
+lazy from ..service.app import Service
+lazy from ..service.inbox import Inbox
+lazy from ..service.saving import JournalledCheckpoints
 
 TOKEN_VARIABLE = "STREAM_CONFORMAL_TOKEN"
 SHORTEST_TOKEN = 16
@@ -91,18 +102,6 @@ def serve(
     if not client_timeout:
         raise click.UsageError("--client-timeout must be above 0")
     live.check_topics(topics, **outlets)
-
-    from ..dashboard.app import routes
-    from ..dashboard.guard import Guard
-    from ..dashboard.server import Server
-    from ..pipeline.loop import Loop, stop_on_signals
-    from ..pipeline.metrics import LoopMetrics
-    from ..pipeline.rejects import Rejects
-    from ..pipeline.responder import Responder
-    from ..service import openapi
-    from ..service.app import Service
-    from ..service.inbox import Inbox
-    from ..service.saving import JournalledCheckpoints
 
     with ExitStack() as stack:
         stack.enter_context(notices(alerts=True))

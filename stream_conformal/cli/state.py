@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+lazy from filelock import FileLock, Timeout
+
 from ..engine import Engine, view_of
 from ..support.atomic import remove_leftovers
 from ..support.journals import segments_of
+lazy from ..service.recovery import recover
 
 _NOTE, _CONTEXT, _UNIT = "group_columns", "context_columns", "time_unit"
 _NAMES, _OTHER = "column_names", {"run": "stream", "stream": "run"}
@@ -23,8 +26,6 @@ def open_engine(state: Path | None, options: Mapping[str, Any]) -> Iterator[Engi
     if state is None:
         yield Engine(**options)
         return
-    from filelock import FileLock, Timeout
-
     if not state.resolve().parent.is_dir():
         raise ValueError(f"there is no folder {state.parent} to keep the state in")
     # The state file itself is replaced at each save, so a lock on it would not last.
@@ -36,8 +37,6 @@ def open_engine(state: Path | None, options: Mapping[str, Any]) -> Iterator[Engi
     with held:
         remove_leftovers(state)
         if segments_of(state):
-            from ..service.recovery import recover
-
             recover(state, alert_callback=options.get("alert_callback"))
         yield Engine.load(state, **options) if state.exists() else Engine(**options)
 

@@ -1,7 +1,5 @@
 """The command ``stream``."""
 
-from __future__ import annotations
-
 import sys
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -15,6 +13,12 @@ from .headings import WithHeadings
 from .kafka import Kafka
 from .options import FILE, STATE_HELP
 from .state import open_engine
+lazy from ..pipeline.checkpoints import Checkpoints
+lazy from ..pipeline.loop import Loop, stop_on_signals
+lazy from ..pipeline.metrics import LoopMetrics
+lazy from ..pipeline.rejects import Rejects
+lazy from ..pipeline.responder import Responder
+lazy from ..pipeline.stdio import LineSink, LineSource
 
 
 @live.live_options
@@ -55,13 +59,6 @@ def stream(
 
     A line may hold both. It may also have a time, and a group, which is calibrated separately.
     """
-    from ..pipeline.checkpoints import Checkpoints
-    from ..pipeline.loop import Loop, stop_on_signals
-    from ..pipeline.metrics import LoopMetrics
-    from ..pipeline.rejects import Rejects
-    from ..pipeline.responder import Responder
-    from ..pipeline.stdio import LineSink, LineSource
-
     if checkpoint_every is not None and state is None:
         raise click.UsageError("--checkpoint-every needs --state")
     address, topics = displays.take_address(dashboard), Kafka(**kafka)

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Sequence
 from itertools import starmap, zip_longest
 
+lazy from rich.cells import cell_len, chop_cells
+
 from ..display import to_json
 from .console import printable
 
@@ -15,14 +17,9 @@ def as_json(result: object) -> str:
 
 def as_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """Aligned columns: names in the first, figures in the rest."""
-    from rich.cells import cell_len, chop_cells
-
     lines = [
-        parts
+        *zip_longest(*(chop_cells(printable(cell), _WIDEST) for cell in row), fillvalue="")
         for row in (headings, *rows)
-        for parts in zip_longest(
-            *(chop_cells(printable(cell), _WIDEST) for cell in row), fillvalue=""
-        )
     ]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
 

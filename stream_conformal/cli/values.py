@@ -11,7 +11,7 @@ from ..formulas.windows import Expanding, Fixed, Sliding, Timed, Window
 from ..text.labels import label_of
 
 _SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
-NONE = object()
+NONE = sentinel("NONE")
 """What ``none`` is read as, since None stands for an option that was left out."""
 
 

@@ -63,7 +63,7 @@ def routes(
     async def scrape(request: web.Request) -> web.Response:
         try:
             kind = choose_encoder(request.headers.get("Accept", ""))[1]
-        except (ValueError, TypeError):  # a version that is no number
+        except ValueError, TypeError:  # a version that is no number
             kind = choose_encoder("")[1]
         return web.Response(body=await metrics_as(kind)(), headers={"Content-Type": kind})
 

@@ -7,6 +7,9 @@ from typing import Any, Self
 from ..display import HOST, PORT, TITLE, engine_of
 from . import page, report
 from .views import Respell
+lazy from .app import routes
+lazy from .guard import Guard
+lazy from .server import Server
 
 
 class Dashboard:
@@ -39,10 +42,6 @@ class Dashboard:
         Port 0 takes any free one. Requests may name an IP address, `localhost`, `host` or one of
         `allowed_hosts`. There is no login.
         """
-        from .app import routes
-        from .guard import Guard
-        from .server import Server
-
         if self._server:
             raise ValueError(f"this dashboard is being served already, at {self.url}")
         extra = [allowed_hosts] if isinstance(allowed_hosts, str) else allowed_hosts

@@ -94,7 +94,7 @@ class Guard:
             async with asyncio.timeout(self.patience):
                 await response.prepare(request)
                 await response.write_eof()
-        except (TimeoutError, ConnectionError):
+        except TimeoutError, ConnectionError:
             transport.abort()
 
     def _objection(self, request: web.Request) -> web.Response | None:

@@ -4,9 +4,6 @@ import asyncio
 import math
 import time
 from collections.abc import Callable
-from typing import Generic, TypeVar
-
-_Value = TypeVar("_Value")
 
 
 class Pace:
@@ -24,7 +21,7 @@ class Pace:
     def rest_left(self) -> float:
         return max(self._rested_at - time.monotonic(), 0)
 
-    def timed(self, read: Callable[[], _Value]) -> _Value:
+    def timed[Value](self, read: Callable[[], Value]) -> Value:
         start = time.thread_time()
         value = read()
         rest = (time.thread_time() - start) / self._share
@@ -32,22 +29,22 @@ class Pace:
         return value
 
 
-class Fresh(Generic[_Value]):
+class Fresh[Value]:
     """Calls `read` in a thread, never before it is asked, and at a pace that others may share.
 
     Those who ask during a rest share the next reading.
     """
 
-    def __init__(self, read: Callable[[], _Value], pace: Pace | None = None) -> None:
+    def __init__(self, read: Callable[[], Value], pace: Pace | None = None) -> None:
         self._read, self._pace = read, pace or Pace()
-        self._next: asyncio.Task[_Value] | None = None
+        self._next: asyncio.Task[Value] | None = None
 
-    async def __call__(self) -> _Value:
+    async def __call__(self) -> Value:
         if self._next is None:
             self._next = asyncio.create_task(self._read_when_rested())
         return await asyncio.shield(self._next)
 
-    async def _read_when_rested(self) -> _Value:
+    async def _read_when_rested(self) -> Value:
         async with self._pace.turn:
             await asyncio.sleep(self._pace.rest_left)
             self._next = None

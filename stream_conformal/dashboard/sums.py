@@ -1,7 +1,5 @@
 """A breakdown of the history as the page takes it: sums for each member and period."""
 
-from __future__ import annotations
-
 import dataclasses
 from typing import Any
 

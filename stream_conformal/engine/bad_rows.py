@@ -28,7 +28,7 @@ class RecentBadRows(NamedTuple):
     def rows(self) -> int:
         return math.ceil(self.labels_to_clear / _LABELS_PER_BAD_ROW)
 
-    def at(self, labels: int) -> "RecentBadRows":
+    def at(self, labels: int) -> RecentBadRows:
         """Allow for labels that came outside any batch, given the engine's count of labels."""
         since = labels - self.labels
         left, surplus = (max(each - since, 0) for each in (self.labels_to_clear, self.surplus))
@@ -36,7 +36,7 @@ class RecentBadRows(NamedTuple):
 
     def after(
         self, bad: Collection[int], labelled: np.ndarray, answered: np.ndarray, labels: int
-    ) -> tuple["RecentBadRows", list[int]]:
+    ) -> tuple[RecentBadRows, list[int]]:
         """Take in a batch, given the positions of its bad rows, labels and predictions.
 
         The last two are in order, and may include bad rows. Also returns the positions at which

@@ -13,6 +13,7 @@ from ..jit.marks import ENTRIES, PARTS
 from ..kernel import alerts, intake, methods
 from .methods import METHODS
 from .settings import Settings
+lazy from ..jit import helper
 
 
 def compile_jobs() -> list[Callable[[], object]]:
@@ -28,8 +29,6 @@ def compile_jobs() -> list[Callable[[], object]]:
 
 def compiling_beside(settings: Settings, labels_wait: bool) -> AbstractContextManager[None]:
     """On a first use, have the parts that a log will reach compiled while its main loop is."""
-    from ..jit import helper
-
     parts: list[Any] = [intake.join, intake.outcomes.learn] * labels_wait
     parts += alerts.RULES * bool(settings.monitor)
     # The log reaches them in that order, so the two processes meet in the middle.

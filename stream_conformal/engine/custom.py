@@ -15,7 +15,7 @@ class Guarded:
         """Return the residual, or NaN where the formula is not defined."""
         try:
             return float(self._score.residual(y, y_pred, inputs))
-        except (ValueError, ArithmeticError):
+        except ValueError, ArithmeticError:
             return math.nan
 
     def bounds(self, low: float, high: float, y_pred: float, inputs: Inputs) -> tuple[float, float]:

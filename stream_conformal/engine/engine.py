@@ -3,7 +3,10 @@
 import os
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, Self, TypeAlias, overload
+from typing import Any, Literal, Self, overload
+
+import numpy as np
+lazy import pyarrow as pa
 
 from ..checkpoint.schema import VERSION
 from ..formulas.distribution import Distribution
@@ -25,12 +28,12 @@ from .notices import AlertCallback, Callback, logger
 from .settings import Settings
 from .state import REARRANGING, State
 from .trace import Trace
+lazy from ..checkpoint import disk
+lazy from ..checkpoint.format import from_bytes, refusing
+lazy from .reconfiguring import reconfigure
+lazy from .tables.process import process
 
-if TYPE_CHECKING:
-    import numpy as np
-    import pyarrow as pa
-
-Probabilities: TypeAlias = "Mapping[Any, float] | Sequence[float] | np.ndarray"
+type Probabilities = Mapping[Any, float] | Sequence[float] | np.ndarray
 Context = Row
 Path = str | os.PathLike[str]
 
@@ -38,12 +41,7 @@ CALLBACKS = ("alert_callback", "alarm_callback", "harm_callback")
 _STEP = PREDICTS | LABELS
 
 
-class _All:
-    def __repr__(self) -> str:
-        return "ALL"
-
-
-ALL: Hashable = _All()
+ALL = sentinel("ALL")
 
 
 def _checked_callbacks(callbacks: dict[str, Any]) -> dict[str, Any]:
@@ -195,7 +193,7 @@ class Engine:
 
     def predict(
         self,
-        y_pred: "Probabilities | float | None" = None,
+        y_pred: Probabilities | float | None = None,
         *,
         id: Hashable = None,
         group: Hashable = None,
@@ -254,7 +252,7 @@ class Engine:
 
     def step(
         self,
-        y_pred: "Probabilities | float | None" = None,
+        y_pred: Probabilities | float | None = None,
         y: Any = None,
         *,
         id: Hashable = None,
@@ -307,7 +305,7 @@ class Engine:
         strict: bool = False,
         on_bad_row: Callable[[int, str], object] | None = None,
         **columns: str | None,
-    ) -> "pa.Table":
+    ) -> pa.Table:
         """Answer and learn a whole log, and return its rows with the answers beside them.
 
         `table` is a dict of arrays, or anything with the Arrow stream interface. `group` and
@@ -324,8 +322,6 @@ class Engine:
         >>> Engine(alpha=0.5).process(table)["covered"].to_pylist()
         [True, True, False]
         """
-        from .tables import process
-
         return process(
             self._intake, table, group, columns, strict, on_bad_row, False, context, p_values
         )
@@ -361,7 +357,7 @@ class Engine:
 
     def predict_levels(
         self,
-        y_pred: "Probabilities | float | None" = None,
+        y_pred: Probabilities | float | None = None,
         *,
         alphas: Iterable[float],
         group: Hashable = None,
@@ -381,7 +377,7 @@ class Engine:
 
     def p_value(
         self,
-        y_pred: "Probabilities | float | None" = None,
+        y_pred: Probabilities | float | None = None,
         y: Any = None,
         *,
         group: Hashable = None,
@@ -399,7 +395,7 @@ class Engine:
         return ask(self._intake, work, group, context, time, target_time)
 
     def p_values(
-        self, y_pred: "Probabilities | float", *, group: Hashable = None
+        self, y_pred: Probabilities | float, *, group: Hashable = None
     ) -> dict[Hashable, float]:
         """Return the p-value of each label of a classifier. The set is those above alpha."""
         if not self.settings.classifies:
@@ -445,7 +441,7 @@ class Engine:
         statuses = state.read(lambda: summary.of_keys(state, list(state.groups.numbers)))
         return sorted(statuses, key=summary.severity)
 
-    def history(self, group: Hashable = ALL) -> "pa.Table":
+    def history(self, group: Hashable = ALL) -> pa.Table:
         """Return a row for each period in which the engine, or one group or series, had a label.
 
         Periods are hours of event time for 31 days, and days before that. Without times they are
@@ -460,7 +456,7 @@ class Engine:
         key = None if group is ALL else group_key(group)
         return self._state.read(history.table, self._state, key, group is ALL)
 
-    def slices(self) -> "pa.Table":
+    def slices(self) -> pa.Table:
         """Return coverage by context, by size of prediction and by class, worst first. O(slices).
 
         >>> engine = Engine(alpha=0.5)
@@ -497,8 +493,6 @@ class Engine:
         >>> engine.status().n_scores
         20
         """
-        from .reconfiguring import reconfigure
-
         callbacks = _checked_callbacks({n: options.pop(n) for n in CALLBACKS if n in options})
         lost = reconfigure(self._intake, options)
         self._state.notices.callbacks |= callbacks
@@ -540,8 +534,6 @@ class Engine:
 
         Any other option must agree with the saved one.
         """
-        from ..checkpoint import disk
-
         if journals.segments_of(path):
             logger.warning(
                 "%s lacks the latest events, which are in its journal. If `serve` has stopped, "
@@ -552,8 +544,6 @@ class Engine:
 
     @classmethod
     def _restore(cls, data: Any, name: str, options: dict[str, Any]) -> Self:
-        from ..checkpoint.format import from_bytes, refusing
-
         callbacks = {key: options.pop(key, None) for key in CALLBACKS}
         with refusing(name):
             saved = from_bytes(data)

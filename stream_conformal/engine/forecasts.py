@@ -1,7 +1,7 @@
 """Single forecasts: each goes to the group for its series and its number of steps ahead."""
 
 from collections.abc import Callable, Hashable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from ..kernel.horizon import FURTHEST, NEW_SERIES
 from ..support import checks
@@ -11,8 +11,6 @@ from .in_context import in_context
 from .intake import NAN, NO_INPUTS, Intake
 from .panels import Placement, group_at, when_due
 from .state import HOLDING
-
-Result = TypeVar("Result")
 
 
 def forecast(
@@ -40,7 +38,7 @@ def forecast(
     return intake.state.turn(HOLDING, work)
 
 
-def ask(
+def ask[Result](
     intake: Intake, work: Callable[[Hashable], Result], group: Any, context: Any, *times: Any
 ) -> Result:
     """Call `work` with the group that would answer a case, and learn nothing from the case.
@@ -69,7 +67,7 @@ def group_of_step(series: Hashable, step: int) -> Hashable:
     return step if series is None else group_at(series, step)
 
 
-def with_steps(
+def with_steps[Result](
     intake: Intake, series: Hashable, horizon: int, work: Callable[[], Result]
 ) -> Result:
     """Call `work`, which may open the groups of a series' first `horizon` steps.

@@ -129,7 +129,7 @@ class Groups:
         """Return the same for a group, or for every group of a series."""
         if name not in self.panels.series:
             return self.family(name)
-        return [number for group in self.members(name) for number in self.family(group)]
+        return [*self.family(group) for group in self.members(name)]
 
     @contextlib.contextmanager
     def placing(self, placement: Placement | None) -> Iterator[None]:

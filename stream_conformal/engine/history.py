@@ -2,9 +2,10 @@
 
 import bisect
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
 
 from ..kernel import history
 from ..kernel.layout.history import DAY, DAYS_BY_THE_HOUR, HOUR, LONG_RUN, SHORT_RUN, UNDATED
@@ -16,9 +17,7 @@ from .groups import salts
 from .settings import Settings
 from .state import State
 from .targets import Target, alphas_at
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+lazy from ..support.arrays import from_numpy
 
 Periods = dict[str, np.ndarray]
 """The `start` and `end` of each period that had a label, oldest first, its `alpha` and `_SUMS`."""
@@ -146,7 +145,7 @@ def _scores(state: State, sums: Periods) -> np.ndarray:
     return interval_scores(state.settings, sums["total_width"], sums["total_miss"], sums["alpha"])
 
 
-def table(state: State, group: Hashable, whole: bool) -> "pa.Table":
+def table(state: State, group: Hashable, whole: bool) -> pa.Table:
     alerts = list(state.notices.alerts.kept.values())
     if whole:
         return _as_table(state, of_engine(state), alerts)
@@ -155,11 +154,7 @@ def table(state: State, group: Hashable, whole: bool) -> "pa.Table":
     return _as_table(state, _of_group(state, group), named)
 
 
-def _as_table(state: State, periods: Periods, alerts: list[Alert]) -> "pa.Table":
-    import pyarrow as pa
-
-    from ..support.arrays import from_numpy
-
+def _as_table(state: State, periods: Periods, alerts: list[Alert]) -> pa.Table:
     is_timed, style = state.store.core["history"]["timed"], state.time_style
     columns, is_dated = {}, periods["start"] > UNDATED
     for name in ("start", "end"):

@@ -6,7 +6,7 @@ from typing import Any
 from .context import checked
 from .state import CHANGING, HOLDING, REARRANGING, State
 
-IS_NEW: Any = object()
+IS_NEW = sentinel("IS_NEW")
 """Returned in place of a result if the context has a column or category not yet seen."""
 
 Work = Callable[..., Any]

@@ -33,7 +33,7 @@ from .tickets import IntervalTicket
 KEYED, UNSCORED = 512, 1024
 """More flags for `does`: the id is already a key, and the prediction has no score."""
 
-NO_INPUTS: Mapping[str, Any] = {}
+NO_INPUTS: Mapping[str, Any] = frozendict()
 NAN = math.nan
 _LABELS_AT_ONCE = 2**15  # Ctrl-C can only land between two compiled calls
 
@@ -194,7 +194,7 @@ class Intake:
         if time != time and detail is None:
             try:
                 lane = self._lanes[group] if does & PREDICTS else BLANK
-            except (KeyError, TypeError):
+            except KeyError, TypeError:
                 pass
             else:
                 reply = self.take(
@@ -210,7 +210,7 @@ class Intake:
     ) -> Reply:
         try:
             lane = self._lanes[group]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             lane = self.lane_for(does, key, group, event[3])
         if detail is not None:
             self.pending.attach(detail)

@@ -5,6 +5,8 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
+lazy import pyarrow as pa
+lazy import pyarrow.compute as pc
 
 from ..kernel import history as kernel_history
 from ..kernel.layout.history import CONFIDENCES, UNDATED
@@ -14,6 +16,7 @@ from ..kernel.slices.places import CLASS, PLACES, SIZE, first_slice
 from ..text.labels import label_of
 from . import history, parts, slices, summary
 from .state import State
+lazy from ..support import arrays
 
 Rows = dict[str, np.ndarray]
 
@@ -140,7 +143,7 @@ class Past:
         if lost == -np.inf:
             return rows
         count = len(totals["labels"])
-        rest = {
+        rest: Rows = {
             name: totals[name] - np.bincount(rows["member"], rows[name], count)
             for name in rows.keys() & totals.keys()
         }
@@ -194,10 +197,5 @@ class Past:
 
 def _places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Return where each wanted value is among the keys, or -1."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    from ..support import arrays
-
     columns = (arrays.from_numpy(np.array(each, float), pa.float64()) for each in (wanted, keys))
     return np.nan_to_num(arrays.numbers(pc.index_in(*columns), ""), nan=-1).astype(np.int64)

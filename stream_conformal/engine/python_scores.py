@@ -7,7 +7,7 @@ All of this runs with the lock held.
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..kernel.intake.event import LABELS, PREDICTS, PRIVATE
 from ..kernel.intake.outcomes import UNLABELLED
@@ -16,9 +16,7 @@ from ..kernel.join.keys import NO_ID
 from ..kernel.single import ARRIVED, NUMBERED, SUPPLIED
 from ..kernel.store import BLANK
 from .tickets import Outcome
-
-if TYPE_CHECKING:
-    from .intake import Intake
+lazy from .intake import Intake
 
 Tickets = Iterable[tuple[int, Any]]
 """Each with the serial number of its prediction, in order."""
@@ -28,7 +26,7 @@ _HOLDS, _SETTLES = (does | PRIVATE | NUMBERED for does in (PREDICTS, LABELS))
 
 
 def predict(
-    intake: "Intake",
+    intake: Intake,
     does: int,
     key: int,
     group: Any,
@@ -70,7 +68,7 @@ def predict(
 
 
 def observe(
-    intake: "Intake",
+    intake: Intake,
     does: int,
     key: int,
     y: Any,
@@ -95,7 +93,7 @@ def observe(
     return None if covered == UNLABELLED else covered > 0
 
 
-def hold(intake: "Intake", id: int, y_pred: Any, group: Any) -> Any:
+def hold(intake: Intake, id: int, y_pred: Any, group: Any) -> Any:
     """Do `predict` for a label set under a new private id, which nothing can be waiting for.
 
     Return None, with nothing changed, if it needs `predict` itself.
@@ -110,7 +108,7 @@ def hold(intake: "Intake", id: int, y_pred: Any, group: Any) -> Any:
     return ticket.answer
 
 
-def settle(intake: "Intake", id: int, y: Any) -> bool | None:
+def settle(intake: Intake, id: int, y: Any) -> bool | None:
     """Do `observe` for a private id and its label. The last one held needs no search."""
     (held, serial), state, scorer = intake.pending.held, intake.state, intake.scorer
     ticket = state.details.get(serial) if held == id else None
@@ -122,19 +120,19 @@ def settle(intake: "Intake", id: int, y: Any) -> bool | None:
     return None if covered == UNLABELLED else covered > 0
 
 
-def _supply_each(intake: "Intake", tickets: Tickets, y: Any) -> None:
+def _supply_each(intake: Intake, tickets: Tickets, y: Any) -> None:
     for place, (serial, ticket) in enumerate(tickets):
         _supply(intake, place, serial, intake.scorer.judge(ticket, y))
 
 
-def _supply(intake: "Intake", place: int, serial: int, outcome: Outcome) -> None:
+def _supply(intake: Intake, place: int, serial: int, outcome: Outcome) -> None:
     lane, residual, y, lower, upper, memo = outcome
     if memo:
         intake.state.memo[:] = memo
     intake.supply(intake.address, place, serial, lane, residual, y, lower, upper)
 
 
-def _supply_early(intake: "Intake", ticket: Any, y: Any) -> None:
+def _supply_early(intake: Intake, ticket: Any, y: Any) -> None:
     try:
         outcome = intake.scorer.judge(ticket, y)
     except ValueError as error:  # the label was accepted long ago, and the prediction is sound
@@ -143,7 +141,7 @@ def _supply_early(intake: "Intake", ticket: Any, y: Any) -> None:
     _supply(intake, 0, intake.pending.next_serial, outcome)
 
 
-def _send(intake: "Intake", does: int, key: int, lane: int, event: tuple[float, ...]) -> int:
+def _send(intake: Intake, does: int, key: int, lane: int, event: tuple[float, ...]) -> int:
     """Send the event whose outcomes have been supplied, and return whether it was covered."""
     reply = intake.take(intake.address, does | SUPPLIED, key, lane, *event)
     if reply[0]:

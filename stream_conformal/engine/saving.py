@@ -23,6 +23,9 @@ from .methods import Method
 from .settings import Settings
 from .targets import Target
 from .tickets import IntervalTicket, SetTicket
+lazy from ..checkpoint import disk
+lazy from ..checkpoint.format import to_pieces
+lazy from ..checkpoint.upgrades import to_present
 
 _RECORDS = {"lane.method": "STATE", "core.shared": "SHARED", "memo": "MEMO"}
 
@@ -101,8 +104,6 @@ def restore(intake: Intake, saved: Saved) -> dict[str, Any]:
 
 def unpickled(pickled: dict[str, Any]) -> Saved:
     """Return the state in an engine's pickle, which names its version from 3 on."""
-    from ..checkpoint.upgrades import to_present
-
     return to_present(pickled["saved"], pickled.get("version", 2))
 
 
@@ -132,8 +133,6 @@ def _stands_for(given: Any, saved: Any) -> bool:
 
 
 def to_bytes(intake: Intake, notes: dict[str, Any]) -> bytes:
-    from ..checkpoint.format import to_pieces
-
     return b"".join(to_pieces(capture(intake, notes)))
 
 
@@ -148,14 +147,10 @@ class Saver:
         """The number of the copy in each file."""
 
     def save(self, notes: dict[str, Any], path: str | os.PathLike[str]) -> None:
-        from ..checkpoint import disk
-
         disk.check_replaceable(path)  # first, so that the old file and the copy take memory in turn
         self._write(*self._copy(notes), path)
 
     def begin(self, notes: dict[str, Any], path: str | os.PathLike[str]) -> Callable[[], None]:
-        from ..checkpoint import disk
-
         copied = self._copy(notes)
 
         def finish() -> None:
@@ -169,9 +164,6 @@ class Saver:
         return intake.state.read(lambda: (copy_state(intake, notes), next(self._copies)))
 
     def _write(self, saved: Saved, number: int, path: str | os.PathLike[str]) -> None:
-        from ..checkpoint import disk
-        from ..checkpoint.format import to_pieces
-
         pieces, target = to_pieces(saved), Path(path).resolve()
         with self._writing:
             if number > self._written.get(target, -1):

@@ -77,7 +77,7 @@ class Sets:
                 classes, values = self.cases.read(y_pred)  # type: ignore[assignment]
             packed, lane = classes.pack(*values), self._lanes[group]
             column = UNLABELLED if y is None else classes.learnt[y]
-        except (KeyError, TypeError, OverflowError, struct.error):
+        except KeyError, TypeError, OverflowError, struct.error:
             return None
         if (count := classes.count) > FEW_CLASSES:
             return None
@@ -106,7 +106,7 @@ class Sets:
         try:
             classes = self._of_mappings[tuple(y_pred)]
             packed = classes.pack(*y_pred.values())
-        except (KeyError, TypeError, OverflowError, struct.error):
+        except KeyError, TypeError, OverflowError, struct.error:
             return None
         if not 0 < classes.count <= FEW_CLASSES:
             return None

@@ -209,7 +209,7 @@ class Settings:
         return self.options() | parts
 
     @classmethod
-    def from_dict(cls, saved: Mapping[str, Any], score: Any = None) -> "Settings":
+    def from_dict(cls, saved: Mapping[str, Any], score: Any = None) -> Settings:
         """Undo `to_dict`. A score of your own is code, so it has to be passed in."""
         windows = {kind.__name__.lower(): kind for kind in (Sliding, Fixed, Timed, Expanding)}
         if "custom" not in saved["score"]:

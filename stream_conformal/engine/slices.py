@@ -1,9 +1,10 @@
 """The kernel's slices by name: one for an alert, and all of them as a table."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+lazy import pyarrow as pa
 
 from ..formulas.shortfall import STRETCH, falls_short
 from ..kernel.layout.slices import SAMPLED
@@ -22,9 +23,7 @@ from ..kernel.slices.places import (
 from ..kernel.store import Store
 from ..results.shortfalls import WeakSlice
 from .context import Context
-
-if TYPE_CHECKING:
-    import pyarrow as pa
+lazy from ..support.arrays import from_numpy, from_strings
 
 Slice = tuple[str, Any]
 """A column, and a category, None for missing, or a range: (from, below), with None for no end."""
@@ -121,11 +120,7 @@ def weakest(store: Store, context: Context, alpha: float, recent: bool) -> list[
     ]
 
 
-def as_table(slices: list[Counted], alpha: float) -> "pa.Table":
-    import pyarrow as pa
-
-    from ..support.arrays import from_numpy, from_strings
-
+def as_table(slices: list[Counted], alpha: float) -> pa.Table:
     slices = _worst_first(slices, alpha)
     labels, misses = (np.array([each[field] for each in slices], np.int64) for field in (2, 3))
     ranges = [value if isinstance(value, tuple) else (None, None) for _, value, _, _ in slices]

@@ -3,7 +3,7 @@
 import functools
 import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -31,8 +31,6 @@ An event changes the state in one compiled call, so a handler may read or save i
 """
 
 INTERRUPTED = "the engine was called from a signal handler, in the middle of another call"
-
-Result = TypeVar("Result")
 
 
 class State:
@@ -62,7 +60,7 @@ class State:
         self._doing: Any = store.view("doing")
         self._notice_count: Any = store.view("notice_count")
 
-    def turn(self, doing: int, work: Callable[..., Result], *arguments: Any) -> Result:
+    def turn[Result](self, doing: int, work: Callable[..., Result], *arguments: Any) -> Result:
         """Call `work` with the lock held, and then call back for any alarms that it raised.
 
         It is no context manager, because Ctrl-C between the two halves of one would leave the lock
@@ -84,10 +82,10 @@ class State:
             if self.notices.unannounced and not self._lock._is_owned():
                 self.notices.announce()
 
-    def read(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    def read[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         return self.turn(READING, work, *arguments)
 
-    def change(self, work: Callable[..., Result], *arguments: Any) -> Result:
+    def change[Result](self, work: Callable[..., Result], *arguments: Any) -> Result:
         return self.turn(CHANGING, work, *arguments)
 
     def catch_up(self, news: int) -> int:
@@ -119,7 +117,7 @@ class State:
             return past
         return [*past, Target(int(handover["labels"]), float(handover["time"]), max(recent))]
 
-    def become(self, new: "State") -> None:
+    def become(self, new: State) -> None:
         """Take over all that another state knows, in the middle of a `REARRANGING` turn.
 
         The old core stays in that turn for good, so a thread that still has its address is sent

@@ -31,7 +31,7 @@ class _Found(NamedTuple):
         labels = self.stretch.labels
         return surplus_of(labels, labels - self.stretch.covered, self.alpha)
 
-    def overlaps(self, other: "_Found") -> bool:
+    def overlaps(self, other: _Found) -> bool:
         return self.first < other.last and other.first < self.last
 
 

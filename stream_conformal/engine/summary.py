@@ -220,9 +220,9 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
         found, named, harms = by_key[key], alerts[group], episodes[key]
         if key in known.groups.panels.series:
             members = known.groups.members(key)
-            found = tuple([a for m in members for a in by_key[m][index]] for index in range(3))
+            found = tuple([*by_key[m][index] for m in members] for index in range(3))
             named = [a for a in known.notices.alerts.kept.values() if {*a.groups} & {*members}]
-            harms = [episode for member in members for episode in episodes[member]]
+            harms = [*episodes[member] for member in members]
         fields = _status(known, row, *found)
         fields |= {"episodes": harms, "n_episodes": len(harms)}
         fields |= {"alerts": named + of_all, "n_alerts": len(named + of_all)}

@@ -1,6 +1,5 @@
 """The figures of families of lanes, as arrays. A family is a group's lanes, or the engine's."""
 
-import itertools
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,7 @@ def cumulative(state: State) -> list[str]:
 
 def of_families(state: State, families: list[list[int]]) -> Figures:
     """Return an item for each family, which is a list of lane numbers that is not empty."""
-    numbers = np.fromiter(itertools.chain.from_iterable(families), np.int64)
+    numbers = np.array([*family for family in families], np.int64)
     return _measure(state, numbers, np.cumsum([0, *map(len, families)]), -1)
 
 

@@ -44,7 +44,7 @@ def expire_groups(state: State, idle: float) -> int:
     for name in totals.cumulative(state):
         groups.retired[name] = groups.retired.get(name, 0) + figures[name][gone].sum().item()
     closing = [names[index] for index in gone.tolist()]
-    numbers = [number for name in closing for number in groups.family(name)]
+    numbers = [*groups.family(name) for name in closing]
     state.end_episodes(numbers)
     for number in state.store.with_followers(numbers).ravel().tolist():
         state.forget_lane(number)

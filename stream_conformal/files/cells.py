@@ -26,7 +26,7 @@ class Cells:
         names = list(dict.fromkeys(columns))
         for batch in self._source.batches(batch_rows(len(names)), names):
             chunks = [decoded(column).cast(pa.large_string()).chunks for column in batch.columns]
-            yield pa.chunked_array([chunk for each in chunks for chunk in each], pa.large_string())
+            yield pa.chunked_array([*each for each in chunks], pa.large_string())
 
     def choose(
         self, columns: Sequence[str], rivals: Sequence[Reading], only_if: str = "", clear: str = ""

@@ -7,6 +7,7 @@ from itertools import accumulate, islice
 from pathlib import Path
 
 import pyarrow as pa
+lazy import duckdb
 
 from ..text.database import connect, literal
 from .batches import batch_rows
@@ -38,8 +39,6 @@ def read_json(path: Path, scratch: Path, encoding: str) -> Source:
 
 def _read_document(path: Path, scratch: Path, encoding: str, is_array: bool) -> Source:
     """One array of objects, or objects that take several lines each."""
-    import duckdb
-
     copy, form = scratch / "text", "array" if is_array else "unstructured"
     with opened(path, encoding) as text, copy.open("w", encoding="utf-8") as target:
         last = ""

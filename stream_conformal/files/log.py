@@ -33,7 +33,7 @@ Answerer = Callable[[pa.Table, pa.ChunkedArray], pa.Table]
 @contextmanager
 def open_log(
     path: Path, layout: Layout, dialect: Dialect, timing: Timing | None = None
-) -> Iterator["Log"]:
+) -> Iterator[Log]:
     """Read and check a whole log. Its working files are removed on leaving the block."""
     with tempfile.TemporaryDirectory(prefix="stream-conformal-") as scratch:
         try:

@@ -39,7 +39,7 @@ def _parsed(text: str, kind: Any) -> list[Any] | None:
         if isinstance(value, list):
             return [float(each) for each in value]
         return [(str(label), float(p)) for label, p in value.items() if p is not None]
-    except (ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError):
+    except ValueError, SyntaxError, TypeError, OverflowError, MemoryError, RecursionError:
         return None
 
 

@@ -27,7 +27,7 @@ def sort(batches: Iterator[pa.Table], by: Sequence[str], scratch: Path) -> Itera
     keys = ", ".join(f"c{schema.get_field_index(name)}" for name in by)
     # A sort takes all the memory it is allowed, and cannot start without some for each column.
     with connect(scratch, megabytes=256 + len(schema) // 2) as database:
-        database.register("rows", Stream(plain, (p for each in tables for p in each.to_batches())))
+        database.register("rows", Stream(plain, (*each.to_batches() for each in tables)))
         ordered = database.sql(f"FROM rows ORDER BY {keys}")
         for part in ordered.to_arrow_reader(batch_rows(len(schema))):
             yield pa.Table.from_arrays(part.cast(plain).columns, names=schema.names).cast(schema)

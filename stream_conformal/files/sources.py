@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+lazy import pyarrow.dataset as ds
 
 from .batches import batch_rows, empty_table, rebatch
 from .formats import Format
@@ -57,8 +58,6 @@ def read_parquet(path: Path) -> Source:
 
 def read_parquet_folder(folder: Path) -> Source:
     """The files under a folder as one table. Subfolders named ``key=value`` add text columns."""
-    import pyarrow.dataset as ds  # slow to import
-
     names = sorted(_parquet_files(folder), key=_natural_order)
     if not names:
         raise FileError("the folder holds no .parquet files")

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 import numpy as np
+lazy from scipy.special import betaincinv
 
 from ..support import checks
 from .rank import exact_level, rank, scores_needed
@@ -12,8 +13,6 @@ from .windows import Fixed, Window
 
 
 def _beta_quantile(a: Any, b: Any, probability: float) -> Any:
-    from scipy.special import betaincinv
-
     return np.where(b > 0, betaincinv(a, np.maximum(b, 1e-300), probability), 1.0)
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .marks import PROTOTYPES, entry, inlined, locates, part, prototype, step, vectorised
+lazy from .compiler import load_address, load_entry, load_part
 
 __all__ = [
     "compiled",
@@ -27,21 +28,15 @@ __all__ = [
 @functools.cache
 def compiled(function: Callable[..., Any]) -> Callable[..., Any]:
     """Return the machine-code form of a function marked with `entry`."""
-    from .compiler import load_entry
-
     return load_entry(function)
 
 
 @functools.cache
 def linked(function: Callable[..., Any], like: Callable[..., Any]) -> int:
     """Compile `function` on its own, and return the address by which prototype `like` calls it."""
-    from .compiler import load_address
-
     return load_address(function, *PROTOTYPES[like])
 
 
 def need(function: Callable[..., Any]) -> None:
     """Load a `part` now, and not when it is first called. Python and compiled code may call it."""
-    from .compiler import load_part
-
     load_part(function)

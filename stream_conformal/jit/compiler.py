@@ -14,6 +14,7 @@ from numba.core.runtime import rtsys
 
 from . import cache, slots
 from .marks import ENTRIES, PARTS
+lazy from .calls import build
 
 _loaded: dict[Callable[..., Any], Any] = {}  # which also keeps the code behind each address alive
 
@@ -75,8 +76,6 @@ def _build(function: Callable[..., Any], signature: str, layouts: dict[str, Any]
     try:
         gc.disable()  # numba makes millions of objects, which the collector would keep visiting
         config.DISABLE_JIT = False  # steps use raw memory, so they cannot run as Python
-        from .calls import build
-
         return build(function, signature, layouts)
     finally:
         config.DISABLE_JIT = was_disabled

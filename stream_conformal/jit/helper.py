@@ -16,7 +16,7 @@ from .compiler import is_cached
 def compiling(parts: Iterable[Callable[..., Any]]) -> Iterator[None]:
     """Nothing waits for the helper: a part that it has not cached in time is compiled as usual."""
     names = [f"{part.__module__}:{part.__name__}" for part in parts if not is_cached(part)]
-    if not names or os.cpu_count() == 1:
+    if not names or os.process_cpu_count() == 1:
         yield
         return
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}

@@ -160,7 +160,7 @@ class EventReader:
             return range(len(lines)), list(
                 map(self._read_one if self._finder else self._decode, lines)
             )
-        except (ValueError, msgspec.DecodeError):
+        except ValueError, msgspec.DecodeError:
             pass
         indices, events = [], []
         for index, line in enumerate(lines):

@@ -32,7 +32,7 @@ def fields_of(line: bytes, taken: frozenset[str], y_pred: Any) -> Any:
     """Return a line's `Fields`, apart from those `taken` for other parts, or else its `y_pred`."""
     try:
         found = _decode(line)
-    except (ValueError, msgspec.DecodeError):  # NaN, or what is amiss in a field that is not read
+    except ValueError, msgspec.DecodeError:  # NaN, or what is amiss in a field that is not read
         found = json.loads(line.decode("utf-8-sig", "replace"), parse_int=float)
     names, texts = _class_fields(tuple(found), taken)
     values = [*map(found.__getitem__, names)]

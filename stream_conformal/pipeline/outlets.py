@@ -9,6 +9,9 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from urllib.parse import urlsplit
 
+lazy import requests
+lazy from requests.adapters import HTTPAdapter, Retry
+
 from .ports import Message, Outlet
 
 WEBHOOK_SECONDS = 5.0
@@ -44,9 +47,6 @@ class Webhook:
     """Posts each message. Any part of the URL may be a secret, so no error repeats it."""
 
     def __init__(self, url: str) -> None:
-        import requests
-        from requests.adapters import HTTPAdapter, Retry
-
         try:
             requests.Request("POST", url).prepare()
             is_valid = urlsplit(url).scheme in ("http", "https")

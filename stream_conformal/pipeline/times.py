@@ -7,6 +7,7 @@ import numpy as np
 
 from ..engine import Engine, view_of
 from ..text import clock, digits, units
+lazy from ..text.times import read_times
 
 _NOTE = "time_unit"
 _EPOCH, _SECONDS = "epoch", "seconds from a start"
@@ -47,8 +48,6 @@ class TimeReader:
         kinds = set(map(type, times))
         if str not in kinds:
             return self._of_numbers(np.array(times, float), bad)
-        from ..text.times import read_times
-
         if kinds == {str}:
             ticks, numbers, reasons = read_times(times, self._date_order)
         else:

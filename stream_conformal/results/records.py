@@ -31,7 +31,7 @@ class Interval(msgspec.Struct, eq=False, gc=False):
     """What `levels` is built from, only if it is asked for."""
 
     @property
-    def levels(self) -> dict[float, "Interval"]:
+    def levels(self) -> dict[float, Interval]:
         """The interval at each of the engine's `alphas`, narrowest first."""
         places, ends = self.further or ({}, ())
         return {a: Interval(ends[at], ends[at + 1], self.state) for a, at in places.items()}
@@ -91,7 +91,7 @@ class LabelSet(frozenset[Hashable]):
         state: str = "ok",
         decision: Hashable = None,
         probabilities: dict[Any, float] | None = None,
-    ) -> "LabelSet":
+    ) -> LabelSet:
         self = frozenset.__new__(cls, labels)
         self.open, self.excluded, self.state = open, frozenset(excluded), state
         self.decision, self.probabilities = decision, probabilities

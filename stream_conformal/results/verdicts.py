@@ -1,14 +1,10 @@
 """Verdicts in words: on the present, and on the whole period since the engine started."""
 
-from typing import TYPE_CHECKING
-
 from ..formulas.shortfall import STRETCH, falls_short
 from ..support.faults import is_systematic
 from .alert import Alert
 from .spelling import counted
-
-if TYPE_CHECKING:
-    from .status import Status
+lazy from .status import Status
 
 LEVELS = ("ok", "unwatched", "broken", "uneven", "warming_up", "harmed", "alert")
 
@@ -40,31 +36,31 @@ def _spelt(target: float) -> str:
     return f"a target of {100 * target:.6g}%"
 
 
-def _among(status: "Status", groups: int) -> str:
+def _among(status: Status, groups: int) -> str:
     return f" in {groups:,} of {status.groups:,} groups" if status.groups > 1 else ""
 
 
-def _is_low_lately(status: "Status") -> bool:
+def _is_low_lately(status: Status) -> bool:
     labels = status.recent_labels
     missed = labels * (1 - (status.recent_coverage or 0.0))
     return falls_short(labels, missed, 1 - status.target, STRETCH)
 
 
-def _refuses_many(status: "Status") -> bool:
+def _refuses_many(status: Status) -> bool:
     """Whether so many rows were refused that the rest may not stand for the whole."""
     bad = status.bad_rows
     return bad > _FEW_BAD_ROWS and is_systematic(bad, bad + status.labels)
 
 
-def _refuses_many_now(status: "Status") -> bool:
+def _refuses_many_now(status: Status) -> bool:
     return status.recent_bad_rows > _FEW_BAD_ROWS
 
 
-def _refuses_all(status: "Status") -> bool:
+def _refuses_all(status: Status) -> bool:
     return status.bad_rows_in_a_row >= _LONG_WAIT
 
 
-def _refused(status: "Status") -> str:
+def _refused(status: Status) -> str:
     kind = "class" if status.classes else "kind of case"
     return (
         f"Coverage is in doubt: {status.bad_rows:,} rows were refused beside "
@@ -72,7 +68,7 @@ def _refused(status: "Status") -> str:
     )
 
 
-def level(status: "Status") -> str:
+def level(status: Status) -> str:
     """Return the last of `LEVELS` that applies."""
     if status.open_alerts:
         return "alert"
@@ -89,7 +85,7 @@ def level(status: "Status") -> str:
     return "unwatched" if status.arl is None else "ok"
 
 
-def of_now(status: "Status") -> str:
+def of_now(status: Status) -> str:
     recent = (
         f"Recent coverage is {status.recent_coverage or 0:.1%}, against {_spelt(status.target)}."
     )
@@ -123,7 +119,7 @@ def _headline(alert: Alert) -> str:
     return f"{alert.findings[0]} ({alert.when})."
 
 
-def _warming_up(status: "Status") -> str:
+def _warming_up(status: Status) -> str:
     if _refuses_all(status):
         return (
             f"Nothing is being answered: the last {status.bad_rows_in_a_row:,} rows were refused."
@@ -150,15 +146,15 @@ def _more(labels: int) -> str:
     return counted(labels, "more label")
 
 
-def _for_misses(status: "Status") -> str:
+def _for_misses(status: Status) -> str:
     return _ADAPT if status.method in ("split", "weighted") else _FIND_CAUSE
 
 
-def _for_refusals(status: "Status") -> str:
+def _for_refusals(status: Status) -> str:
     return _CHECK_CLASSES if status.classes else _CHECK_ROWS
 
 
-def advice_for_now(status: "Status") -> str:
+def advice_for_now(status: Status) -> str:
     if _refuses_all(status):
         return _CHECK_ROWS
     if _refuses_many_now(status):
@@ -173,7 +169,7 @@ def advice_for_now(status: "Status") -> str:
     return _for_slice(status) if level(status) == "uneven" else ""
 
 
-def _for_slice(status: "Status") -> str:
+def _for_slice(status: Status) -> str:
     column = (status.weak_slices or status.recent_weak_slices)[0].column
     if column == "class" and len({each.target for each in status.classes.values()}) > 1:
         return _for_misses(status)  # classes with their own levels have their own windows
@@ -189,17 +185,17 @@ def _for_slice(status: "Status") -> str:
     return f"For even coverage, group by {column}, cut into a few bins if it is a number."
 
 
-def _was_unbounded(status: "Status") -> bool:
+def _was_unbounded(status: Status) -> bool:
     return status.unbounded >= max(1, MATERIAL_UNBOUNDED * status.labels)
 
 
-def fell_short(status: "Status", tries: int = 1) -> bool:
+def fell_short(status: Status, tries: int = 1) -> bool:
     """Say whether bounded answers did over the whole period, allowing for so many `tries`."""
     missed, bounded = status.labels - status.covered, status.labels - status.unbounded
     return falls_short(bounded, missed, 1 - status.period_target, MATERIAL_MISSES, tries)
 
 
-def _was_cautious(status: "Status") -> bool:
+def _was_cautious(status: Status) -> bool:
     """Whether under half the allowed misses were made: a shortfall with the roles swapped."""
     if not status.interval_score:  # sets of one label, or intervals of no width, cannot shrink
         return False
@@ -210,7 +206,7 @@ def _was_cautious(status: "Status") -> bool:
     )
 
 
-def level_of_period(status: "Status") -> str:
+def level_of_period(status: Status) -> str:
     """Return a level as for the present. A change that did no harm does not count."""
     if fell_short(status) or status.stretches:
         return "harmed"
@@ -224,7 +220,7 @@ def level_of_period(status: "Status") -> str:
     return "warming_up" if is_unsure else "ok"
 
 
-def of_period(status: "Status") -> str:
+def of_period(status: Status) -> str:
     said = [_coverage_of_period(status)]
     if status.stretches:
         worst, *others = status.stretches
@@ -240,7 +236,7 @@ def of_period(status: "Status") -> str:
     return " ".join(said)
 
 
-def _coverage_of_period(status: "Status") -> str:
+def _coverage_of_period(status: Status) -> str:
     if not status.labels:
         return "No label has come, so nothing is known of coverage."
     bounded = status.labels - status.unbounded
@@ -268,7 +264,7 @@ def _coverage_of_period(status: "Status") -> str:
     return f"Coverage held{overall}: it was {covered}."
 
 
-def advice_for_period(status: "Status") -> str:
+def advice_for_period(status: Status) -> str:
     said = list(filter(None, [advice_for_now(status)]))
     if _refuses_many(status) and not _refuses_all(status):
         said.append(_for_refusals(status))

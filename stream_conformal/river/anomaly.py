@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from river import base
+lazy from river import anomaly, preprocessing
 
 from ..formulas.scores import Inputs, Score
 from ..formulas.windows import Window
@@ -83,8 +84,6 @@ class ConformalAnomalyDetector(ConformalWrapper, base.AnomalyDetector):
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
-        from river import anomaly, preprocessing
-
         trees = anomaly.HalfSpaceTrees(n_trees=5, height=4, window_size=50, seed=0)
         yield {"anomaly_detector": preprocessing.MinMaxScaler() | trees}
 

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from river import base
+lazy from river import linear_model, preprocessing
 
 from ..formulas.label_scores import LabelScore
 from ..formulas.windows import Window
@@ -83,8 +84,6 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
-        from river import linear_model, preprocessing
-
         yield {"classifier": preprocessing.StandardScaler() | linear_model.LogisticRegression()}
 
     def predict_set_one(self, x: Features, **params: Any) -> LabelSet:
@@ -168,7 +167,7 @@ class ConformalClassifier(SupervisedWrapper, base.Classifier):
         ]
         if not any(rows):
             return probabilities
-        classes: Any = dict.fromkeys(label for row in rows for label in row)
+        classes: Any = dict.fromkeys(*row for row in rows)
         return frames.like(X, {label: [row.get(label, 0.0) for row in rows] for label in classes})
 
     def _predict_frame(self, X: Any, form: int, params: Params) -> list[LabelSet]:

@@ -36,7 +36,7 @@ class Delay:
         """Return the oldest prediction that is not overdue, once `made` have been made."""
         return max(self._floor, made - 1 - self._usual) if self.due is None else self.due
 
-    def note(self, key: int, in_order: bool, keys: "array[int]", made: int) -> None:
+    def note(self, key: int, in_order: bool, keys: array[int], made: int) -> None:
         """Take in a label. `keys` ends with that of the newest prediction."""
         since = made - self._made
         is_prompt = since > 0 and key in keys[-min(since, FEW + 1) :]
@@ -65,7 +65,7 @@ class Delay:
         self.due, self._usual = due, math.inf
         self._backlog, self._backlogs = self._made - due, []
 
-    def _review(self, keys: "array[int]") -> None:
+    def _review(self, keys: array[int]) -> None:
         """Look for the place among the predictions where the latest labels' keys line up."""
         labels = self._labels
         if len(labels) == _REVIEWS[-1]:

@@ -108,7 +108,7 @@ def _as_metric(metric: Any, model: Any) -> Any:
 
 def _members(metric: Any) -> list[Any]:
     if isinstance(metric, Metrics):
-        return [member for part in metric for member in _members(part)]
+        return [*_members(part) for part in metric]
     return [metric]
 
 

@@ -25,7 +25,7 @@ def same(snapshot: dict[Any, Any], x: Features) -> bool:
     """Say whether features are plainly equal to a snapshot. If not, their fingerprints may be."""
     try:
         return bool(snapshot == x)
-    except (TypeError, ValueError):  # an array or pandas.NA among the values
+    except TypeError, ValueError:  # an array or pandas.NA among the values
         return False
 
 

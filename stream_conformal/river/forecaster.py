@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 from river.time_series.base import Forecaster
+lazy from river import time_series
 
 from ..engine import (
     LABELS,
@@ -115,8 +116,6 @@ class ConformalForecaster(ConformalWrapper, Forecaster[Any]):
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
-        from river import time_series
-
         yield {"forecaster": time_series.SNARIMAX(p=1, d=0, q=0)}
 
     def forecast(

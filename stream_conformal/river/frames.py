@@ -5,6 +5,9 @@ import itertools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+lazy import narwhals.stable.v2 as nw
+lazy from river.utils import dataframe
+
 from .features import Features
 
 
@@ -20,8 +23,6 @@ def if_model_has(method: Callable[..., Any]) -> Any:
 
 
 def _wrap(data: Any) -> Any:
-    import narwhals.stable.v2 as nw
-
     return nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
 
 
@@ -64,6 +65,4 @@ def where(data: Any, keep: list[bool]) -> Any:
 
 def like(X: Any, columns: Mapping[str, Sequence[Any]]) -> Any:
     """Return a frame from the library of `X`, with its index."""
-    from river.utils import dataframe
-
     return dataframe.to_native_frame(columns, like=_wrap(X))

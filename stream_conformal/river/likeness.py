@@ -52,7 +52,7 @@ class Likeness:
         """Whether labels have been matching exactly, so that only a miss needs to be noted."""
         return self._has_reviewed and not (self._labels or self.are_late)
 
-    def guess(self, sketch: float, sketches: "array[float]", made: int) -> int | None:
+    def guess(self, sketch: float, sketches: array[float], made: int) -> int | None:
         """Return the number of a label's prediction, if there is a rule and the label fits it."""
         if self._rule is None:
             return None
@@ -64,7 +64,7 @@ class Likeness:
         return number if _agrees(sketch - last_sketch, step, self._usual_step) else None
 
     def note(
-        self, sketch: float, is_miss: bool, backlog: int, sketches: "array[float]", made: int
+        self, sketch: float, is_miss: bool, backlog: int, sketches: array[float], made: int
     ) -> None:
         """Take in a label. `backlog` is the waiting predictions that no label accounts for."""
         if not made:
@@ -88,7 +88,7 @@ class Likeness:
                 self._review(np.array(sketches), made, backlog)
         self._labels, self._misses = [], 0
 
-    def _is_far_behind(self, backlog: int, sketches: "array[float]", made: int) -> bool:
+    def _is_far_behind(self, backlog: int, sketches: array[float], made: int) -> bool:
         """Say whether far more predictions came before the first label than between labels."""
         if backlog <= _LONG * (made - self._labels[0][1] + _GLANCE):
             return False

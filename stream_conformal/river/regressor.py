@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 from river import base
+lazy from river import linear_model, preprocessing
 
 from ..engine import PREDICTS, UNSCORED, view_of
 from ..formulas.distribution import Distribution
@@ -99,8 +100,6 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
 
     @classmethod
     def _unit_test_params(cls) -> Iterator[dict[str, Any]]:
-        from river import linear_model, preprocessing
-
         yield {"regressor": preprocessing.StandardScaler() | linear_model.LinearRegression()}
 
     def predict_one(self, x: Features, with_interval: bool = False, **params: Any) -> Any:
@@ -133,7 +132,7 @@ class ConformalRegressor(SupervisedWrapper, base.Regressor):
         only: Any = link.matcher.only
         try:
             is_usual = only and not params and not self._has_extras and only[0] == x
-        except (TypeError, ValueError):  # arrays among the features
+        except TypeError, ValueError:  # arrays among the features
             is_usual = False
         if is_usual and settle is not None and (type(y) is float or prompt.takes(y)):
             news = settle(prompt.address, only[2], y)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Self
 
 from river import base
+lazy from river import compose
 
 from ..engine import Engine, group_key
 from ..formulas.rank import exact_level
@@ -96,8 +97,6 @@ class ConformalWrapper(base.Wrapper[Any], base.Estimator):
             models[name].mutate(attributes)  # river's own descent cannot enter a pipeline
 
     def _unit_test_skips(self) -> set[str]:
-        from river import compose
-
         # river skips this check for a model that needs a scaler, whose batches differ from a loop.
         # The wrapper's `learn_many` is a loop of `learn_one`, so it passes around a pipeline.
         skips = super()._unit_test_skips()

@@ -90,7 +90,7 @@ class Service(registry.Collector):
         except TimeoutError:
             reason = f"the body took longer than the limit of {self._guard.patience:g} seconds"
             raise RefusedError(408, reason) from None
-        except (OSError, HttpProcessingError, web.RequestPayloadError):
+        except OSError, HttpProcessingError, web.RequestPayloadError:
             raise RefusedError(400, "the body was cut short") from None
 
     def _hold(self, piece: bytes, pieces: list[bytes], received: int) -> None:

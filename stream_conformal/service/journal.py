@@ -85,7 +85,7 @@ def size_of(state: Path) -> int:
     return total
 
 
-def read(path: Path, is_last: bool) -> Generator[bytes, None, None]:
+def read(path: Path, is_last: bool) -> Generator[bytes]:
     """Yield a file's heading and then its records.
 
     Each write is synced before the next begins, so a crash can tear only the very last, which

@@ -91,7 +91,7 @@ def batch_of(lines: Sequence[list[bytes]], arrival: float) -> Batch:
     def position(index: int) -> str:
         return f"event {index - starts[bisect.bisect(starts, index) - 1] + 1} of a request"
 
-    return Batch(list(itertools.chain.from_iterable(lines)), position, lambda index: arrival)
+    return Batch([*each for each in lines], position, lambda index: arrival)
 
 
 def replies(posts: Sequence[Post], lines: Sequence[list[bytes]], answers: Answers) -> list[Reply]:

@@ -8,6 +8,8 @@ import uuid
 from collections.abc import Iterator
 from pathlib import Path
 
+lazy from filelock import FileLock
+
 _SUFFIX = ".partial"
 _NO_LOCK = (OSError, NotImplementedError)
 """Raised for a lock that is held, and on a file system that has no locks."""
@@ -63,8 +65,6 @@ def _lock_of(temporary: Path) -> Path:
 
 
 def _acquire(lock: Path) -> contextlib.AbstractContextManager[object]:
-    from filelock import FileLock  # slow to import
-
     return FileLock(lock, blocking=False).acquire()
 
 

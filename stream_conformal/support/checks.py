@@ -12,7 +12,7 @@ def number(value: Any, name: str) -> float:
     """Return `value` as a float, which may be infinite but not NaN."""
     try:
         result = math.nan if isinstance(value, (str, bytes)) else float(value)
-    except (TypeError, ValueError, OverflowError):
+    except TypeError, ValueError, OverflowError:
         result = math.nan
     if result != result:
         what = "the text " * isinstance(value, str)

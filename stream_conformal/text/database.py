@@ -1,26 +1,20 @@
 """DuckDB, for SQL over Arrow columns. It is imported only when a query is run."""
 
-from __future__ import annotations
-
 import functools
 import tempfile
 import threading
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
-
-if TYPE_CHECKING:
-    from duckdb import DuckDBPyConnection
+lazy import duckdb
+lazy from duckdb import DuckDBPyConnection
 
 _one_query_at_a_time = threading.Lock()
 
 
 def connect(scratch: Path | None = None, megabytes: int = 2048) -> DuckDBPyConnection:
     """A private database that spills only into ``scratch`` and never downloads an extension."""
-    import duckdb
-
     database = duckdb.connect(
         config={
             "autoinstall_known_extensions": False,

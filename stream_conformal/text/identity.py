@@ -40,5 +40,5 @@ def identity_of(value: Any) -> str:
 def _ratio(number: Any) -> tuple[int, int] | None:
     try:
         return number.as_integer_ratio()
-    except (AttributeError, OverflowError, ValueError):  # complex, infinite or NaN
+    except AttributeError, OverflowError, ValueError:  # complex, infinite or NaN
         return None

@@ -26,8 +26,8 @@ class Installation:
         folder.chmod(0o755)
         self.home.mkdir()
         self.home.chmod(0o777)
-        # Root's own Python may lie where no other user can read it.
-        self.uv("venv", "--python", "/usr/bin/python3" if IS_ROOT else sys.executable, self.venv)
+        # Links to Python may pass through root's home, where no other user can follow them.
+        self.uv("venv", "--python", Path(sys.executable).resolve(), self.venv)
         self.pins = folder / "pins"
         self.pins.write_text((root / "requirements.lock").read_text().removeprefix("-e .\n"))
 

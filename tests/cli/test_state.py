@@ -146,7 +146,7 @@ def test_the_next_run_clears_up_after_a_killed_one(
 def test_termination_leaves_nothing_behind(second_day, command, monkeypatch):
     monkeypatch.setenv("TMPDIR", ".")
     before = command.files()
-    stop = "import signal, stream_conformal.engine.tables as tables; "
+    stop = "import signal, stream_conformal.engine.tables.process as tables; "
     stop += "tables.process = lambda *_, **__: signal.raise_signal(signal.SIGTERM)"
     result = command.apart("run", second_day, *STATE, "--out", "out.csv", before=stop)
     assert (result.returncode, result.stderr.strip()) == (1, "Aborted!")

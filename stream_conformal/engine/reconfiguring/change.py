@@ -17,7 +17,7 @@ class Change:
     new: Settings
 
     @classmethod
-    def of(cls, old: Settings, options: dict[str, Any]) -> "Change":
+    def of(cls, old: Settings, options: dict[str, Any]) -> Change:
         if unknown := options.keys() - old.options().keys():
             raise ValueError(f"{min(unknown)} is not an option")
         new = dataclasses.replace(old, **options)

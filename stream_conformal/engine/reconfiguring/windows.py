@@ -20,7 +20,7 @@ class Scores(NamedTuple):
     ages: np.ndarray
     """How many newer values each one's window has."""
 
-    def where(self, kept: np.ndarray) -> "Scores":
+    def where(self, kept: np.ndarray) -> Scores:
         return Scores(*(column[kept] for column in self))
 
 
@@ -56,7 +56,7 @@ def relink_followers(store: Store, numbers: np.ndarray, old: list[float], new: l
     by_alpha = dict(zip(old, store.with_followers(numbers)[1:], strict=True))
     lanes, store.further = store.lanes[numbers], 0
     rows = [by_alpha.pop(a) if a in by_alpha else store.allocate(lanes["salt"]) for a in new]
-    store.remove([number for row in by_alpha.values() for number in row.tolist()])
+    store.remove([*row.tolist() for row in by_alpha.values()])
     chains = np.array([numbers, *rows, 0 * numbers])
     store.lanes["follower"][chains[:-1]] = chains[1:]
     store.lanes["level"][chains[1:-1]] = np.arange(1, 1 + len(new))[:, None]

@@ -165,7 +165,7 @@ def _typed(texts: tuple[str, ...], kind: pa.DataType) -> tuple[list[int], pa.Arr
             )
         try:
             labels[place] = arrays.from_strings([text]).cast(kind)
-        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        except pa.ArrowInvalid, pa.ArrowNotImplementedError:
             continue
     classes = pa.concat_arrays([pa.nulls(0, kind), *labels.values()])
     if len(classes.unique()) < len(classes):

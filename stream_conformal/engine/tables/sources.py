@@ -97,8 +97,8 @@ def _of_objects(cells: list[Any]) -> pa.Array:
         if not (isinstance(cell, Mapping) or (np.ndim(cell) == 0 and checks.is_missing(cell))):
             raise ValueError(f"it has {cell!r:.60} among mappings")
     rows = [cell if isinstance(cell, Mapping) else {} for cell in cells]
-    keys = pa.array([key for row in rows for key in row])
-    items = pa.array([item for row in rows for item in row.values()])
+    keys = pa.array([*row for row in rows])
+    items = pa.array([*row.values() for row in rows])
     ends = np.cumsum([0, *map(len, rows)], dtype=np.int32)
     offsets = arrays.from_numpy(ends, pa.int32(), np.array([*is_mapping, True]))
     return pa.MapArray.from_arrays(offsets, keys, items)

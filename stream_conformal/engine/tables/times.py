@@ -9,6 +9,7 @@ import pyarrow as pa
 from ...support import arrays
 from ...text import clock, digits, timestamps, units
 from ..state import State
+lazy from ...text.times import read_column
 
 
 class Times(NamedTuple):
@@ -24,8 +25,6 @@ def read(state: State, columns: Mapping[str, pa.Array], is_settled: bool) -> Tim
     times, columns = Times({}, {}, {}), dict(columns)
     for name, array in columns.items():
         if arrays.is_text(array.type):
-            from ...text.times import read_column
-
             columns[name], unread = read_column(array, name)
             times.unread.update(unread | times.unread)
     numbers = {

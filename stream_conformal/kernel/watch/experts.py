@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+lazy from scipy import special
 
 KINDS = ("grew", "shrank", "shape", "serial", "bias", "coverage")
 GREW, SHRANK, SHAPE, SERIAL, BIAS, COVERAGE = range(len(KINDS))
@@ -36,8 +37,6 @@ class _Cells:
     """Turns a law for errors into the chance of each cell, given the previous one."""
 
     def __init__(self, signed: bool) -> None:
-        from scipy import special
-
         self.signed, self.phi, self.phi_inverse = signed, special.ndtr, special.ndtri
         self.cuts = np.array([0, *(_SIGNED_CUTS if signed else _SCORE_CUTS), 512]) / 512
         self.masses = np.diff(self.cuts)

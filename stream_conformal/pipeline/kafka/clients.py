@@ -6,14 +6,13 @@ import logging
 import re
 import time
 from collections.abc import Container, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from urllib.parse import urlsplit
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
-if TYPE_CHECKING:
-    from .registry import Registry
+lazy from .registry import Registry
 
 _SECRET = re.compile(
     r"pass|secret|token|credential|jaas|private|key\.pem|oauthbearer\.config|user\.info"
@@ -64,11 +63,9 @@ class Clients:
             return kind({**defaults, **self.settings, **fixed, **hooks})
 
     @functools.cached_property
-    def registry(self) -> "Registry | None":
+    def registry(self) -> Registry | None:
         if not self._of_registry:
             return None
-        from .registry import Registry
-
         return Registry(self._of_registry, self.redact)
 
     def describe(self, client: Any, topic: str, passing: Container[int] = ()) -> Any:

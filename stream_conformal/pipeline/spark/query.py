@@ -1,10 +1,10 @@
 """The plan that the driver builds."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
+lazy from pyspark.sql import DataFrame, types
+lazy from pyspark.sql.pandas.types import from_arrow_schema
 
 from ...engine import Settings
 from ...support import checks
@@ -20,9 +20,7 @@ from .bucket import (
     as_text,
     travels_as_text,
 )
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+lazy from .carrying import Carrier, quoted
 
 MAX_BUCKETS = 100_000
 
@@ -50,11 +48,6 @@ def calibrate(
     A row that comes in a later micro-batch than its successors is taken as it comes, and marked
     in `conformal_late`. A bad row gets null answers, and a reason in `conformal_error`.
     """
-    from pyspark.sql import types
-    from pyspark.sql.pandas.types import from_arrow_schema
-
-    from .carrying import Carrier, quoted
-
     if not events.isStreaming:
         raise ValueError("events must be a streaming DataFrame; for a table, use Engine.process")
     names = {"context": context, **(columns or {})}
@@ -63,7 +56,7 @@ def calibrate(
     read = {
         *_ROLES,
         *inputs_of_score,
-        *(each for n in named for each in (n if isinstance(n, list | tuple) else [n])),
+        *(*(n if isinstance(n, list | tuple) else [n]) for n in named),
     }
     used = types.StructType([f for f in events.schema if f.name in read or f.name.startswith("p_")])
     sample = events.sparkSession.createDataFrame([], used).limit(0).toArrow().schema
