@@ -471,7 +471,7 @@ def test_a_state_of_version_2_keeps_its_past_and_raises_no_false_alert():
 
 
 @pytest.mark.parametrize("timed", [False, True])
-@pytest.mark.parametrize("rows_at_once", [333, 9000])
+@pytest.mark.parametrize("rows_at_once", [333, 3450, 9000])
 def test_a_model_that_returns_nulls_for_half_its_cases_pages_once(timed, rows_at_once):
     rng, n, pages = np.random.default_rng(0), np.arange(9000), []
     y_pred = np.where((n >= 3000) & (n < 5000) & (n % 2 == 1), np.nan, rng.normal(size=len(n)))
@@ -483,9 +483,11 @@ def test_a_model_that_returns_nulls_for_half_its_cases_pages_once(timed, rows_at
         levels.add(engine.status().level)
     [alert] = engine.status().alerts
     # Each pair of rows adds 8 towards 1,800, and then each good row takes 1 away.
-    expected = (3449, 6799) if timed else (3225, 5800)
+    expected = (3448, 6799) if timed else (3225, 5800)
     assert (alert.kind, alert.start, alert.end, len(pages)) == ("refused", *expected, 1)
-    assert levels - {"broken"} == ({"ok", "alert", "warming_up"} if rows_at_once < 9000 else {"ok"})
+    assert (alert.labels, alert.predictions) == (3225, 3225)
+    seen = {333: {"ok", "alert", "warming_up"}, 3450: {"ok", "alert"}, 9000: {"ok"}}
+    assert levels - {"broken"} == seen[rows_at_once]
     assert "in doubt" in engine.status().period_verdict
     assert "rows were refused" in engine.status().advice
     assert "classes" not in engine.status().advice

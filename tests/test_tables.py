@@ -204,3 +204,13 @@ def test_a_map_whose_keys_are_no_labels_is_named(rows):
     y_pred = pa.array(rows, pa.map_(pa.list_(pa.int64()), pa.float64()))
     with pytest.raises(ValueError, match="keys in column 'y_pred' must be labels"):
         sc.Engine(score="lac").process({"y_pred": y_pred, "y": pa.nulls(len(rows))})
+
+
+@pytest.mark.parametrize(("role", "name"), [("y", "Y"), ("label_time", "Label_Time ")])
+def test_a_column_in_another_case_is_pointed_out(role, name, caplog):
+    table = {"y_pred": [1.0], "time": [0], name: [2.0]}
+    for chosen in (name, None):
+        sc.Engine().process(table, **{role: chosen})
+    assert "is not read" not in caplog.text
+    sc.Engine().process(table)
+    assert f"Pass {role}={name!r}" in caplog.text

@@ -63,7 +63,6 @@ class Feeder:
         self.bad_rows = Problems()
         self.advance: Callable[[int], None] = lambda n_rows: None
         """Told of each batch, for a progress bar."""
-        """Told before each batch, for a report."""
         self._engine = engine
         self._labels, self._rows_left = LabelTally(), log.n_rows
         self._schema: pa.Schema | None = None

@@ -11,6 +11,7 @@ from .access import (
     process_stream_rows,
     view_of,
 )
+from .bad_rows import BatchRows
 from .batches import Events, take_events
 from .cases import Whole
 from .compiling import compile_jobs, compiling_beside
@@ -46,6 +47,7 @@ __all__ = [
     "SIDES",
     "UNSCORED",
     "Adaptive",
+    "BatchRows",
     "Breakdown",
     "DtACI",
     "Engine",

@@ -12,6 +12,26 @@ _ROWS_PER_BAD_ROW = 9  # so that the surplus grows only while over a tenth of ro
 _ALERT_AT = 200 * _ROWS_PER_BAD_ROW
 
 
+class BatchRows(NamedTuple):
+    """The positions of a batch's labels and of its predictions, in order, and each row's time."""
+
+    labelled: np.ndarray
+    answered: np.ndarray
+    times: np.ndarray
+
+    def without(self, bad: Collection[int]) -> BatchRows:
+        rows, times = np.array([*bad], np.int64), self.times.copy()
+        times[rows[rows < len(times)]] = math.nan
+        labelled, answered = (each[~np.isin(each, rows)] for each in self[:2])
+        return BatchRows(labelled, answered, times)
+
+    def at(self, row: int, began: float, ended: float) -> tuple[float, int, int]:
+        """Return the clock just after a row, and how many labels and predictions came later."""
+        times = self.times[: row + 1]
+        labels, predictions = (int(np.count_nonzero(each > row)) for each in self[:2])
+        return float(times[times <= ended].max(initial=began)), labels, predictions
+
+
 class RecentBadRows(NamedTuple):
     """A count that each bad row raises and each label lowers."""
 
@@ -35,22 +55,16 @@ class RecentBadRows(NamedTuple):
         return _noted(left, 0 if since else self.in_a_row, labels, surplus, self.is_alerting)
 
     def after(
-        self, bad: Collection[int], labelled: np.ndarray, answered: np.ndarray, labels: int
+        self, bad: Collection[int], good: BatchRows, labels: int
     ) -> tuple[RecentBadRows, list[int]]:
-        """Take in a batch, given the positions of its bad rows, labels and predictions.
-
-        The last two are in order, and may include bad rows. Also returns the positions at which
-        the alert began or ended, in turn.
-        """
-        rows = np.array(sorted(bad), np.int64)
-        labelled, answered = (each[~np.isin(each, rows)] for each in (labelled, answered))
+        """Take in a batch. Also return the rows at which the alert began or ended, in turn."""
+        rows, (labelled, answered, _) = np.array(sorted(bad), np.int64), good
         *gaps, last = np.diff(np.r_[0, labelled.searchsorted(rows), len(labelled)]).tolist()
         left = self.labels_to_clear
         for gap in gaps:
             left = min(max(left - gap, 0) + _LABELS_PER_BAD_ROW, _MOST)
         in_a_row = np.sum(rows > answered[-1]) if len(answered) else self.in_a_row + len(rows)
-        good = np.union1d(labelled, answered)
-        surplus, is_alerting, turns = self._follow_surplus(rows, good)
+        surplus, is_alerting, turns = self._follow_surplus(rows, np.union1d(labelled, answered))
         return _noted(max(left - last, 0), int(in_a_row), labels, surplus, is_alerting), turns
 
     def _follow_surplus(self, bad: np.ndarray, good: np.ndarray) -> tuple[int, bool, list[int]]:

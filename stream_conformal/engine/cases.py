@@ -13,6 +13,7 @@ from ..kernel.ids import number_of_label
 from ..results.records import LabelSet
 from ..support import checks
 from ..text.labels import label_of
+from ..text.names import lookalike
 from .settings import Settings
 
 MOST = 1 + PROBABILITY_SLACK
@@ -182,12 +183,8 @@ def class_of(y: Hashable, classes: Collection[Hashable]) -> Hashable:
 
 
 def _lookalike(y: Hashable, labels: Collection[Hashable]) -> str | None:
-    """Return a class that differs from a word only in case, or in spaces at its ends."""
-    if isinstance(y, str) and len(plain := y.strip().casefold()) > 1:  # "a" and "A" may both be
-        for label in labels:
-            if isinstance(label, str) and label.strip().casefold() == plain:
-                return label
-    return None
+    is_word = isinstance(y, str) and len(y.strip()) > 1  # "a" and "A" may both be classes
+    return lookalike(str(y), labels) if is_word else None
 
 
 def spelt(labels: Sequence[Hashable]) -> str:

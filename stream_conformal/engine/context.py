@@ -17,6 +17,7 @@ from ..kernel.slices.places import ABSENT, FIRST_VALUE, MOST_CATEGORIES, OTHER
 from ..kernel.store import Store
 from ..support import checks
 from ..text.labels import label_of
+from ..text.names import lookalike
 
 Value = float | str | bool | None
 """A number, a category, or None if it is missing."""
@@ -138,9 +139,9 @@ class Context:
             return None
         if len(self.columns) + len(new) > MAX_CONTEXT:
             return f"context would pass the limit of {MAX_CONTEXT} columns"
-        left_out = {name.strip().casefold(): name for name in self.columns if name not in names}
+        left_out = [name for name in self.columns if name not in names]
         for name in new:
-            if known := left_out.get(name.strip().casefold()):
+            if known := lookalike(name, left_out):
                 return f"the context {name!r} is known as {known!r}; spell it the same way"
         return None
 

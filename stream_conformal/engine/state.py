@@ -5,15 +5,13 @@ import threading
 from collections.abc import Callable, Collection, Hashable, Iterable
 from typing import Any
 
-import numpy as np
-
 from ..jit import compiled
 from ..kernel import single
 from ..kernel.layout.lane import STATES
 from ..kernel.single import AGAIN
 from ..results.spelling import Moment
 from ..text import clock
-from .bad_rows import RecentBadRows
+from .bad_rows import BatchRows, RecentBadRows
 from .bands import Bands
 from .configure import new_store
 from .context import Context
@@ -47,6 +45,8 @@ class State:
         """By serial number, what an entry of the join needs beyond its numbers."""
         self.past_targets: list[Target] = []
         self.bad_rows = RecentBadRows()
+        self.is_unpaired = False
+        """What a river wrapper has to say for `Status.unpaired`."""
         self.time_style = clock.AWARE
         self.clock: Any = store.view("clock")
         self.ahead: Any = store.view("ahead")
@@ -180,36 +180,32 @@ class State:
     def count_bad_rows(
         self,
         before: RecentBadRows,
+        began: float,
         bad: Collection[int],
-        good: Callable[[], tuple[np.ndarray, np.ndarray]],
-        times: np.ndarray | None = None,
+        rows: Callable[[], BatchRows],
     ) -> None:
-        """Count a batch's bad rows. `before` is what `recent_bad_rows` gave before the batch.
-
-        `good` gives the positions of the batch's labels and of its predictions, and `times` has
-        each row's, if the batch may span a long time.
-        """
+        """Count a batch's bad rows. `before` and `began` are the count and clock from before it."""
         if bad or any(before):
-            core = self.store.core
-            labelled, answered = good()
+            core, good = self.store.core, rows().without(bad)
             is_alerting, labels = before.is_alerting, int(core["history"]["labels"])
-            before, turns = before.after(bad, labelled, answered, labels)
+            before, turns = before.after(bad, good, labels)
             core["counts"]["bad_rows"] += len(bad)
-            taken = np.setdiff1d(labelled, list(bad)) if turns else labelled
             for row in turns if self.settings.monitor else ():
-                later = len(taken) - int(taken.searchsorted(row, "right"))
-                is_alerting, so_far = not is_alerting, max(labels - later, 0)
-                time = self.clock[0] if times is None else np.fmin(times[row], self.clock[0])
-                moment = clock.spell(float(time), self.time_style)
-                self._turn_refusals(is_alerting, so_far if moment is None else moment, so_far)
+                is_alerting = not is_alerting
+                self._turn_refusals(is_alerting, *good.at(row, began, self.clock[0]))
             if before.is_alerting and self.settings.monitor and not self.notices.alerts.refuses:
                 # A reading in the middle of the batch saw only its labels, and ended the alert.
-                self._turn_refusals(True, self.now, labels)
+                self._turn_refusals(True, self.clock[0], 0, 0)
         self.bad_rows = before
 
-    def _turn_refusals(self, have_begun: bool, moment: Moment, labels: int) -> None:
-        alerts, predictions = self.notices.alerts, int(self.store.core["alerts"]["predictions"])
-        alerts.end_refusals(moment)
+    def _turn_refusals(
+        self, have_begun: bool, time: float, labels_since: int, predictions_since: int
+    ) -> None:
+        alerts, core = self.notices.alerts, self.store.core
+        labels = max(int(core["history"]["labels"]) - labels_since, 0)
+        predictions = max(int(core["alerts"]["predictions"]) - predictions_since, 0)
+        moment = clock.spell(time, self.time_style)
+        alerts.end_refusals(moment := labels if moment is None else moment)
         if have_begun:
             self.notices.unannounced.append(alerts.begin_refusals(moment, labels, predictions))
 

@@ -138,6 +138,7 @@ def _status(
         "harm": _oldest(harms),
         "pending": row["pending"],
         "skipped": row["skipped"],
+        "unpaired": known.is_unpaired,
     }
 
 

@@ -74,11 +74,12 @@ class Cells:
             failures = pc.indices_nonzero(result["failed"].combine_chunks()).to_pylist()
         self._n_filled[column] = self._n_filled.get(column, 0) + len(values) - values.null_count
         if failures:
+            examples = {first_row + row: cells[row].as_py() for row in failures[:EXAMPLES_KEPT]}
             self.unreadable.setdefault(column, Problems()).add_many(
                 len(failures),
                 [
-                    (first_row + row, f"{column} is {quote(cells[row])}, not {reading.gives}")
-                    for row in failures[:EXAMPLES_KEPT]
+                    (row, f"{column} is {quote(cell)}, not {reading.gives}{reading.hint(cell)}")
+                    for row, cell in examples.items()
                 ],
             )
             if spoils:

@@ -47,8 +47,7 @@ class ColumnMaker:
     ) -> None:
         self._notes, self._insists = notes, insists
         self._reader, self._settings, self._times = reader, settings, times
-        named = [*(reader.group_parts if reader.needs_groups else ()), *reader.context_parts]
-        self.unmet = dict.fromkeys(named)
+        self.unmet = dict.fromkeys(reader.named_parts)
         """The parts that the user named as a group or as context, and that no line has had."""
         self._unproven = [p for p in self.unmet if reader.names[p] not in notes.get(_MET, ())]
 

@@ -1,8 +1,9 @@
 """What an event line holds, and the limits on it."""
 
 import itertools
+import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Annotated, Any
 
 import msgspec
@@ -10,7 +11,8 @@ import msgspec
 from ..engine import Settings
 from ..formulas.scores import Score
 from ..text.labels import PREFIX
-from .fields import FieldFinder, copy_of, read_loosely
+from ..text.names import lookalike
+from .fields import FieldFinder, copy_of, paths_in, read_loosely
 from .labels import fields_of
 
 MAX_LINE_BYTES = 4 * 2**20
@@ -96,6 +98,8 @@ class EventReader:
         defaults = dict.fromkeys(kinds) | dict.fromkeys(
             ["y", *context, *(groups if self.needs_groups else ())], ABSENT
         )
+        self.named_parts = [*(groups if self.needs_groups else ()), *self.context_parts]
+        """Those of the group and the context whose fields the user has named."""
         self._spares = []
         for part, name in (spare_names or {}).items():
             if part in read and name not in read.values():
@@ -148,7 +152,29 @@ class EventReader:
         for index, event in zip(indices, events, strict=True) if self._has_fields else ():
             if _FIELD in lines[index]:  # as in a table, these come before `y_pred`
                 event.y_pred = fields_of(lines[index], self._taken, event.y_pred)
+        if respelt := dict(self._respelt(indices, events, lines)):
+            for index, reason in respelt.items():
+                on_bad_line(index, reason)
+            kept = [place for place, index in enumerate(indices) if index not in respelt]
+            return [indices[place] for place in kept], [events[place] for place in kept]
         return indices, events
+
+    def _respelt(
+        self, indices: Sequence[int], events: list[Event], lines: Sequence[bytes]
+    ) -> Iterator[tuple[int, str]]:
+        """Find predictions that have a named field under another spelling, and would lose it."""
+        for part in self.named_parts:
+            if ABSENT not in map(operator.attrgetter(part), events):
+                continue
+            name = self.names[part]
+            for index, event in zip(indices, events, strict=True):
+                if (
+                    getattr(event, part) is ABSENT
+                    and getattr(event, self.prediction_parts[0]) is not None
+                    and (other := lookalike(name, paths_in(lines[index], name.count("."))))
+                    and other not in self._taken
+                ):
+                    yield index, f"it has {other!r} in place of {self.describe_field(part)}"
 
     def _read_all(
         self, lines: Sequence[bytes], on_bad_line: Callable[[int, str], None]

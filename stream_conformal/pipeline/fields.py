@@ -2,7 +2,7 @@
 
 import collections
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -51,6 +51,14 @@ class FieldFinder:
                     if leaf in inner:
                         found.setdefault(name, inner[leaf])
                 self._descend(inner, inner_path, found)
+
+
+def paths_in(text: bytes, depth: int) -> Iterator[str]:
+    """Yield the dotted name of each field of an object, down to so many levels below it."""
+    for key, value in _fields_of(text).items():
+        yield key
+        if depth and (inner := bytes(value)).startswith(b"{"):
+            yield from (f"{key}.{path}" for path in paths_in(inner, depth - 1))
 
 
 def _fields_of(text: bytes) -> Fields:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine import LEAK, Engine, Settings, intake_of, take_events, view_of
+from ..engine import LEAK, BatchRows, Engine, Settings, intake_of, take_events, view_of
 from ..results.spelling import counted
 from ..text import clock
 from . import labels
@@ -21,6 +21,9 @@ SWEEP_EVENTS = 1000
 """The least number of events between two searches for idle groups."""
 
 _REASON_LENGTH = 200
+
+type _Times = tuple[Sequence[int], np.ndarray]
+"""Some lines of a batch, and the time of each."""
 
 
 class Responder:
@@ -115,11 +118,11 @@ class Responder:
         if events and _may_leak(events[0], batch.lines[indices[0]]):
             self._intake.warn_once(LEAK)
         start, state = 0, self._intake.state
-        before = state.recent_bad_rows()
+        before, times = (state.recent_bad_rows(), state.clock[0]), list[_Times]()
         while start < len(events):
             end = len(events) if self._idle is None else start + self._notes["sweep_in"]
             piece = events[start:end]
-            lines, more = self._apply(piece, indices[start:end], batch, bad)
+            lines, more = self._apply(piece, indices[start:end], batch, bad, times)
             answers.extend(more)
             answers.indices += lines
             start = end
@@ -128,8 +131,8 @@ class Responder:
                 self._notes["sweep_in"] -= len(piece)
                 if not self._notes["sweep_in"]:
                     self._sweep(self._idle)
-        good = functools.partial(_labels_and_predictions, indices, events, answers)
-        state.change(state.count_bad_rows, before, bad, good)
+        rows = functools.partial(_rows_of, indices, events, answers, times)
+        state.change(state.count_bad_rows, *before, bad, rows)
         if bad:
             answers.refused = {index: _shortened(bad[index]) for index in sorted(bad)}
         self.n_answers += len(answers)
@@ -140,9 +143,17 @@ class Responder:
         return answers
 
     def _apply(
-        self, events: Sequence[Event], indices: Sequence[int], batch: Batch, bad: dict[int, str]
+        self,
+        events: Sequence[Event],
+        indices: Sequence[int],
+        batch: Batch,
+        bad: dict[int, str],
+        times: list[_Times],
     ) -> tuple[Sequence[int], Iterable[Answer]]:
-        """Return the lines answered, and their answers. `indices` has the line of each event."""
+        """Return the lines answered, and their answers. `indices` has the line of each event.
+
+        It adds the refusals to `bad`, and the times of the other lines to `times`.
+        """
         arrivals = list(map(batch.arrival, indices)) if self._stamp else None
         good, columns = self._columns.make(
             events, arrivals, lambda place, reason: bad.__setitem__(indices[place], reason)
@@ -152,6 +163,7 @@ class Responder:
             columns,
             lambda place, reason: bad.__setitem__(indices[good[place]], reason),
         )
+        times.append((_picked(indices, good), columns.times))
         answered, ids = _picked(good, places), _picked(columns.ids, places)
         lines = _picked(indices, answered)
         if batch.durable and None in ids:
@@ -186,12 +198,15 @@ def _may_leak(event: Event, line: bytes) -> bool:
     return is_prompt and b'"cutoff"' in line
 
 
-def _labels_and_predictions(
-    indices: Sequence[int], events: Sequence[Event], answers: Answers
-) -> tuple[np.ndarray, np.ndarray]:
+def _rows_of(
+    indices: Sequence[int], events: Sequence[Event], answers: Answers, pieces: list[_Times]
+) -> BatchRows:
     ys = (event.y for event in events)
     labelled = [at for at, y in zip(indices, ys, strict=True) if y not in (ABSENT, None) and y == y]
-    return np.array(labelled, np.int64), np.array(answers.indices, np.int64)
+    times = np.full(indices[-1] + 1 if events else 0, np.nan)
+    for lines, ticks in pieces:
+        times[np.array(lines, np.int64)] = ticks
+    return BatchRows(np.array(labelled, np.int64), np.array(answers.indices, np.int64), times)
 
 
 def _picked(items: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:

@@ -109,6 +109,8 @@ class Status:
     n_episodes: int = 0
     unanswered: int = 0
     """The predictions since the last label, while it is too soon to say that they have stopped."""
+    unpaired: bool = False
+    """Whether a river wrapper cannot tell if its labels are prompt, or are for earlier answers."""
 
     pending: int
     skipped: int

@@ -19,6 +19,8 @@ _ADAPT = "Switch to method='adaptive', which follows drift."
 _FIND_CAUSE = "Look for a change in the model's inputs or in the labels, and retrain if it lasts."
 _FEWER_GROUPS = "Use fewer groups, or give them more labels: in a forecast panel, more cutoffs."
 _CHECK_LABELS = "Check the feed of labels, and that their ids match."
+_UNPAIRED = "Coverage is in doubt: labels cannot be paired with the predictions that are waiting."
+_PASS_IDS = "Pass the same id= to predict_one and learn_one, or wrap the whole pipeline."
 _CHECK_ROWS = "See why rows were refused."
 _CHECK_CLASSES = f"{_CHECK_ROWS} If it is for their labels, set the option classes."
 _BUILT_IN = {"y_pred": "the prediction", "top_probability": "each prediction's largest probability"}
@@ -76,6 +78,8 @@ def level(status: Status) -> str:
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
         return "warming_up"
+    if status.unpaired:
+        return "warming_up"
     if status.unanswered >= _LONG_WAIT or _refuses_many_now(status) or _refuses_all(status):
         return "warming_up"
     if status.recent_weak_slices:
@@ -126,6 +130,8 @@ def _warming_up(status: Status) -> str:
         )
     if _refuses_many_now(status):
         return _refused(status)
+    if status.unpaired:
+        return _UNPAIRED
     if status.unanswered >= _LONG_WAIT:
         return f"Waiting for labels: none came during the last {status.unanswered:,} predictions."
     if status.window_needed:
@@ -159,6 +165,8 @@ def advice_for_now(status: Status) -> str:
         return _CHECK_ROWS
     if _refuses_many_now(status):
         return _for_refusals(status)
+    if status.unpaired:
+        return _PASS_IDS
     if status.open_alerts:
         kind = status.open_alerts[-1].kind
         return _for_misses(status) if kind == "coverage" else _FOR_ALERT.get(kind, _FIND_CAUSE)
@@ -217,7 +225,7 @@ def level_of_period(status: Status) -> str:
     if status.weak_slices:
         return "uneven"
     is_unsure = not status.labels or _was_unbounded(status) or _refuses_many(status)
-    return "warming_up" if is_unsure else "ok"
+    return "warming_up" if is_unsure or status.unpaired else "ok"
 
 
 def of_period(status: Status) -> str:
@@ -256,6 +264,8 @@ def _coverage_of_period(status: Status) -> str:
         return f"Coverage did not hold: it was {covered}."
     if _refuses_many(status):
         return f"{_refused(status)} Among those taken it was {covered}."
+    if status.unpaired:
+        return f"{_UNPAIRED} Against new predictions it was {covered}."
     if _was_cautious(status) and not (status.stretches or status.episodes):
         return f"Coverage held, at {covered}, so answers may have been needlessly wide."
     if status.stretches or status.episodes:

@@ -38,6 +38,8 @@ class Likeness:
     `sketches` always ends with that of the newest prediction. O(1) amortised a label.
     """
 
+    _unproven = 0  # reviews in a row that showed neither prompt labels nor a rule
+
     def __init__(self) -> None:
         self.are_late = False
         """Whether labels that match nothing are taken to be for earlier predictions."""
@@ -46,6 +48,11 @@ class Likeness:
         self._has_reviewed = self._has_doubt = False
         self._rule: tuple[bool, int] | None = None  # whether in order, and the last label's number
         self._last, self._usual_step = (0.0, 0), 0.0
+
+    @property
+    def is_unsure(self) -> bool:
+        """Whether labels may be for waiting predictions, and nothing shows if they are or which."""
+        return self._unproven > 1
 
     @property
     def is_idle(self) -> bool:
@@ -86,6 +93,8 @@ class Likeness:
         if self._rule is None and is_astray and (backlog > 0 or self.are_late):
             with np.errstate(all="ignore"):  # a feature may be infinite
                 self._review(np.array(sketches), made, backlog)
+        else:
+            self._unproven = 0
         self._labels, self._misses = [], 0
 
     def _is_far_behind(self, backlog: int, sketches: array[float], made: int) -> bool:
@@ -103,6 +112,7 @@ class Likeness:
         self._usual_step = usual = float(np.sort(abs(steps))[REVIEW * 3 // 4])
         between = int(np.median(np.diff(mades)))  # the predictions from one label to the next
         prompt = _count_prompt(sketches, past, newest)
+        self._unproven = self._unproven + 1 if backlog > 1 and prompt < _LIKELY_PROMPT else 0
         had_doubt, self._has_doubt = self._has_doubt, False
         if prompt >= _SURELY_PROMPT:
             self.are_late = False

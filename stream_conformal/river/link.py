@@ -21,6 +21,7 @@ class Link:
         hooks = self.intake.withdraw, functools.partial(self.intake.knows, does=LABELS | PRIVATE)
         self.matcher = Matcher(engine.settings.max_pending, *hooks) if matcher is None else matcher
         self.matcher.bind(*hooks)
+        self.intake.state.is_unpaired = self.matcher.is_unsure
 
     def new_ticket(self) -> int:
         self.last_ticket += 1

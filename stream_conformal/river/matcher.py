@@ -41,6 +41,9 @@ class Matcher:
     whether one is still good. A pickle leaves both out, so call `bind` after loading.
     """
 
+    is_unsure = False
+    """Whether the last label found no prediction, though it may be for one that is waiting."""
+
     def __init__(self, limit: int, withdraw: Withdraw, holds: Holds) -> None:
         self.only: tuple[Snapshot, Hashable, int, int] | tuple[()] | None = None
         """While labels have caught up: None, or the `add` arguments of the one new prediction.
@@ -136,6 +139,7 @@ class Matcher:
         self._forms, backlog = 0, self._waiting - self._misses
         if sketch is not None:
             self._likeness.note(sketch, not is_equal, backlog, self._sketches, self._made)
+        self.is_unsure = number is None and self._likeness.is_unsure
         is_stray = number is None and self._likeness.are_late and backlog > 0
         if number is not None:
             while (oldest := self._pop(key))[0] != number:

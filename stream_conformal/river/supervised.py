@@ -172,12 +172,14 @@ class SupervisedWrapper(ConformalWrapper):
                 return True
             ticket = matcher.find(features, group)
         if ticket is None and id is not None:
+            intake.state.is_unpaired = False
             self._observe(x, y, id, now, LABELS)
             return y is not None
         if ticket is not None:
             covered = self._observe(x, y, ticket, now, LABELS | PRIVATE)
             now = math.nan
-        if matcher.settle() and y is not None:
+        is_stray, intake.state.is_unpaired = matcher.settle(), matcher.is_unsure
+        if is_stray and y is not None:
             intake.count_stray_label()
         elif ticket is None or (covered is None and y is not None):  # it may have just expired
             self._score_afresh(x, y, group, inputs, now)

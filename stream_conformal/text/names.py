@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,17 @@ def name_of(value: Any) -> Hashable:
     if type(value) is float:
         return int(value) if value.is_integer() else value if value == value else None
     return tuple(map(name_of, value)) if type(value) is tuple else value
+
+
+def lookalike(name: str, others: Iterable[Any]) -> str | None:
+    """Return another text that differs from a name only in case, or in spaces at its ends.
+
+    >>> lookalike("region", ["y", "Region "]), lookalike("region", ["region", "regions"])
+    ('Region ', None)
+    """
+    plain = name.strip().casefold()
+    texts = (other for other in others if isinstance(other, str) and other != name)
+    return next((text for text in texts if text.strip().casefold() == plain), None)
 
 
 def may_change(data: np.ndarray, ends: np.ndarray) -> np.ndarray:

@@ -32,6 +32,8 @@ class Reading:
     """Gives each cell's ``value``, and whether it ``failed``: has none, though it is not blank."""
     tidy_types: Sequence[pa.DataType] = ()
     """Types that Arrow can cast tidy cells to, with the same result as ``read`` and far sooner."""
+    hint: Callable[[str], str] = lambda cell: ""
+    """Gives words to add to the message about a cell that failed."""
 
     def tidy(self, cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """The values of the cells, if every one of them is tidy."""
@@ -71,6 +73,7 @@ def time(date_order: str | None) -> Reading:
         "a date or time",
         partial(_by_sql, spellings.time("cell", date_order)),
         [UTC, pa.timestamp("us"), *_NANOSECONDS],
+        spellings.doubt_about,
     )
 
 

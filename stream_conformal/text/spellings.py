@@ -3,6 +3,7 @@
 Every expression gives NULL for a cell that is not written its way.
 """
 
+import re
 from itertools import product
 
 from .database import literal
@@ -36,6 +37,12 @@ _ZONES = ["", "%z", " %z"]
 _ISO = r"\d{4}-\d\d?-\d\d?([T ]\d\d?:\d\d(:\d\d(\.\d+)?(Z|[+-]\d\d(:?\d\d)?| UTC)?)?)?"
 _ISO_NAMED = r"\d{4}-\d\d?-\d\d?[T ]\d\d?:\d\d(:\d\d(\.\d+)?)? [A-Z]\w+/[\w/+-]+"
 _ISO_HOUR = r"^(\d{4}-\d\d-\d\d[T ]\d\d)(Z|[+-]\d\d(:?\d\d)?)?$"
+
+
+def doubt_about(text: str) -> str:
+    """Return words to add to a refusal, if the text is a date that can be read in two ways."""
+    is_unclear = re.fullmatch(r"\s*([A-Za-z]{3,9}[- ]\d\d?|\d\d?[- ][A-Za-z]{3,9})\s*", text)
+    return " (its number may be a day or a year: write the year in full)" * bool(is_unclear)
 
 
 def trimmed(cell: str) -> str:
@@ -76,12 +83,12 @@ def time(cell: str, date_order: str | None) -> str:
         return f"try_strptime({bare}, [{', '.join(map(literal, formats))}])::TIMESTAMPTZ"
 
     by_numbers = parsed(_NUMERIC_DATES[date_order])
-    # Named zones are cast apart, since DuckDB 1 applies one to later cells that have none.
     return rf"""CASE
-        WHEN regexp_full_match({cell}, '{_ISO}') THEN try_cast({cell} AS TIMESTAMPTZ)
-        WHEN regexp_full_match({cell}, '{_ISO_NAMED}') THEN try_cast({cell} AS TIMESTAMPTZ)
+        WHEN regexp_full_match({cell}, '{_ISO}|{_ISO_NAMED}') THEN try_cast({cell} AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '{_ISO_HOUR}')
             THEN try_cast(regexp_replace({cell}, '{_ISO_HOUR}', '\1:00:00\2') AS TIMESTAMPTZ)
         WHEN regexp_matches({cell}, '^(\d{{4}}[-/.]|\d{{8}}[T ])') THEN {parsed(_YEAR_FIRST_DATES)}
         WHEN regexp_matches({cell}, '^({IN_EITHER_ORDER}|\d+\.\d+\.\d\d)') THEN {by_numbers}
+        WHEN regexp_full_match({cell}, '\pL+[ -]\d{{4}}')
+            THEN try_strptime(replace({cell}, '-', ' '), ['%b %Y', '%B %Y'])::TIMESTAMPTZ
         WHEN regexp_matches({cell}, '\pL{{3}}.* ?\d') THEN {parsed(_CLEAR_DATES)} END"""

@@ -114,7 +114,7 @@ def _note(values: pa.Array, places: slice | list[int], read: Read) -> np.ndarray
 
 def _reason(text: str, date_order: str | None) -> str:
     if not _NEEDS_ORDER.match(text):
-        return f"{text!r:.60} is not a date or time"
+        return f"{text!r:.60} is not a date or time{spellings.doubt_about(text)}"
     if date_order:
         return f"{text!r:.60} is not a {date_order} date or time"
     return (

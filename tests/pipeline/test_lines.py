@@ -1,12 +1,15 @@
 """What a line may hold, and what becomes of one that holds something else."""
 
 import io
+import itertools
 
 import pytest
 
 import stream_conformal as sc
 from stream_conformal.engine import view_of
 from stream_conformal.pipeline.events import MAX_LINE_BYTES, MAX_NAME_LENGTH, MAX_NESTING
+from stream_conformal.pipeline.ports import Batch
+from stream_conformal.pipeline.responder import Responder
 from stream_conformal.pipeline.stdio import LineSource
 from tests.pipeline.support import as_lines, as_text, by_calls, steps
 
@@ -172,3 +175,34 @@ def test_lines_are_whole_however_reads_cut_them(size, monkeypatch):
         found |= {batch.position(index): line[:11] for index, line in enumerate(batch.lines)}
     expected = [b"ab", b"", b"x" * 11, b"0123456789", b"last"]
     assert found == {f"line {number}": line for number, line in enumerate(expected, 1)}
+
+
+@pytest.mark.parametrize(
+    ("option", "name", "usual", "respelt"),
+    [
+        ("--group", "region", {"region": "N"}, {"Region": "N"}),
+        ("--context", "region", {"region": "N"}, {"region ": "N"}),
+        ("--group", "shop.region", {"shop": {"region": "N"}}, {"Shop": {"REGION": "N"}}),
+    ],
+)
+def test_a_named_field_in_another_case_is_refused(stream, option, name, usual, respelt):
+    label, bare = {"id": 0, "y": 1, **respelt}, {"id": "bare", "y_pred": 1}
+    events = [{"id": 0, "y_pred": 1, **usual}, {"id": 1, "y_pred": 1, **respelt}, label, bare]
+    answers = stream(events, option, name, "--state", "state")
+    assert [answer["id"] for answer in answers] == [0, "bare"]
+    [report] = stream.skipped
+    assert f"in place of the field {name!r}, which {option} names" in report
+    assert sc.Engine.load("state").status().labels == 1
+
+
+@pytest.mark.parametrize("size", [1, 7, 450])
+def test_an_alert_on_refused_lines_is_the_same_in_any_batches(size):
+    events = [event | {"time": 1e9 + event["id"]} for event in steps(2400)]
+    lines = as_lines(events)
+    lines[100:400] = [b"not JSON"] * 150 + [b'{"y_pred": "none", "time": 1000000300}'] * 150
+    responder = Responder(sc.Engine())
+    for batch in itertools.batched(lines, size, strict=False):
+        responder.answer(Batch(batch, str, float))
+    [alert] = responder.engine.status().alerts
+    assert (alert.start, alert.end) == (1e9 + 99, 1e9 + 2199)
+    assert (alert.kind, alert.labels, alert.predictions) == ("refused", 100, 100)

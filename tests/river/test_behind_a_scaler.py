@@ -1,5 +1,7 @@
 """A scaler in front of the wrapper gives `learn_one` other features than `predict_one` had."""
 
+import pickle
+
 import numpy as np
 import pytest
 from river import linear_model, preprocessing
@@ -97,3 +99,43 @@ def test_prompt_labels_and_training_alone_are_scored_by_predicting_again(classif
     ours, theirs = asked.engine.status(), silent.engine.status()
     assert ours.labels == theirs.labels > 100
     assert ours.coverage == pytest.approx(theirs.coverage, abs=1.5 / ours.labels)
+
+
+def count_up(model, steps, delay, share, ids=False):
+    """The one feature is a counter, and labels are prompt for the first 300 steps."""
+    rng, waiting = np.random.default_rng(3), []
+    for step, (_, y) in enumerate(drifting(steps, False)):
+        x, keywords = {"step": float(step)}, {"id": step} if ids else {}
+        model.predict_one(x, **keywords)
+        waiting.append((x, y, keywords))
+        if len(waiting) > delay * (step >= 300):
+            x, y, keywords = waiting.pop(0)
+            if step < 300 or rng.random() < share:
+                model.learn_one(x, y, **keywords)
+
+
+@pytest.mark.parametrize("share", [0.7, 1])
+@pytest.mark.parametrize("delay", [12, DELAY])
+def test_labels_that_may_be_late_are_never_green_until_they_have_ids(delay, share):
+    wrapper = wrapper_of(False)
+    model = preprocessing.StandardScaler() | wrapper
+    count_up(model, 1200, delay, share)
+    for each in (wrapper, pickle.loads(pickle.dumps(wrapper))):
+        status = each.engine.status()
+        assert status.level != "ok"
+        assert "in doubt" in status.period_verdict
+        assert "id=" in status.advice
+    count_up(model, 10, 0, 1, ids=True)
+    assert not wrapper.engine.status().unpaired
+
+
+def test_prompt_labels_are_not_doubted_if_none_is_lost_or_the_features_show_it():
+    counting, moving = wrapper_of(False), wrapper_of(False)
+    count_up(preprocessing.StandardScaler() | counting, 1000, 0, 1)
+    model, rng = preprocessing.StandardScaler() | moving, np.random.default_rng(4)
+    for x, y in drifting(1000, False):
+        model.predict_one(x)
+        if rng.random() < 0.5:
+            model.learn_one(x, y)
+            assert not moving.engine.status().unpaired
+    assert not counting.engine.status().unpaired

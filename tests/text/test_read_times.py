@@ -119,3 +119,16 @@ def test_tidy_times_need_no_slow_import():
     )
     loaded = subprocess.check_output([sys.executable, "-c", program], text=True).split()
     assert not {"duckdb", "pandas"} & set(loaded)
+
+
+@pytest.mark.parametrize("text", ["Feb 2024", "February 2024", "FEB-2024"])
+def test_a_month_by_name_is_its_first_day(text):
+    assert read_times([text], None) == [clock.ticks(datetime(2024, 2, 1))]
+
+
+@pytest.mark.parametrize("text", ["Jan-23", "23-Jan", "March 24"])
+def test_a_month_with_a_day_or_a_year_is_refused_with_the_cause(text, tmp_path):
+    assert "a day or a year" in read_times([text], None)[0]
+    (path := tmp_path / "log.csv").write_text(f"time,y_pred,y\n{text},1,2\n")
+    with pytest.raises(ValueError, match="a day or a year"), open_log(path, Layout(), Dialect()):
+        pass

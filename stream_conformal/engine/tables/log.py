@@ -10,7 +10,7 @@ import pyarrow as pa
 from ...kernel.ids import key_of
 from ...kernel.join.keys import NO_ID
 from ...support import arrays
-from ...text.names import name_of
+from ...text.names import lookalike, name_of
 from .. import keys
 from ..batches import NO_KEYS, Columns, Contexts
 from ..groups import group_key
@@ -69,10 +69,19 @@ class Log(abc.ABC):
         self.keys = NO_KEYS if ids is None else _keys(ids, self.name("id"), from_text)
         shared = {*map(self.name, SHARED_ROLES), "group", *group}
         self.brings_only_labels = self.has_ids and self.has_labels and shared >= set(self.names)
+        self._point_out_lookalikes({*renamed.values(), *group})
         self.covered = np.empty(self.count, np.int8)
         self.states = np.empty(self.count, np.int8)
         self.p_values: np.ndarray | None = None
         self.placement: Placement | None = None
+
+    def _point_out_lookalikes(self, taken: set[str | None]) -> None:
+        for role in {*SHARED_ROLES} - {*self._renamed, *self.names}:
+            if (name := lookalike(role, self.names)) and name not in taken:
+                self.state.notices.warn_once(
+                    f"The column {name!r} is not read as {role}. Pass {role}={name!r} if it should "
+                    f"be, or {role}=None if not."
+                )
 
     @property
     def may_leak(self) -> bool:

@@ -15,6 +15,7 @@ from ...kernel.store import BLANK
 from ...support import arrays
 from ...text import clock
 from .. import batches
+from ..bad_rows import BatchRows
 from ..batches import NO_NUMBERS, Columns
 from ..in_context import in_context
 from ..intake import Intake
@@ -78,18 +79,19 @@ def process(
 def _process(log: Log, strict: bool, on_bad_row: Callable[[int, str], object] | None) -> pa.Table:
     plan = screen(log)
     _report(plan.bad, strict, on_bad_row)
-    state, before = log.state, log.state.recent_bad_rows()
+    state = log.state
+    before = state.recent_bad_rows(), state.clock[0]
     late_faults = _take(log, plan) if len(plan.bad) < log.count else {}
     bad = plan.bad | late_faults
-    good = functools.partial(_labels_and_predictions, log, plan)
-    state.change(state.count_bad_rows, before, bad, good, log.times)
+    state.change(state.count_bad_rows, *before, bad, functools.partial(_rows_of, log, plan))
     _report(late_faults, False, on_bad_row)
     return _with_answers(log, plan)
 
 
-def _labels_and_predictions(log: Log, plan: Plan) -> tuple[np.ndarray, np.ndarray]:
+def _rows_of(log: Log, plan: Plan) -> BatchRows:
     predicts = np.ones(log.count, bool) if plan.label_only is None else ~plan.label_only
-    return np.flatnonzero(log.ys == log.ys), np.flatnonzero(predicts)
+    times = NO_NUMBERS if log.times is None else log.times
+    return BatchRows(np.flatnonzero(log.ys == log.ys), np.flatnonzero(predicts), times)
 
 
 def _say_how_far(interrupt: Any, done: int, count: int) -> None:
