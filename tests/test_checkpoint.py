@@ -173,3 +173,12 @@ def test_text_with_surrogates_is_saved_whole(text):
     assert copy.notes == {text: [text, (text, 1)]}
     assert copy.observe(text, text) is True
     assert copy.status(text).labels == 2
+
+
+def test_numpys_nan_is_saved_and_a_number_with_no_plain_form_is_refused():
+    engine = sc.Engine()
+    engine.notes["mean"] = np.float64("nan")
+    assert np.isnan(sc.Engine.from_bytes(engine.to_bytes()).notes["mean"])
+    engine.notes["mean"] = np.longdouble(1)
+    with pytest.raises(ValueError, match="cannot hold"):
+        engine.to_bytes()

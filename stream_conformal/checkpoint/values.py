@@ -45,11 +45,7 @@ _KINDS: dict[str, tuple[type, Callable[[Any], Any], Callable[[list[Any]], Any]]]
     ),
     "interval": (Interval, msgspec.structs.astuple, lambda parts: Interval(*parts)),
     "frozenset": (frozenset, lambda items: sorted(items, key=repr), frozenset),
-    "alarm": (
-        Alarm,
-        lambda alarm: [getattr(alarm, name) for name in _ALARM_FIELDS],
-        lambda parts: Alarm(*parts),
-    ),
+    "alarm": (Alarm, operator.attrgetter(*_ALARM_FIELDS), lambda parts: Alarm(*parts)),
     "int": (int, lambda number: [hex(number)], lambda parts: int(parts[0], 16)),
     "str": (
         str,
@@ -99,7 +95,8 @@ def _tag(value: Any) -> Any:
     if tag := _TAGS.get(kind):
         return [tag, _pack(list(_KINDS[tag][1](value)))]
     for base, simplify in _BASES.items():
-        if isinstance(value, base) and (simple := simplify(value)) == value:
+        simple = simplify(value) if isinstance(value, base) else value
+        if type(simple) is not kind and (simple == value or simple != simple):
             return _tag(simple)
     raise ValueError(
         f"a checkpoint cannot hold {value!r}: groups, labels and notes must be text, numbers, "

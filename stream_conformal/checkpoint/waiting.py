@@ -1,6 +1,7 @@
-"""What is waiting in the join, and what it remembers, as columns in an order of their own.
+"""What is waiting in the join, and the closed ids that it remembers, as columns.
 
-Entries are in order of arrival and memories in order of key, so slots and cells cannot show.
+Entries are saved in order of arrival and ids in order of key, so that the bytes do not depend on
+which slots and cells they happened to get.
 """
 
 import numpy as np

@@ -92,8 +92,8 @@ class View:
         if kind == "group":
             levels = self.past.troubles().items()
             table["troubles"] = [(called[each], level) for each, level in levels if each in called]
-        if kind in ("slice", "level", "decision"):  # the members of each column share the labels
-            table["columns"] = [readable(m[0] if kind == "slice" else m) for m in sums.members]
+        if kind == "slice":  # the slices of one column share out the labels
+            table["columns"] = [readable(member[0]) for member in sums.members]
         return table
 
     def verdict_on(self, member: Hashable) -> dict[str, Any]:

@@ -23,20 +23,12 @@ class View:
         return self._state.clock[0]
 
     @property
-    def time_style(self) -> int:
-        return self._state.time_style
-
-    @property
     def n_groups(self) -> int:
         return len(self._state.groups.numbers)
 
     @property
     def n_pending(self) -> int:
         return int(self._state.store.core["join"]["counts"][WAITING:].sum())
-
-    def count(self, name: str) -> int:
-        """Return one of the engine's `COUNTS`."""
-        return int(self._state.store.core["counts"][name])
 
     def groups(self, most: int | None = None) -> list[Hashable]:
         """Return the groups, oldest first."""

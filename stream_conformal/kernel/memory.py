@@ -42,11 +42,21 @@ def lane_at(core: Record, number: int) -> int:
     return lane_address(core, number)
 
 
+@inlined
+def _level_address(core: Record, number: int) -> int:
+    if CHECKED and not 0 <= number < core.level_count:
+        raise IndexError("outside the table of levels")
+    return core.levels + number * _LEVEL_BYTES
+
+
+@locates(LEVEL)
+def level_at(core: Record, number: int) -> int:
+    return _level_address(core, number)
+
+
 @locates(LEVEL)
 def level_of(core: Record, lane: Record) -> int:
-    if CHECKED and not 0 <= lane.level < core.level_count:
-        raise IndexError("outside the table of levels")
-    return core.levels + lane.level * _LEVEL_BYTES
+    return _level_address(core, lane.level)
 
 
 @locates(COLUMN)

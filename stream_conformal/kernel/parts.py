@@ -13,10 +13,10 @@ from .layout.slices import SAMPLED
 from .memory import address_in, column_at, floats, reserve, slice_at
 
 MOST_ROWS = 2**17
-"""In each of the two ledgers."""
+"""The rows kept in the ledger of hours, and in that of days."""
 
 LEVEL, DECIDED, RIGHT, CONFIDENCE = -1.0, -2.0, -3.0, -4.0
-"""The parts that are not slices, which go by their index.
+"""Codes for the parts that are not slices. A slice's code is its index.
 
 For `DECIDED`, "covered" counts the cases that were decided. For `RIGHT` it counts the decisions
 that were right, and for `CONFIDENCE` the cases whose likeliest class came true.
@@ -100,7 +100,7 @@ def close(history: Record, row: Record) -> None:
 
 @step
 def _append(ledger: Record, row: Record, start: float, oldest: float) -> None:
-    """Add a row, and give up those that are too old or too many. `closed` counts the latter."""
+    """Add a row, and give up those that are too old or too many. `closed` counts those given up."""
     while ledger.closed < ledger.last:
         first = _row(ledger, ledger.closed + 1).start
         if first >= oldest and ledger.last - ledger.closed < MOST_ROWS:

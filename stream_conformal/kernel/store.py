@@ -123,7 +123,7 @@ class Store:
             lanes.view(np.uint8)[: self.lanes.nbytes] = self.lanes.view(np.uint8)
             address = lanes.ctypes.data
             floats = lanes.view(float).data
-            # No call comes between these, so no interrupt can.
+            # Python handles signals only at calls and loops, so Ctrl-C cannot split these lines.
             self.core["lanes"], self.lane_floats = address, floats
             self.lanes = self._owned[1] = lanes
         numbers = np.array([*reused, *range(self.count, end)], np.int64)

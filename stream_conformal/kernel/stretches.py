@@ -1,6 +1,6 @@
-"""The runs of labels with the most surplus misses, which no period of the history may set apart.
+"""The runs of labels with the most surplus misses. The history may be too coarse to show them.
 
-It is a CUSUM over short blocks. A run lasts until the hits after it have made it good.
+It is a CUSUM over short blocks. A run ends once later hits have cancelled its surplus.
 """
 
 from ..formulas.shortfall import STRETCH, tolerated
@@ -9,7 +9,7 @@ from ..jit.pointers import Record
 from .layout.history import MOST_STRETCHES
 
 BLOCK = 50
-"""Labels. A whole number of blocks make each of the history's runs."""
+"""The labels in a block. It divides the runs that stand in for hours when there are no times."""
 
 
 @inlined

@@ -38,7 +38,7 @@ def upgrade(saved: Saved) -> Saved:
 
 
 def _recent_bad_rows(saved: Saved) -> tuple[int, int, int]:
-    """When they came is unknown, so they count as recent if they had put the verdict in doubt."""
+    """Version 3 kept only a total of bad rows. It counts as recent if over 10 and over 1%."""
     bad, labels = (
         int(saved.columns[f"core.{n}"][0]) for n in ("counts.bad_rows", "history.labels")
     )

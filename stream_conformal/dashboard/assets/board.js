@@ -4,7 +4,7 @@ const FEWEST_LABELS = 20;
 
 const plots = [230, 170, 170, 170].map((height) => new Plot($("#charts"), height));
 
-/** Returns why there is nothing to chart, if there is not. */
+/** Returns why there is nothing to chart, or "" if there is something. */
 function excuseFor({ data, place, range, table, member, total }, periods) {
   if (!total) return missingPlace(place, table, member);
   if (!hasPeriods(table, member))
@@ -61,7 +61,7 @@ function showCharts(scene) {
     const make = data.tables.method ? methodCharts : engineCharts;
     charts = make(scene, binned(periods, step, range), step, binsOf).filter(Boolean);
   }
-  // Which are shown sets their widths, so that comes first.
+  // Hide the unused charts before drawing any, since that changes the others' widths.
   plots.forEach((plot, i) => (plot.figure.hidden = !charts[i]));
   plots.forEach((plot, i) => plot.show(charts[i], range, data.axis));
 }

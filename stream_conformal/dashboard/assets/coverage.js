@@ -10,7 +10,7 @@ function coverageScale(bins) {
   return { range: [Math.max(floor ?? 0, 0), 1], format: exactPercent };
 }
 
-/** An episode in a part of what is charted gets a strip that says whose it is. */
+/** Shades alerts and episodes. An episode in only one group or class gets a named strip. */
 function eventMarks(scene) {
   const events = concerning(scene.data.happenings, scene).filter(({ start }) => start != null);
   const spans = events.map((event) => ({ ...event, end: Math.min(endOf(event), scene.range.end) }));
@@ -30,14 +30,14 @@ function eventMarks(scene) {
   const reading = (bin) => {
     const during = (some) => some.filter(({ start, end }) => start < bin.end && end >= bin.start);
     const below = during(inParts).length && `below target in ${whose(during(inParts))}`;
-    return present([during(alerts).length && "during an alert", below]).map((text) => `; ${text}`);
+    return ["", ...present([during(alerts).length && "during an alert", below])].join("; ");
   };
   const marks = [
     own.length && ["Below target", shades(own, "shade")],
     alerts.length && ["Alert", shades(alerts, "alert-shade")],
     inParts.length && [`Below target in ${whose(inParts)}`, shades(inParts, "strip", 5)],
   ];
-  return { marks, reading: (bin) => reading(bin).join("") };
+  return { marks, reading };
 }
 
 function coverageChart(scene, bins, step) {

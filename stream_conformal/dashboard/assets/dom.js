@@ -21,7 +21,7 @@ function patch(old, fresh) {
   if (old?.nodeName !== fresh.nodeName) return fresh;
   if (old.isEqualNode(fresh)) return old;
   if (old.nodeType === Node.TEXT_NODE) return Object.assign(old, { data: fresh.data });
-  for (const { name } of [...old.attributes]) {
+  for (const name of old.getAttributeNames()) {
     if (!fresh.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) old.setAttribute(name, value);

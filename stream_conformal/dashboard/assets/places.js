@@ -132,12 +132,11 @@ function firstLevels({ data, range }) {
   });
 }
 
-function contentOf(kind, scene) {
+function contentOf(kind, scene, isSought) {
   const { data, range } = scene;
   const table = data.tables[kind];
   const totals = totalsIn(table, range);
   const troubles = troublesIn(kind, scene);
-  const isSought = address.get(kind === "group" ? "find" : `${kind}-find`);
   let rows = totals.members.filter(({ name, labels }) => labels || isSought || troubles.has(name));
   if (kind === "level") rows = sorted([...rows, ...firstLevels(scene)], (row) => row.target, 1);
   for (const row of rows) {
@@ -165,8 +164,8 @@ function showPlaces(scene) {
   $("#tables").hidden = isStale && latest.isOffline;
   if (isStale && !place) return;
   for (const [kind, table] of tables) {
-    // A lone slice is all the traffic, which the tiles have.
+    // A lone slice holds all the traffic, so its row would only repeat the tiles.
     const hasNews = data.tables[kind] && (kind !== "slice" || data.tables.slice.total > 1);
-    table.show(!place && hasNews && history && contentOf(kind, scene));
+    table.show(!place && hasNews && history && contentOf(kind, scene, address.get(table.findName)));
   }
 }

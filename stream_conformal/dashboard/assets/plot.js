@@ -24,13 +24,13 @@ function paint(mark, pen, ratio) {
 
 function legendEntry([text, mark]) {
   const canvas = el("canvas", { width: 28, height: 24 });
-  const box = { left: 0, top: 0, width: 14, height: 12 };
   const pen = {
     context: canvas.getContext("2d"),
     left: (x) => 1 + 12 * x,
     top: (y) => 12 - 12 * y,
+    box: { left: 0, top: 0, width: 14, height: 12 },
   };
-  paint(mark.swatch(), { ...pen, box }, 2);
+  paint(mark.swatch(), pen, 2);
   return el("span", {}, canvas, text);
 }
 
@@ -58,7 +58,6 @@ class Plot {
 
   /** `chart` has a title, `bins`, marks by their names in the legend, and a reading for a bin. */
   show(chart, range, axis) {
-    this.figure.hidden = !chart;
     if (!chart) return;
     Object.assign(this, { chart: { ...chart, marks: chart.marks.filter(Boolean) }, range, axis });
     fill(this.title, chart.title, " ", el("small", {}, chart.detail));

@@ -67,7 +67,7 @@ function showRange({ data: { axis }, place, range, history }) {
     [picker.from, range.start],
     [picker.to, range.end],
   ]) {
-    Object.assign(input, { type: axis.kind === "dates" ? "datetime-local" : "number" });
+    input.type = axis.kind === "dates" ? "datetime-local" : "number";
     input.value = writeMoment(at, axis) ?? "";
   }
 }

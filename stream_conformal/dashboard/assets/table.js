@@ -17,7 +17,7 @@ function sorted(rows, keyOf, sign) {
   return keyed.map(([, row]) => row);
 }
 
-/** Returns the rows whose name has the text: one that is it, those that begin so, and the rest. */
+/** Returns the rows whose name contains the text: exact matches, then prefixes, then the rest. */
 function found(rows, text) {
   const rank = (name) => (name === text ? 0 : name.startsWith(text) ? 1 : 2);
   const matches = rows.filter(({ name }) => folded(name).includes(text));

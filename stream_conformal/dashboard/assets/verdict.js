@@ -37,7 +37,8 @@ const icon = (level) =>
 const badge = (level, text = LEVELS[level].word, isPast = false) =>
   el("span", { class: `level ${isPast ? "past" : level}` }, icon(level), text);
 
-const [QUIET, LONG_QUIET] = [10, 300]; // seconds: a silence is named, and then takes the green away
+// Seconds without a label after which the page says so, and after which a green verdict turns grey.
+const [QUIET, LONG_QUIET] = [10, 300];
 const lastChange = { key: null, at: 0 };
 
 function secondsQuiet(...what) {
@@ -46,7 +47,7 @@ function secondsQuiet(...what) {
   return (Date.now() - lastChange.at) / 1000;
 }
 
-/** A verdict on now is only as fresh as its last label. */
+/** Says when the last label came, since a live verdict is no fresher than that. */
 function liveness({ last_label: last, labels }, quiet, axis) {
   const wait = quiet < 120 ? `${10 * Math.floor(quiet / 10)} s` : `${Math.floor(quiet / 60)} min`;
   return [

@@ -56,7 +56,7 @@ def _is_on_trial(core: Record, time: float) -> bool:
     if not alerts.has_waited:
         alerts.has_waited = core.sample.horizon > PROMPT_HORIZON
         if alerts.backlog.length == 0 and not alerts.has_waited:
-            alerts.trial_from = 0  # labels are keeping up, so a few missing ones do not use it up
+            alerts.trial_from = 0  # labels are keeping up, so save the trial for a real delay
         elif core.join.counts[WAITING] + core.join.counts[QUEUED] > 0:
             _start_trial(core, time)
     if not alerts.trial_from:

@@ -12,8 +12,8 @@ from .numbers import greater, lesser
 
 TILT = 3.0  # nats for each miss beyond the allowance
 NATS = 20.0
-MEMORY = 1000.0  # its own labels
-NEW_NORMAL = 200  # its own labels, after which a broken part's level is accepted
+MEMORY = 1000.0  # the labels over which a group's or slice's usual miss rate is averaged
+NEW_NORMAL = 200  # after this many of its labels, a raised miss rate becomes its usual one
 
 
 @inlined

@@ -28,8 +28,8 @@ SETTLED = 20
 """The moves after which the clock knows the stream's pace."""
 _MOST_VOTES = 100
 _MOVES_A_MARK = 4
-_TRAIL_MOVES = 10  # more than the clock has made since its earlier mark, so a replay is no trail
-_TRAIL_PATIENCE = 20  # events in a row behind the trail, which show that it met a stray too
+_TRAIL_MOVES = 10  # over twice `_MOVES_A_MARK`, so that replayed events cannot form a trail
+_TRAIL_PATIENCE = 20  # after this many events in a row behind the trail, it starts again
 _LEAST_RETURN = _DAY / 48  # or a timed window's span; a smaller lead is ordinary disorder
 
 
@@ -62,7 +62,7 @@ def _follow(core: Record, time: float) -> None:
 
 @step
 def _follow_trail(core: Record, time: float) -> None:
-    """Set the clock back once the trail has moved often, and is not half way to catching up."""
+    """Set the clock back to the trail once that has moved often and closed under half the gap."""
     pace = core.pace
     pace.behind_trail = pace.behind_trail + 1 if time < pace.trail else 0
     if pace.trail_moves == 0 or pace.behind_trail >= _TRAIL_PATIENCE:
@@ -71,13 +71,13 @@ def _follow_trail(core: Record, time: float) -> None:
         pace.trail, pace.trail_moves = time, pace.trail_moves + 1
         least = max(time - pace.trail_start, min(_LEAST_RETURN, core.span))
         if pace.trail_moves >= _TRAIL_MOVES and core.clock - time > least:
-            pace.reach = pace.reaches[1] = pace.reaches[0]  # the jump was no step of the stream's
+            pace.reach = pace.reaches[1] = pace.reaches[0]  # undo what the stray added to it
             _set_back(core, time)
 
 
 @inlined
 def _advance(core: Record, time: float) -> None:
-    """An event behind the clock, too, brings out just the labels that are due before its time."""
+    """Learn or expire what is due before `time`, and move the clock there unless it is later."""
     while queue.next_due(core) < time:
         _take_next(core, True)
     core.clock = max(core.clock, time)

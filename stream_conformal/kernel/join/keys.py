@@ -1,7 +1,7 @@
 """An id as 64 bits, its *key*, and an event's content as a shorter *digest*.
 
-Among the 3 million ids that an engine knows at once by default, a new one meets another's key
-once in 3 trillion.
+By default an engine knows up to 3 million ids at once. A new id then has one chance in 3 trillion
+of sharing a key with one of them.
 """
 
 import numpy as np

@@ -22,7 +22,7 @@ HABITS = record(
     y_pred=FLOAT,
     labels=INT,
     labelled_at=INT,  # the engine's count of labels at its last
-    latest=FLOAT,  # prediction
+    latest=FLOAT,  # its last prediction
     centre=FLOAT,
     spread=FLOAT,
     pace=FLOAT,  # the usual log of a move from one prediction to the next
@@ -38,7 +38,7 @@ HABITS = record(
 
 PANEL = record(
     clock=FLOAT,  # the time that its blocks have used up
-    rate=FLOAT,  # at which groups learn their units
+    rate=FLOAT,  # the learning rate for groups' usual errors or predictions
     count=INT,  # of events in the block
     blocks=INT,
     epochs=INT,
@@ -128,7 +128,7 @@ ALERTS = record(
     miss_rate=FLOAT,
     gross_rate=FLOAT,
     missing=(FLOAT, 2),  # the miss rate less alpha, over each span
-    shortfall=FLOAT,  # that has been reported, or 0
+    shortfall=FLOAT,  # the excess miss rate of the open alert, or 0
     coverage_age=INT,
     # The arrival of labels.
     backlog=RUN,

@@ -37,10 +37,11 @@ CORE = record(
     is_restricted=INT,  # by any of those three
     # The method.
     hooks=record(aim=INT, limits=INT, frame=INT, learn=INT),  # addresses, or 0 to act as split
-    memo_size=INT,  # the method's own memo, the ends of each further level, and then their memos
-    lesson_at=INT,  # where those end, and a classifier's `LESSON` may follow
-    ends_at=INT,
-    places=INT,  # it needs each score's place in the window
+    # A memo has the method's own part, each further level's ends, their memos, and any `LESSON`.
+    memo_size=INT,  # in floats
+    lesson_at=INT,  # where the `LESSON` starts
+    ends_at=INT,  # where the further levels' ends start
+    places=INT,  # whether the method needs each score's place in the window
     sets=SETS,
     # The two tests.
     watching=INT,

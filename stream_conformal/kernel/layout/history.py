@@ -68,7 +68,7 @@ PRESENT_RUN = record(
     first=INT,
     last=INT,
     start=FLOAT,
-    place=INT,  # that it would take among the worst
+    place=INT,  # the entry of `WORST` that it would replace
 )
 
 HISTORY = record(
@@ -76,7 +76,7 @@ HISTORY = record(
     block_end=INT,  # the count of labels at which the present block is full
     misses=INT,  # in that block
     unbounded=INT,
-    earliest=FLOAT,  # the clock may be from this to just before the next, and turn no hour
+    earliest=FLOAT,  # the hour is unchanged while earliest <= clock < too_late
     too_late=FLOAT,
     timed=INT,
     start=FLOAT,  # of the present hour

@@ -24,9 +24,9 @@ CELL = record(key=INT, link=np.int32, mark=np.int32)
 
 JOIN = record(
     serial=INT,  # of the next entry
-    closed=INT,  # ids, in the present era
+    closed=INT,  # the ids closed in the present era
     entries=BUFFER,
-    slots=INT,  # ever used
+    slots=INT,  # how many have ever been used
     free=INT,
     counts=(INT, 9),  # of slots, by kind
     cells=BUFFER,
@@ -57,7 +57,7 @@ PACE = record(
     leap=FLOAT,  # how far they would move the clock, or 0
     marks=(FLOAT, 2),  # the clock a few moves ago, the earlier first
     reaches=(FLOAT, 2),  # and the reach at each
-    trail=FLOAT,  # the latest time among the events since it moved that lie between a mark and it
+    trail=FLOAT,  # the latest time of recent events that fell between marks[0] and the clock
     trail_start=FLOAT,
     trail_moves=INT,
     behind_trail=INT,  # such events in a row that were earlier than the trail

@@ -27,7 +27,7 @@ SETS = record(
     size=INT,  # of its set
     is_open=INT,
     decision=INT,  # a column, or -1
-    threshold=FLOAT,  # what the first `filled` of its thresholds are
+    threshold=FLOAT,  # the value already written to the first `filled` of its thresholds
     filled=INT,
     # Working space for calibration.
     features=(FLOAT, (LEADING, FEATURES)),
@@ -63,7 +63,7 @@ LEDGER = record(
     excused=FLOAT,  # the debt with which the last pause ended
     pauses=FLOAT,  # since it was last out of debt
     paused_for=FLOAT,  # labels
-    reach=FLOAT,  # it decides below this place among the bins
+    reach=FLOAT,  # a case is decided if its risk falls below this position among the bins
     cases=(FLOAT, RISK_BINS),  # fading sums, by risk
     risks=(FLOAT, RISK_BINS),
     errors=(FLOAT, RISK_BINS),

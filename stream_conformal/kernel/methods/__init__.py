@@ -19,13 +19,13 @@ Its window gets the leader's values, and its memo is a `FOLLOWER_MEMO` if the mo
 import math
 from types import ModuleType
 
+from ...formulas.ladder import Frame
 from ...jit import inlined, linked, prototype
 from ...jit.pointers import Record
 from ..layout.core import CORE
 from ..layout.lane import LANE
 from ..memory import level_of
 from . import split
-from .feedback import Frame
 
 
 @inlined

@@ -9,9 +9,6 @@ from ..memory import level_of
 
 UPPER, LOWER = 0, 1
 
-Frame = tuple[float, float, float, float, float]
-"""As `formulas.ladder.Frame`: how a window's values map to residuals."""
-
 FEEDBACK = record(
     labels=FLOAT,
     lag=FLOAT,  # the mean number of labels learnt between a prediction and its own
@@ -64,7 +61,7 @@ def note_miss(core: Record, lane: Record, feedback: Record, miss: int, most_cred
 
 @inlined
 def pressure(feedback: Record, side: int) -> float:
-    """Return a tail's debt per round of feedback, so that late labels cannot overcorrect."""
+    """Return a tail's debt, scaled down by how late labels are, so that they cannot overcorrect."""
     return feedback.debts[side] * (1 / (1 + feedback.lag))
 
 

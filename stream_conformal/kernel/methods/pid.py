@@ -19,7 +19,7 @@ from .storage import address_of, memo_address
 _STEP, _INTEGRATOR, _SCORECASTER = range(3)  # places in `level.parameters`
 _LAGS = 3
 _TRAILING = 100  # the scores whose range sets the gains
-_BURN_IN = 20  # the labels after which the burn-in takes smaller steps
+_BURN_IN = 20  # after this many labels, steps during the warm-up get smaller
 _FAR = 10.0  # a distance of this many trailing ranges is out of proportion
 _ENOUGH = 10  # the scores that it takes to tell a spike
 _COLLAPSE = 30.0  # restart if the range shrinks this many times at once: a burst has just left it
@@ -105,7 +105,7 @@ def learn(core: Record, lane: Record, residual: float, miss: int, place: int) ->
         _plan(core, lane, state, memo)
     score = clip(feedback.score_of(core, UPPER, residual), HUGE)
     score, trailing_range, earlier_range = _remember(state, score)
-    feedback.note_delay(state.feedback, lane.seen - memo.seen)
+    feedback.note_delay(state.feedback, feedback.delay(core, lane))
     pace = 1 / (1 + state.feedback.lag)
     # A warm-up prediction has just been planned again, so its label does not count as late.
     gain = pace if memo.bounded else max(pace, min(1.0, _BURN_IN / state.feedback.labels))

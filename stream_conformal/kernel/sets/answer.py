@@ -27,7 +27,7 @@ from .case import (
     integers_in,
 )
 
-_DRAWS = -2  # sets a lane's draws for sets apart from its others
+_DRAWS = -2  # keeps these random draws independent of the lane's others
 _FLOAT_BITS = 2**52 - 1
 
 

@@ -24,7 +24,7 @@ REST = 0.0
 _LESSON_FLOATS = LESSON.itemsize // 8
 _WHOLE = 0.985  # probabilities that add up to this leave no rest
 _LIKELY, _NEGLIGIBLE = 0.003, 1e-4  # a less likely class pulls on no other, and learns no pull
-_BIAS_DOUBT, _PULL_DOUBT, _DRIFT = 0.1, 20.0, 1e-5  # prior variances, and their share added a label
+_BIAS_DOUBT, _PULL_DOUBT, _DRIFT = 0.1, 20.0, 1e-5  # prior variances; share added per label
 _PASSING_RATE, _PASSING_FADE = 0.15, 0.005
 # By stage: the labels over which trust is earned, and the gain and moves before any label.
 _MEMORIES = np.array([2000.0, 2000.0, 1000.0])
@@ -141,7 +141,7 @@ def learn(core: Record, home: Record, lesson: Record) -> None:
     _review(sets, state, lesson, label)
     _map(sets, home, lesson)  # afresh, or late labels would all correct the same fault
     stages, trust = sets.stages, _trust(state, 1)
-    for place in range(count):  # the first stage works with the second as far as that is used
+    for place in range(count):  # mix in the second stage as far as it is trusted
         sets.expected[place] = stages[0, place] + trust * (stages[1, place] - stages[0, place])
     curve.learn(sets, state, count, label)
     pull_doubt = _PULL_DOUBT * (1 - 1 / count) ** 4  # between two classes, the curve does most

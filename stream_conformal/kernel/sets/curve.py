@@ -20,7 +20,7 @@ _DRIFT = 1e-5  # of the prior variance, at each label
 _LONGEST_STEP = 2.0  # in the label's own logit
 
 SURPRISE = 0.2
-"""The weight of the label that came, beside the expected one, in how much a case is informative."""
+"""The weight of the actual label, against the expected ones, in updating a covariance."""
 
 
 @inlined

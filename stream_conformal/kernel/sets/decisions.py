@@ -1,10 +1,10 @@
 """When to decide: on the least risky cases, as far as their errors fit within `max_error`.
 
-Steering makes the decisions many. The pauses alone bound their errors, on any sequence:
-docs/algorithms.md has the argument.
+The risk up to which it decides is steered to decide as many cases as possible. The bound on errors
+comes from the pauses alone, and holds on any sequence: docs/algorithms.md has the argument.
 
-Each group has a ledger, and the engine has one more for all groups together. A group with a short
-past dares when it has been lucky, so the engine's ledger checks the cases that groups dare.
+Each group has a ledger, and the engine has one more for all groups together. A group with few
+labels may decide too much after a lucky run, so the engine's ledger must agree to each decision.
 """
 
 from ...jit import inlined, step
@@ -17,7 +17,7 @@ SLACK, FIRST_PAUSE = 30.0, 32.0
 _MEMORY, _ERRORS_REMEMBERED = 4000.0, 50.0  # the bins span so many labels, and so many errors
 _LEAST_HORIZON, _HORIZON_GROWTH = 500.0, 0.25  # the decisions over which a debt is repaid
 _NOISE = 0.005  # the first horizon is long enough that chance moves its error rate by only this
-_MARGIN = 0.5  # of an error, which the past must have had to spare
+_MARGIN = 0.5  # recent cases must be this many errors under the goal
 _LEAST_HEED, _YOUTH = 0.25, 300.0  # the weight of errors beside risks, which starts at 1
 
 
@@ -43,7 +43,7 @@ def dares(ledger: Record, whole: Record, lesson: Record, max_error: float) -> bo
 def learn(ledger: Record, whole: Record, lesson: Record, max_error: float) -> None:
     dared = _dares(ledger, lesson, max_error)
     goal, whole_goal = _charge(ledger, lesson, max_error), _charge(whole, lesson, max_error)
-    # Risks are steadier than errors, but they are the map's own word.
+    # Estimated risks are less noisy than observed errors, but may be miscalibrated.
     heed = _LEAST_HEED + (1 - _LEAST_HEED) * _YOUTH / (_YOUTH + ledger.labels)
     _steer(ledger, lesson, max_error, goal, min(max(heed, ledger.debt / (2 * SLACK)), 1.0))
     if ledger.labels == whole.labels:

@@ -1,7 +1,7 @@
 """A slice for each whole number in a column of ranges, since it may be a code such as a shop's.
 
-One broken shop would be lost among the others of its range. These slices keep no history, which
-the many values of a count or a distance would crowd.
+One broken shop would be lost among the others of its range. These slices keep no history, since
+a column of counts or distances would fill it with rows.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ NO_PLACE = 0
 def place_of(column: Record, value: float, found: int) -> int:
     """Return a value's place, giving it one if there is room. It lies in the range `found`."""
     count, least = column.code_count, column.edges[found - 1] if found else column.low
-    if value != np.floor(value) or (count == 0 and value == least):  # each has its own range
+    if value != np.floor(value) or (count == 0 and value == least):  # already a range
         return NO_PLACE
     codes, places, below, stride = column.codes, column.code_places, 0, PLACES // 2
     while stride:

@@ -19,7 +19,7 @@ from .places import FIRST_VALUE, first_slice
 
 PARTS = 10
 FURTHER_PARTS = 6
-LATEST, MOVED_ON = 16, 10  # strays get ranges of their own if the last 16 were one label in 10
+LATEST, MOVED_ON = 16, 10  # strays get new ranges if the last 16 came within 16 * 10 labels
 
 
 @inlined
@@ -112,7 +112,7 @@ def _choose(values: np.ndarray, parts: int, most: int, edges: np.ndarray) -> int
 
 @step
 def keep_stray(core: Record, number: int, value: float, missed: int) -> None:
-    """Take one that has just been counted."""
+    """Keep a stray that has just been counted in an end range."""
     column = column_at(core, number)
     kept = column.strays, column.strays_missed, column.hours
     _insert(kept, column.stray_count, (value, missed, core.history.start))

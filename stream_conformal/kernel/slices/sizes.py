@@ -1,4 +1,4 @@
-"""The slices by size of prediction, which every label pays for.
+"""The slices by size of prediction, which are updated for every label.
 
 They raise no alert, so the labels of one hour can wait in the column's sample and be counted
 together, which takes far less time than one by one.

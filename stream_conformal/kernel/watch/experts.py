@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-lazy from scipy import special
+lazy from scipy.special import ndtr, ndtri
 
 KINDS = ("grew", "shrank", "shape", "serial", "bias", "coverage")
 GREW, SHRANK, SHAPE, SERIAL, BIAS, COVERAGE = range(len(KINDS))
@@ -37,14 +37,14 @@ class _Cells:
     """Turns a law for errors into the chance of each cell, given the previous one."""
 
     def __init__(self, signed: bool) -> None:
-        self.signed, self.phi, self.phi_inverse = signed, special.ndtr, special.ndtri
+        self.signed = signed
         self.cuts = np.array([0, *(_SIGNED_CUTS if signed else _SCORE_CUTS), 512]) / 512
         self.masses = np.diff(self.cuts)
         inside = (np.arange(_NODES) + 0.5) / _NODES
         self.nodes = self.cuts[:-1, None] + self.masses[:, None] * inside
 
     def _errors(self, ranks: np.ndarray) -> np.ndarray:
-        return self.phi_inverse(ranks if self.signed else (1 + ranks) / 2)
+        return ndtri(ranks if self.signed else (1 + ranks) / 2)
 
     def _chances(self, law: Distribution, edges: np.ndarray) -> np.ndarray:
         return np.diff(law(edges) if self.signed else law(edges) - law(-edges))
@@ -52,7 +52,7 @@ class _Cells:
     def mixture(self, *parts: tuple[float, float, float]) -> np.ndarray:
         """Independent errors from normal parts, each a share, a mean and a spread."""
         return self._chances(
-            lambda z: sum(share * self.phi((z - mean) / spread) for share, mean, spread in parts),
+            lambda z: sum(share * ndtr((z - mean) / spread) for share, mean, spread in parts),
             self._errors(self.cuts),
         )
 
@@ -69,13 +69,13 @@ class _Cells:
     def autoregression(self, correlation: float) -> np.ndarray:
         mean = correlation * self._errors(self.nodes)[..., None]
         spread = np.sqrt(1 - correlation**2)
-        chances = self._chances(lambda z: self.phi((z - mean) / spread), self._errors(self.cuts))
+        chances = self._chances(lambda z: ndtr((z - mean) / spread), self._errors(self.cuts))
         return chances.mean(axis=1)
 
     def copula(self, correlation: float) -> np.ndarray:
         """Dependence between successive ranks, whatever the errors' own law."""
-        mean = correlation * self.phi_inverse(self.nodes)[..., None]
-        below = self.phi((self.phi_inverse(self.cuts) - mean) / np.sqrt(1 - correlation**2))
+        mean = correlation * ndtri(self.nodes)[..., None]
+        below = ndtr((ndtri(self.cuts) - mean) / np.sqrt(1 - correlation**2))
         return np.diff(below).mean(axis=1)
 
 

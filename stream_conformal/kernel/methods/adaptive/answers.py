@@ -2,17 +2,18 @@
 
 import math
 
+from ....formulas.ladder import Frame
 from ....jit import inlined
 from ....jit.pointers import Record
 from ...memory import lane_at, level_of
 from .. import feedback
-from ..feedback import LOWER, UPPER, Frame
+from ..feedback import LOWER, UPPER
 from ..numbers import HUGE, clip
 from . import centre, context, level, newcomers, pool, season, spread
 from .state import MEMO_FLOATS, age_of, has_learnt, memo_of, shared_of, state_of
 
 _FEW_REPEATS = 0.25
-_PROOF = 200  # a lane refilled from scores alone needs this many labels to rule out negatives
+_PROOF = 200  # after a refill from scores, the labels needed to assume that none is negative
 _LATEST = 1e18  # times are clipped to this, so that their hours fit an integer
 
 
@@ -59,7 +60,7 @@ def limits(core: Record, lane: Record, zero: float) -> tuple[float, float]:
     if state.last == state.before_last:  # cover a repeated value, which the centre only nears
         low, high = min(low, state.last), max(high, state.last)
     least, greatest = _possible(core, leader, zero)
-    # One step inwards, because the lane steps each end outwards.
+    # One float inwards, because `ends.widen` will move each end one float outwards.
     if low <= least and least > -math.inf:
         low, high = math.nextafter(least, math.inf), max(high, least)
     if high >= greatest and greatest < math.inf:

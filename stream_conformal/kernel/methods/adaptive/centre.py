@@ -28,7 +28,7 @@ def predict(state: Record, shared: Record, memo: Record, seasonal: float) -> Non
         features[4] = clip(anchor - state.last_anchor, reach)
         features[5] = clip(anchor - state.mean_anchor, reach)
     features[6] = shared.residual * state.usual_error
-    # An early bias may be luck. Other lanes show whether theirs was.
+    # An early bias may be luck. This feature lets the shared fit learn how much of it to keep.
     features[7] = clip(bias, reach) * (_SETTLED / (_SETTLED + age_of(state)))
     features[8] = _SEASON * seasonal
     memo.bias = bias

@@ -6,22 +6,20 @@ A new lane has only these, and leans on them less as its window fills.
 import math
 from statistics import NormalDist
 
-from ....jit import inlined, locates
+from ....jit import inlined
 from ....jit.pointers import Record
-from ...layout.lane import LEVEL
-from ...memory import level_of
+from ...memory import level_at, level_of
 from ..numbers import clip
 from .state import state_of
 
 LARGEST, _NORMAL, _STUDENT = range(3)
 """Places in `level.parameters`."""
 
-_LEVEL_BYTES = LEVEL.itemsize
 _BORROWED = 600.0  # the pool weighs as much as this many of a lane's own labels
 _OWN_SHARE = 0.75  # the pool's greatest weight when there is only one lane
 _SHORT_WINDOW = 200.0
 _MEMORY, _MEMORY_A_LANE = 2000.0, 5.0  # labels
-_CAUTION = 0.85  # the share of Student's correction to use, since the spread averages several
+_CAUTION = 0.85  # the share of Student's correction used, as the spread mixes several estimates
 
 
 def parameters(allowance: float) -> tuple[float, float, float]:
@@ -32,11 +30,6 @@ def parameters(allowance: float) -> tuple[float, float, float]:
     """
     quantile = -NormalDist().inv_cdf(allowance)
     return max(4.5, allowance**-0.5), quantile * math.sqrt(math.pi / 2), (quantile**2 + 1) / 4
-
-
-@locates(LEVEL)
-def _level_at(core: Record, number: int) -> int:
-    return core.levels + number * _LEVEL_BYTES
 
 
 @inlined
@@ -77,7 +70,7 @@ def share(core: Record, lane: Record, shared: Record) -> float:
 @inlined
 def threshold(core: Record, shared: Record, number: int, side: int) -> float:
     """Return the pool's threshold for one level and tail, in spreads."""
-    return _level_at(core, number).parameters[_NORMAL] + shared.offsets[number, side]
+    return level_at(core, number).parameters[_NORMAL] + shared.offsets[number, side]
 
 
 @inlined
@@ -85,7 +78,7 @@ def learn(core: Record, shared: Record, score: float, age: float) -> None:
     """Move each level's thresholds towards its quantiles, by Robbins and Monro's rule."""
     memory = min(shared.scores, max(_MEMORY, _MEMORY_A_LANE * shared.lanes))
     for number in range(1 + core.further):
-        level = _level_at(core, number)
+        level = level_at(core, number)
         allowance, scale = level.numerator / level.denominator, caution(level, age)
         rate = 1 / (allowance * memory + 4)
         for side in range(core.tails):
@@ -102,5 +95,5 @@ def largest_score(core: Record) -> float:
     """Return the most that a score may count in the windows, whose values all levels share."""
     largest = 0.0
     for number in range(1 + core.further):
-        largest = max(largest, _level_at(core, number).parameters[LARGEST])
+        largest = max(largest, level_at(core, number).parameters[LARGEST])
     return largest

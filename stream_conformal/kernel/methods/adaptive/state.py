@@ -70,7 +70,7 @@ SHARED = record(
 
 MEMO = record(
     seen=FLOAT,
-    time=FLOAT,  # that the prediction is for
+    time=FLOAT,  # the time that the prediction is for
     anchor=FLOAT,
     is_unanchored=FLOAT,  # set if the anchor is unknown: under some scores, or in a replay
     bias=FLOAT,
