@@ -68,17 +68,17 @@ def learn(
     if lane.follower:
         followers.learn(core, lane, faced, value, y, True)
     ring.push(core, lane, value, time)
-    _conclude(core, lane, home, residual, outcome, missed, tells)
+    _conclude(core, lane, home, residual, outcome, missed, tells, core.watching)
 
 
 @inlined
 def learn_slid(
-    core: Record, lane: Record, residual: float, outcome: tuple[float, float, float]
+    core: Record, lane: Record, residual: float, outcome: tuple[float, float, float], watches: int
 ) -> None:
     """Learn a label whose residual `sliding.slide` has already put in the window."""
     missed = _count(core, lane, lane, outcome, lane.sizing.coverage, True)
     lane.ring.end = lane.seen + 1
-    _conclude(core, lane, lane, residual, outcome, missed, True)
+    _conclude(core, lane, lane, residual, outcome, missed, True, watches)
 
 
 @inlined
@@ -90,12 +90,13 @@ def _conclude(
     outcome: tuple[float, float, float],
     missed: int,
     tells: bool,
+    watches: int,
 ) -> None:
     """Give a label that is in the window to the tests, the alerts, the slices and the trace."""
     time, (y, lower, upper) = core.clock, outcome
     lane.seen += 1
     lane.used_at = time
-    if core.watching:
+    if watches:
         if tells:
             harm.update(core, lane, missed, time)
         if betting.update(core, lane, residual, time):

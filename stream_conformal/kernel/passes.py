@@ -64,17 +64,35 @@ def intervals(
             covered[np.uint64(start + row)] = is_covered(
                 labels[row], answers[0][row], answers[1][row]
             )
-        for row in range(count):
-            first, second = predictions[0][row], predictions[1][row]
-            if core.watching or state != OK:  # with no monitor, nothing ends an OK state
-                state = incident.review(core, lane)
-            states[np.uint64(start + row)] = state
-            note_unnamed(core, lane, PREDICTS | LABELS, first, second)
-            slices.take_prediction(core, first, second)
-            outcome = labels[row], answers[0][row], answers[1][row]
-            lanes.learn_slid(core, lane, residuals[row], outcome)
+        if core.watching or state != OK:
+            for row in range(count):
+                states[np.uint64(start + row)] = state = incident.review(core, lane)
+                first, second = predictions[0][row], predictions[1][row]
+                note_unnamed(core, lane, PREDICTS | LABELS, first, second)
+                _learn(core, lane, row, labels, predictions, residuals, answers, core.watching)
+        else:  # with no monitor nothing ends an OK state, and this loop has none of its code
+            for row in range(count):
+                states[np.uint64(start + row)] = OK
+            for row in range(count):
+                _learn(core, lane, row, labels, predictions, residuals, answers, 0)
         core.rows_done += count
     core.unfinished = 0
+
+
+@inlined
+def _learn(
+    core: Record,
+    lane: Record,
+    row: int,
+    labels: Pointer,
+    predictions: Pair,
+    residuals: Pointer,
+    answers: Pair,
+    watches: int,
+) -> None:
+    slices.take_prediction(core, predictions[0][row], predictions[1][row])
+    outcome = labels[row], answers[0][row], answers[1][row]
+    lanes.learn_slid(core, lane, residuals[row], outcome, watches)
 
 
 @inlined

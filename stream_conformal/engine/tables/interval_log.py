@@ -37,8 +37,8 @@ class IntervalLog(Log):
         else:
             self.ys = np.full(self.count, np.nan)
         first = next(iter(self.given.values()))
-        self.predicted = first == first
         self.suspect = intake.scorer.suspects(self.given)
+        self.predicted = first == first if self.suspect.any() else np.ones(self.count, bool)
         self.bad_label = np.isinf(self.ys)
         self.lowers, self.uppers = np.empty(self.count), np.empty(self.count)
         self.further = np.empty((2 * self.state.store.further, self.count))
