@@ -500,3 +500,45 @@ def test_single_events_end_an_alert_on_refused_rows():
     for y in np.random.default_rng(0).normal(size=2000):
         engine.step(0.0, y)
     assert engine.status().level == "ok"
+
+
+def rare_class_log(count, seed, strength):
+    """One label in twenty is class 2, to which the model then gives about this probability."""
+    rng = np.random.default_rng(seed)
+    y = rng.choice(3, count, p=[0.5, 0.45, 0.05])
+    weights = rng.gamma(1, size=(count, 3))
+    weights[np.arange(count), y] += np.where(y == 2, 2 * strength / (1 - strength), 6)
+    return weights, y
+
+
+def alerts_on(weights, y):
+    engine = sc.Engine(score="lac")
+    engine.process({"y_pred": weights / weights.sum(1, keepdims=True), "y": y})
+    return engine.status().alerts
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_class_that_the_model_stops_predicting_pages(seed):
+    weights, y = rare_class_log(8000, seed, 0.8)
+    weights[5000:, 2] = 0
+    alerts = alerts_on(weights, y)
+    named = next(alert for alert in alerts if alert.slice == ("class", "2"))
+    assert 5000 < alerts[0].start <= named.start < 6000  # 50 labels of that class
+
+
+@pytest.mark.parametrize("strength", [0.01, 0.5, 0.65, 0.8])
+def test_a_rare_class_does_not_page_for_being_always_hard(strength):
+    assert alerts_on(*rare_class_log(60_000, 0, strength)) == []
+
+
+def test_refused_rows_are_recent_by_their_times_and_not_their_places():
+    rng, (shop, day) = np.random.default_rng(0), np.mgrid[:10, :600].reshape(2, -1)
+    y_pred = np.where((shop == 3) & (day >= 550), np.nan, rng.normal(size=len(day)))
+    table = pa.table({"y_pred": y_pred, "y": rng.normal(size=len(day)), "time": day})
+    statuses = []
+    for rows in (table, table.sort_by("time")):
+        engine = sc.Engine()
+        engine.process(rows, on_bad_row=lambda *_: None)
+        statuses.append(engine.status())
+    assert statuses[0] == statuses[1]
+    assert "in doubt" in statuses[0].verdict

@@ -235,3 +235,14 @@ def test_the_most_levels_fit(method):
     engine, table = sc.Engine(**options), sc.Engine(**options).process(log)
     answers = [engine.step(*row) for row in zip(log["y_pred"], log["y"], strict=True)]
     assert [each.levels[0.8].upper for each in answers] == table["upper_20"].to_pylist()
+
+
+@pytest.mark.parametrize("count", [3, 8, 15])
+def test_a_new_group_too_short_to_rank_still_has_levels_that_agree(count):
+    engine = sc.Engine(method="adaptive")
+    engine.process(skewed(500) | {"shop": np.arange(500) % 5}, group="shop")
+    engine.process(skewed(count, 1) | {"shop": ["new"] * count}, group="shop")
+    narrow, usual, wide = engine.predict_levels(2.0, alphas=[0.5, 0.1, 0.02], group="new").values()
+    assert usual == engine.predict(2.0, group="new")
+    assert wide.lower <= usual.lower < narrow.lower < narrow.upper < usual.upper <= wide.upper
+    assert usual.width < math.inf

@@ -265,3 +265,21 @@ def test_bad_targets_are_named_and_change_nothing():
     with pytest.raises(ValueError, match="y_pred"):
         engine.step("high", 1.0, group="new", time=5, target_time=6)
     assert engine.to_bytes() == before
+
+
+def shared_outcomes(seed, factor=1):
+    """Six steps of forecasts for five series, whose errors all come from the day's own noise."""
+    series, cutoff, step = np.mgrid[:5, :400, 1:7].reshape(3, -1)
+    noise = np.random.default_rng(seed).normal(size=(5, 407))
+    noise[:, 300:320] *= factor
+    start = np.datetime64("2025-01-01")
+    log = {"series": series, "time": start + cutoff, "target_time": start + cutoff + step}
+    engine = sc.Engine(alpha=0.2)
+    engine.process(log | {"y_pred": 0.0 * step, "y": noise[series, cutoff + step]}, group="series")
+    return engine.status()
+
+
+def test_forecasts_that_share_an_outcome_are_not_counted_as_separate_evidence():
+    """The stated chance of a false stretch is one in 4,000, so twenty panels should show none."""
+    assert [shared_outcomes(seed).stretches for seed in range(20)] == [[]] * 20
+    assert shared_outcomes(0, factor=5).stretches

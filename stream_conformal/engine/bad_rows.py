@@ -1,7 +1,6 @@
 """Follows how many rows have been refused lately, whatever batches they came in."""
 
 import math
-from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -13,22 +12,25 @@ _ALERT_AT = 200 * _ROWS_PER_BAD_ROW
 
 
 class BatchRows(NamedTuple):
-    """The positions of a batch's labels and of its predictions, in order, and each row's time."""
+    """The positions of a batch's bad rows, labels and predictions, and each good row's time."""
 
+    bad: np.ndarray
     labelled: np.ndarray
     answered: np.ndarray
     times: np.ndarray
 
-    def without(self, bad: Collection[int]) -> BatchRows:
-        rows, times = np.array([*bad], np.int64), self.times.copy()
-        times[rows[rows < len(times)]] = math.nan
-        labelled, answered = (each[~np.isin(each, rows)] for each in self[:2])
-        return BatchRows(labelled, answered, times)
+    @classmethod
+    def of(cls, bad: np.ndarray, *others: np.ndarray, times: np.ndarray) -> BatchRows:
+        """Take positions in rising order, of which the `others` may include bad rows."""
+        labelled, answered = (each[~np.isin(each, bad)] for each in others)
+        times = times.copy()
+        times[bad[bad < len(times)]] = math.nan
+        return cls(bad, labelled, answered, times)
 
     def at(self, row: int, began: float, ended: float) -> tuple[float, int, int]:
         """Return the clock just after a row, and how many labels and predictions came later."""
         times = self.times[: row + 1]
-        labels, predictions = (int(np.count_nonzero(each > row)) for each in self[:2])
+        labels, predictions = (int(np.count_nonzero(each > row)) for each in self[1:3])
         return float(times[times <= ended].max(initial=began)), labels, predictions
 
 
@@ -54,11 +56,9 @@ class RecentBadRows(NamedTuple):
         left, surplus = (max(each - since, 0) for each in (self.labels_to_clear, self.surplus))
         return _noted(left, 0 if since else self.in_a_row, labels, surplus, self.is_alerting)
 
-    def after(
-        self, bad: Collection[int], good: BatchRows, labels: int
-    ) -> tuple[RecentBadRows, list[int]]:
+    def after(self, batch: BatchRows, labels: int) -> tuple[RecentBadRows, list[int]]:
         """Take in a batch. Also return the rows at which the alert began or ended, in turn."""
-        rows, (labelled, answered, _) = np.array(sorted(bad), np.int64), good
+        rows, labelled, answered, _ = batch
         *gaps, last = np.diff(np.r_[0, labelled.searchsorted(rows), len(labelled)]).tolist()
         left = self.labels_to_clear
         for gap in gaps:

@@ -72,7 +72,7 @@ def _errors(times_usual: float, bias: float) -> str:
 
 def _shift(spreads: float, pace: float) -> str:
     side = "above" if spreads > 0 else "below"
-    return (
-        f"Predictions have shifted: they lie at least {abs(spreads):.1f} times their usual spread "
-        f"{side} their usual level, and move {pace:.2g} times as much as usual"
-    )
+    level = f"lie at least {abs(spreads):.1f} times their usual spread {side} their usual level"
+    if 1 / _PLAINLY_LARGER < pace < _PLAINLY_LARGER:
+        return f"Predictions have shifted: they {level}"
+    return f"Predictions have shifted: they {level}, and move {pace:.2g} times as much as usual"

@@ -2,7 +2,7 @@
 
 import functools
 import threading
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
 from ..jit import compiled
@@ -177,26 +177,22 @@ class State:
             self.notices.alerts.end_refusals(self.now)
         return recent
 
-    def count_bad_rows(
-        self,
-        before: RecentBadRows,
-        began: float,
-        bad: Collection[int],
-        rows: Callable[[], BatchRows],
-    ) -> None:
-        """Count a batch's bad rows. `before` and `began` are the count and clock from before it."""
-        if bad or any(before):
-            core, good = self.store.core, rows().without(bad)
-            is_alerting, labels = before.is_alerting, int(core["history"]["labels"])
-            before, turns = before.after(bad, good, labels)
-            core["counts"]["bad_rows"] += len(bad)
-            for row in turns if self.settings.monitor else ():
-                is_alerting = not is_alerting
-                self._turn_refusals(is_alerting, *good.at(row, began, self.clock[0]))
-            if before.is_alerting and self.settings.monitor and not self.notices.alerts.refuses:
-                # A reading in the middle of the batch saw only its labels, and ended the alert.
-                self._turn_refusals(True, self.clock[0], 0, 0)
-        self.bad_rows = before
+    def count_bad_rows(self, before: RecentBadRows, began: float, rows: BatchRows) -> None:
+        """Count a batch's bad rows. `before` and `began` are the count and clock from before it.
+
+        There is no need if it had none and that count was nil.
+        """
+        core, is_alerting = self.store.core, before.is_alerting
+        self.bad_rows, turns = before.after(rows, int(core["history"]["labels"]))
+        core["counts"]["bad_rows"] += len(rows.bad)
+        if not self.settings.monitor:
+            return
+        for row in turns:
+            is_alerting = not is_alerting
+            self._turn_refusals(is_alerting, *rows.at(row, began, self.clock[0]))
+        if self.bad_rows.is_alerting and not self.notices.alerts.refuses:
+            # A reading in the middle of the batch saw only its labels, and ended the alert.
+            self._turn_refusals(True, self.clock[0], 0, 0)
 
     def _turn_refusals(
         self, have_begun: bool, time: float, labels_since: int, predictions_since: int

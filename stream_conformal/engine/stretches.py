@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..formulas.shortfall import bad_stretches, is_bad_run, surplus_of
+from ..kernel.horizon import FURTHEST
 from ..kernel.layout.history import MOST_STRETCHES, UNDATED
 from ..kernel.stretches import BLOCK
 from ..results.shortfalls import Stretch
@@ -46,10 +47,16 @@ def worst(state: State, periods: Mapping[str, np.ndarray]) -> list[Stretch]:
     return [each.stretch for each in found[:MOST_STRETCHES]]
 
 
+def _overlap(state: State) -> int:
+    """Return how many forecasts may share one outcome. Their labels are worth one as evidence."""
+    return int(max((each[FURTHEST] for each in state.groups.panels.series.values()), default=1))
+
+
 def _of_periods(state: State, periods: Mapping[str, np.ndarray]) -> Iterator[_Found]:
     history, labels = state.store.core["history"], periods["labels"]
     bounded, missed = labels - periods["unbounded"], labels - periods["covered"]
-    for run, alpha in _bad_runs(bounded, missed, periods["alpha"]):
+    overlap = _overlap(state)
+    for run, alpha in _bad_runs(bounded / overlap, missed / overlap, periods["alpha"]):
         first, last = (int(history["labels"] - labels[at:].sum()) for at in (run.start, run.stop))
         times = periods["start"].item(run.start), periods["end"].item(run.stop - 1)
         is_dated = history["timed"] and times[0] > UNDATED
@@ -71,14 +78,16 @@ def _bad_runs(
 
 
 def _of_labels(state: State) -> Iterator[_Found]:
-    history = state.store.core["history"]
+    history, overlap = state.store.core["history"], _overlap(state)
     fields = "labels", "misses", "first", "last", "start", "end"
     for row in zip(*(history["worst"][name].tolist() for name in fields), strict=True):
         labels, misses, first, last, start, end = row
         alpha = alphas_at(
             state.targets, state.settings.loosest_alpha, np.array([first, last - 1]), False
         ).max()
-        if is_bad_run(labels, misses, alpha, int(history["labels"]) // BLOCK + 1):
+        if is_bad_run(
+            labels / overlap, misses / overlap, alpha, int(history["labels"]) // BLOCK + 1
+        ):
             is_timed = clock.NEVER < start <= end - _MINUTE and end <= state.store.core["clock"]
             start, end = _moments(state, (start, end) if is_timed else None, first, last)
             yield _Found(first, last, Stretch(start, end, labels, labels - misses), alpha)

@@ -118,7 +118,7 @@ class Responder:
         if events and _may_leak(events[0], batch.lines[indices[0]]):
             self._intake.warn_once(LEAK)
         start, state = 0, self._intake.state
-        before, times = (state.recent_bad_rows(), state.clock[0]), list[_Times]()
+        before, began, times = state.recent_bad_rows(), state.clock[0], list[_Times]()
         while start < len(events):
             end = len(events) if self._idle is None else start + self._notes["sweep_in"]
             piece = events[start:end]
@@ -131,8 +131,9 @@ class Responder:
                 self._notes["sweep_in"] -= len(piece)
                 if not self._notes["sweep_in"]:
                     self._sweep(self._idle)
-        rows = functools.partial(_rows_of, indices, events, answers, times)
-        state.change(state.count_bad_rows, *before, bad, rows)
+        if bad or any(before):
+            rows = _rows_of(indices, events, answers, bad, times)
+            state.change(state.count_bad_rows, before, began, rows)
         if bad:
             answers.refused = {index: _shortened(bad[index]) for index in sorted(bad)}
         self.n_answers += len(answers)
@@ -199,14 +200,19 @@ def _may_leak(event: Event, line: bytes) -> bool:
 
 
 def _rows_of(
-    indices: Sequence[int], events: Sequence[Event], answers: Answers, pieces: list[_Times]
+    indices: Sequence[int],
+    events: Sequence[Event],
+    answers: Answers,
+    bad: Iterable[int],
+    pieces: list[_Times],
 ) -> BatchRows:
     ys = (event.y for event in events)
     labelled = [at for at, y in zip(indices, ys, strict=True) if y not in (ABSENT, None) and y == y]
     times = np.full(indices[-1] + 1 if events else 0, np.nan)
     for lines, ticks in pieces:
         times[np.array(lines, np.int64)] = ticks
-    return BatchRows(np.array(labelled, np.int64), np.array(answers.indices, np.int64), times)
+    positions = (np.array(each, np.int64) for each in (sorted(bad), labelled, answers.indices))
+    return BatchRows.of(*positions, times=times)
 
 
 def _picked(items: Sequence[Any], places: Sequence[int]) -> Sequence[Any]:

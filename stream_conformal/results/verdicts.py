@@ -23,7 +23,12 @@ _UNPAIRED = "Coverage is in doubt: labels cannot be paired with the predictions 
 _PASS_IDS = "Pass the same id= to predict_one and learn_one, or wrap the whole pipeline."
 _CHECK_ROWS = "See why rows were refused."
 _CHECK_CLASSES = f"{_CHECK_ROWS} If it is for their labels, set the option classes."
-_BUILT_IN = {"y_pred": "the prediction", "top_probability": "each prediction's largest probability"}
+_IN_BINS = "add a column that cuts {} into a few bins, and group by it."
+_BUILT_IN = {
+    "y_pred": "For even coverage, " + _IN_BINS.format("the prediction"),
+    "top_probability": "For more even coverage, use score='aps'. If you already do, "
+    + _IN_BINS.format("each prediction's largest probability"),
+}
 _FOR_ALERT = {
     "shifted": "Check the units and the inputs of the model.",
     "frozen": "Check that the model is getting fresh inputs.",
@@ -99,7 +104,7 @@ def of_now(status: Status) -> str:
         case "alert":
             *others, latest = status.open_alerts
             more = f" {counted(len(others), 'earlier alert')} still open." if others else ""
-            return f"Alert: {_headline(latest)}{more}"
+            return f"Alert: {latest}{more}"
         case "harmed" if status.harmed:
             now = f"Coverage is below target{_among(status, status.harmed_groups)}."
         case "harmed":
@@ -186,10 +191,7 @@ def _for_slice(status: Status) -> str:
     if status.interval_score is not None and status.method != "adaptive":
         return "For more even coverage, switch to method='adaptive', which fits each case."
     if column in _BUILT_IN:
-        return (
-            f"For even coverage, add a column that cuts {_BUILT_IN[column]} into a few bins, "
-            "and group by it."
-        )
+        return _BUILT_IN[column]
     return f"For even coverage, group by {column}, cut into a few bins if it is a number."
 
 

@@ -1,7 +1,6 @@
 """`Engine.process`: screen a log, run its good rows, and put the answers beside them."""
 
-import functools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -80,18 +79,24 @@ def _process(log: Log, strict: bool, on_bad_row: Callable[[int, str], object] | 
     plan = screen(log)
     _report(plan.bad, strict, on_bad_row)
     state = log.state
-    before = state.recent_bad_rows(), state.clock[0]
+    before, began = state.recent_bad_rows(), state.clock[0]
     late_faults = _take(log, plan) if len(plan.bad) < log.count else {}
     bad = plan.bad | late_faults
-    state.change(state.count_bad_rows, *before, bad, functools.partial(_rows_of, log, plan))
+    if bad or any(before):
+        state.change(state.count_bad_rows, before, began, _as_they_came(log, plan, bad))
     _report(late_faults, False, on_bad_row)
     return _with_answers(log, plan)
 
 
-def _rows_of(log: Log, plan: Plan) -> BatchRows:
+def _as_they_came(log: Log, plan: Plan, bad: Collection[int]) -> BatchRows:
+    """Place the rows in order of time, if the good ones were taken in that order."""
+    order, times = np.arange(log.count), NO_NUMBERS if log.times is None else log.times
+    if not isinstance(plan.rows, slice) and (np.diff(plan.rows) < 0).any():
+        order = np.argsort(times, kind="stable")
+        times = times[order]
     predicts = np.ones(log.count, bool) if plan.label_only is None else ~plan.label_only
-    times = NO_NUMBERS if log.times is None else log.times
-    return BatchRows(np.flatnonzero(log.ys == log.ys), np.flatnonzero(predicts), times)
+    masks = np.isin(np.arange(log.count), [*bad]), log.ys == log.ys, predicts
+    return BatchRows.of(*(np.flatnonzero(mask[order]) for mask in masks), times=times)
 
 
 def _say_how_far(interrupt: Any, done: int, count: int) -> None:

@@ -12,11 +12,15 @@ from .. import parts, scoring
 from ..alerts import standing, tallies
 from ..alerts.budget import SLICE_MISSES
 from ..alerts.numbers import greater
+from ..layout.alerts import BLOCK
 from ..layout.core import CORE
 from ..layout.slices import SAMPLED
 from ..memory import column_at, slice_at
 from . import codes, ranges, sizes
 from .places import ABSENT, CLASS, FIRST_VALUE, MISSING, OTHER, first_slice
+
+_RARE = 0.2  # of all labels
+_FEW_MISSES = BLOCK // 4  # so far in the alerts' present block of labels
 
 
 @inlined
@@ -34,13 +38,16 @@ def take_prediction(core: Record, first: float, second: float) -> None:
 
 @inlined
 def count(core: Record, missed: int, is_current: bool) -> None:
-    """Count a label for the case in place. Only a current one's context can raise an alert.
+    """Count a label for the case in place. Only a current one can raise an alert.
 
-    In a time series, sizes and classes come in runs, so they would page on every burst of misses.
+    Sizes raise none: in a time series they come in runs, and would page on every burst of misses.
     """
     sizes.add(core, np.float64(core.point), missed)
     if core.label_class:
-        _count(core, first_slice(CLASS) + core.label_class, 0.0, missed, False)
+        index = first_slice(CLASS) + core.label_class
+        _count(core, index, 0.0, missed, False)
+        if is_current and missed and core.watching:
+            _judge_class(core, index)
     if core.context_width:
         count_context(core, missed, is_current)
 
@@ -89,12 +96,24 @@ def _tally(core: Record, index: int, missed: int, is_current: bool) -> None:
     part.labels += 1
     part.misses += missed
     if is_current and missed and core.watching:
-        _judge(core, index)
+        _judge(core, index, core.alpha)
+
+
+@inlined
+def _judge_class(core: Record, index: int) -> None:
+    """Watch a class that is too rare to move the figures of the whole.
+
+    Many rare classes are always covered badly, so each is held to its own past. Classes can come
+    in runs too, so a miss is evidence only while other misses are few.
+    """
+    part = slice_at(core, index)
+    if part.labels < _RARE * core.alerts.labels and core.alerts.misses <= _FEW_MISSES:
+        _judge(core, index, greater(core.alpha, part.misses / part.labels))
 
 
 @step
-def _judge(core: Record, index: int) -> None:
+def _judge(core: Record, index: int, expected: float) -> None:
     alerts, part = core.alerts, slice_at(core, index)
     alerts.slices += part.tally.touched == 0
-    if tallies.breaks(core, part.tally, part.labels, greater(alerts.miss_rate, core.alpha)):
+    if tallies.breaks(core, part.tally, part.labels, greater(alerts.miss_rate, expected)):
         standing.add(core, SLICE_MISSES, index, part.tally, part.labels)
