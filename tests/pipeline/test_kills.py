@@ -74,6 +74,8 @@ def test_fifty_kills(stream, cluster):
                     await_saves(old, count=int(rng.integers(1, 3)))
                 else:
                     wait_for(lambda: answers_so_far(cluster) > before)  # noqa: B023
+                    if turn % 6 == 1:  # on a slow machine, the other kills all come before a save
+                        wait_for(lambda: progress() > reached[-1])
                     time.sleep(rng.exponential(0.01))
             during_a_save += bool(leftovers() - old)
             reached.append(progress())
