@@ -283,3 +283,13 @@ def test_forecasts_that_share_an_outcome_are_not_counted_as_separate_evidence():
     """The stated chance of a false stretch is one in 4,000, so twenty panels should show none."""
     assert [shared_outcomes(seed).stretches for seed in range(20)] == [[]] * 20
     assert shared_outcomes(0, factor=5).stretches
+
+
+def test_one_far_target_does_not_hide_a_bad_stretch():
+    day = np.arange(1000)
+    errors = np.random.default_rng(0).normal(size=len(day)) * np.where(day // 50 == 14, 10, 1)
+    times = np.datetime64("2025-01-01") + day
+    log = {"time": times, "target_time": times + np.where(day == 100, 365, 1)}
+    engine = sc.Engine()
+    engine.process(log | {"y_pred": 0.0 * day, "y": errors})
+    assert engine.status().stretches

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 
 from ..formulas.shortfall import bad_stretches, is_bad_run, surplus_of
-from ..kernel.horizon import FURTHEST
 from ..kernel.layout.history import MOST_STRETCHES, UNDATED
 from ..kernel.stretches import BLOCK
 from ..results.shortfalls import Stretch
@@ -38,8 +37,9 @@ class _Found(NamedTuple):
 
 def worst(state: State, periods: Mapping[str, np.ndarray]) -> list[Stretch]:
     """Return the few with the most surplus misses, worst first. No two share a label."""
-    found = list(_of_periods(state, periods))
-    for run in _of_labels(state):
+    overlap = _overlap(state)
+    found = list(_of_periods(state, periods, overlap))
+    for run in _of_labels(state, overlap):
         rivals = [each for each in found if each.overlaps(run)]
         if all(each.stretch.labels > _DILUTED * run.stretch.labels for each in rivals):
             found = [each for each in found if each not in rivals] + [run]
@@ -49,13 +49,15 @@ def worst(state: State, periods: Mapping[str, np.ndarray]) -> list[Stretch]:
 
 def _overlap(state: State) -> int:
     """Return how many forecasts may share one outcome. Their labels are worth one as evidence."""
-    return int(max((each[FURTHEST] for each in state.groups.panels.series.values()), default=1))
+    if not state.groups.panels.series:
+        return 1
+    steps = state.store.lanes["step"][: state.store.count]
+    return max(int(np.count_nonzero(np.bincount(steps)[1:])), 1)
 
 
-def _of_periods(state: State, periods: Mapping[str, np.ndarray]) -> Iterator[_Found]:
+def _of_periods(state: State, periods: Mapping[str, np.ndarray], overlap: int) -> Iterator[_Found]:
     history, labels = state.store.core["history"], periods["labels"]
     bounded, missed = labels - periods["unbounded"], labels - periods["covered"]
-    overlap = _overlap(state)
     for run, alpha in _bad_runs(bounded / overlap, missed / overlap, periods["alpha"]):
         first, last = (int(history["labels"] - labels[at:].sum()) for at in (run.start, run.stop))
         times = periods["start"].item(run.start), periods["end"].item(run.stop - 1)
@@ -77,8 +79,8 @@ def _bad_runs(
             yield slice(int(start + run.start), int(start + run.stop)), alpha
 
 
-def _of_labels(state: State) -> Iterator[_Found]:
-    history, overlap = state.store.core["history"], _overlap(state)
+def _of_labels(state: State, overlap: int) -> Iterator[_Found]:
+    history = state.store.core["history"]
     fields = "labels", "misses", "first", "last", "start", "end"
     for row in zip(*(history["worst"][name].tolist() for name in fields), strict=True):
         labels, misses, first, last, start, end = row
