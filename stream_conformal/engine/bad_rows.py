@@ -30,7 +30,9 @@ class BatchRows(NamedTuple):
     def at(self, row: int, began: float, ended: float) -> tuple[float, int, int]:
         """Return the clock just after a row, and how many labels and predictions came later."""
         times = self.times[: row + 1]
-        labels, predictions = (int(np.count_nonzero(each > row)) for each in self[1:3])
+        labels, predictions = (
+            int(np.count_nonzero(each > row)) for each in (self.labelled, self.answered)
+        )
         return float(times[times <= ended].max(initial=began)), labels, predictions
 
 

@@ -26,8 +26,8 @@ def in_order(log: Log, bad: Collection[int]) -> Rows:
         return rows
     order = np.arange(log.count)[rows]
     if log.targets is not None:
-        order = order[_argsort(log.targets[order])]
-    return order[_argsort(log.times[order])]
+        order = order[argsort(log.targets[order])]
+    return order[argsort(log.times[order])]
 
 
 def is_in_order(times: np.ndarray, moves: int, reach: float = LEAST_REACH) -> bool:
@@ -52,7 +52,7 @@ def _only_strays_are_misplaced(times: np.ndarray, moves: int, reach: float) -> b
     return bool(lead[misplaced].min() > reach)
 
 
-def _argsort(times: np.ndarray) -> np.ndarray:
+def argsort(times: np.ndarray) -> np.ndarray:
     if len(times) < _SLOW_TO_SORT:
         return np.argsort(times, kind="stable")
     # On another thread, so that this one can hear Ctrl-C.

@@ -24,6 +24,7 @@ from ..refusals import LabelTally
 from ..state import HOLDING, REARRANGING
 from .interval_log import IntervalLog
 from .log import Log, select
+from .order import argsort
 from .screening import Plan, screen
 from .set_log import SetLog
 from .sources import as_table
@@ -92,7 +93,7 @@ def _as_they_came(log: Log, plan: Plan, bad: Collection[int]) -> BatchRows:
     """Place the rows in order of time, if the good ones were taken in that order."""
     order, times = np.arange(log.count), NO_NUMBERS if log.times is None else log.times
     if not isinstance(plan.rows, slice) and (np.diff(plan.rows) < 0).any():
-        order = np.argsort(times, kind="stable")
+        order = argsort(times)
         times = times[order]
     predicts = np.ones(log.count, bool) if plan.label_only is None else ~plan.label_only
     masks = np.isin(np.arange(log.count), [*bad]), log.ys == log.ys, predicts
