@@ -31,7 +31,7 @@ GROUPS = (1, 10, 100, 1000, 10_000, 100_000)
 BATCHES = (1, 10, 100, 1000, 10_000, 100_000, 1_000_000)
 LENGTHS = (10_000, 100_000, 1_000_000)
 KINDS = {"fixed": sc.Fixed, "timed": sc.Timed, "expanding": lambda _: sc.Expanding()}
-EVENTS, ROWS = 20_000, 300_000
+EVENTS, ROWS, SWEEPS = 20_000, 300_000, 3
 
 
 @functools.lru_cache(1)
@@ -74,8 +74,14 @@ def with_steepest(costs):
     return [*spelt(costs), f"{max(b / a for a, b in itertools.pairwise(costs)):.2f}"]
 
 
+def swept(measure, sizes):
+    """Return the best cost at each size. They take turns, so that a slow spell is not growth."""
+    sweeps = [[measure(size) for size in sizes] for _ in range(SWEEPS)]
+    return with_steepest(map(min, *sweeps))
+
+
 def along(measure, sizes):
-    return lambda: with_steepest(map(measure, sizes))
+    return partial(swept, measure, sizes)
 
 
 def in_python(feature):
@@ -97,14 +103,14 @@ def in_python(feature):
         return partial(interfaces.river_loop, model, context=context)
 
     def whole(length):
-        return best(lambda: with_engine(tables)()(log.slice(0, length)), length)
+        return best(lambda: with_engine(tables)()(log.slice(0, length)), length, 1)
 
     small = [
         warmed(with_engine(events), 2000, 5000),
         warmed(with_river, 2000, 5000),
         warmed(with_engine(tables, batch=100), 2000, 10_000),
     ]
-    return [*spelt(small), *with_steepest(map(whole, LENGTHS))]
+    return [*spelt(small), *swept(whole, LENGTHS)]
 
 
 def seconds(work):
@@ -158,7 +164,7 @@ def river_cost(shape, window):
         model.engine.process(log.slice(0, window))
         return interfaces.river_loop(model, log.slice(window))
 
-    return best(job, EVENTS)
+    return best(job, EVENTS, 1)
 
 
 def by_window():
@@ -170,9 +176,7 @@ def by_window():
     variants["two more alphas"] = sc.Sliding, {"alphas": [0.5, 0.05]}
 
     def measure(drive, count, kind, options, size):
-        return cost(
-            drive, count, size, rounds=1 if size > ROWS else 2, window=kind(size), **options
-        )
+        return cost(drive, count, size, rounds=1, window=kind(size), **options)
 
     rows = {}
     for shape in ("steady", "drifting"):
@@ -220,7 +224,7 @@ def by_batch():
 
     def measure(options, size):
         count = min(200 * size, max(size, ROWS))
-        return cost(partial(tables, batch=size), count, **options)
+        return cost(partial(tables, batch=size), count, rounds=1, **options)
 
     return {name: along(partial(measure, each), BATCHES) for name, each in variants.items()}
 

@@ -62,13 +62,11 @@ def speed():
 def bytes_each(count, **options):
     """Return the most memory for each prediction at any point from half this count on."""
     engine, worst = sc.Engine(**options), 0
-    sc.Engine(**options).process(pa.table({"id": ["a"], "y_pred": [0.0], "time": [0]}))
+    sc.Engine(**options).process(pa.table({"id": ["a"], "y_pred": [0.0], "time": [1e9]}))
     tracemalloc.start()
     for end in range(10_000, count + 1, 10_000):
         numbers = np.arange(end - 10_000, end)
-        engine.process(
-            pa.table({"id": ids("text", numbers), "y_pred": 0 * numbers, "time": numbers})
-        )
+        engine.process({"id": ids("text", numbers), "y_pred": 0 * numbers, "time": numbers + 1e9})
         if end >= count // 2:
             worst = max(worst, tracemalloc.get_traced_memory()[0] / end)
     tracemalloc.stop()
