@@ -68,7 +68,7 @@ def test_version_3_keeps_its_doubt_over_bad_rows(monkeypatch, bad_rows, recent):
     assert sc.Engine.load(SAVED / "version-3" / "split.state").status().recent_bad_rows == recent
 
 
-@pytest.mark.parametrize("version", [2, 3, 4])
+@pytest.mark.parametrize("version", [2, 3, 4, 5])
 def test_lasting_harm_and_the_totals_of_slices_reach_the_page(version):
     engine = sc.Engine.load(SAVED / f"version-{version}" / "split.state")
     status = engine.status()

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-VERSION = 4
+VERSION = 5
 
 Columns = dict[str, np.ndarray]
 

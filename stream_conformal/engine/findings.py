@@ -18,6 +18,7 @@ KINDS = {
     budget.SLICE_MISSES: "slice",
     budget.OUTSIDE: "shifted",
     budget.ENDINGS: "errors",
+    budget.ECHOES: "errors",
 }
 
 _PLAINLY_LARGER = 1.25
@@ -44,6 +45,8 @@ def describe(
         case budget.ENDINGS:
             share = f"{amount:,.0f} of {other:,.0f} groups in a row"
             return f"Errors have grown by the last labels of {share}{where}"
+        case budget.ECHOES:
+            return f"Errors have vanished: {amount:,.0f} labels in a row equalled their predictions"
         case budget.FROZEN:
             return f"Predictions have frozen: {amount:,.0f} in a row repeated the one before"
         case budget.STOPPED:

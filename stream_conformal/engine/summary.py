@@ -1,6 +1,7 @@
 """Sums lanes up into `Status` records."""
 
 import collections
+import heapq
 import itertools
 import math
 from collections.abc import Hashable
@@ -19,6 +20,7 @@ from ..results.records import Alarm
 from ..results.status import Level, Status
 from ..text import clock
 from . import class_figures, history, totals
+from .alerts import MOST_GROUPS
 from .cases import class_of
 from .groups import ClassKey, split_key
 from .state import State
@@ -156,6 +158,7 @@ def of_engine(known: State) -> Status:
     counts = dict(zip(core["counts"].dtype.names, core["counts"].item(), strict=True))
     row["skipped"] += counts.pop("skipped")
     fields = _status(known, row, list(known.notices.recent), openers, harms) | counts
+    silent = (known.groups.keys[number] for number in figures["silent_lanes"])
     return Status(
         group=None,
         alerts=list(known.notices.alerts.kept.values()),
@@ -163,6 +166,7 @@ def of_engine(known: State) -> Status:
         episodes=list(known.notices.episodes.kept.values()),
         n_episodes=max(known.notices.episodes.kept, default=0),
         unanswered=_unanswered(core["alerts"]),
+        silent_groups=heapq.nsmallest(MOST_GROUPS, silent, key=repr),
         recent_bad_rows=bad_rows.rows,
         bad_rows_in_a_row=bad_rows.in_a_row,
         groups=len(known.groups.numbers),
@@ -227,6 +231,7 @@ def of_keys(known: State, keys: list[Hashable]) -> list[Status]:
         fields = _status(known, row, *found)
         fields |= {"episodes": harms, "n_episodes": len(harms)}
         fields |= {"alerts": named + of_all, "n_alerts": len(named + of_all)}
+        fields["silent_groups"] = [group] * bool(row["silent"])
         fields["error_ratio"] = row["error_ratio"] if row["labels"] and fields["arl"] else None
         if label is not None:
             fields |= {"target": 1 - known.settings.alpha_of(label), "decisions": None}

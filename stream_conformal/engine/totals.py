@@ -54,6 +54,7 @@ def _measure(state: State, numbers: np.ndarray, starts: np.ndarray, idle_row: in
         | {
             "broken_lanes": numbers[troubles & totals.IS_BROKEN > 0].tolist(),
             "harmed_lanes": numbers[troubles & totals.IS_HARMED > 0].tolist(),
+            "silent_lanes": numbers[troubles & totals.IS_SILENT > 0].tolist(),
         }
     )
 

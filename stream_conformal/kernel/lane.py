@@ -122,6 +122,7 @@ def count_outdated(
         slices.count(core, missed, False)
     lane.figures.outdated += 1
     core.alerts.outdated += 1
+    alerts.silence.note_label(home.habits)
     lane.used_at = core.clock
     if core.trace.size:
         _trace(core, lane, y, lower, upper, lane.watch.evidence)

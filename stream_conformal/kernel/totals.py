@@ -7,6 +7,7 @@ import numpy as np
 from ..jit import entry, inlined
 from ..jit.pointers import Record, record_at
 from . import incident
+from .alerts import silence
 from .layout.base import FLOAT, INT, record
 from .layout.lane import BROKEN, OK
 from .memory import core_at, lane_at, level_of
@@ -19,7 +20,7 @@ SUM = (FLOAT, 2)
 TOTALS = record(
     **dict.fromkeys(("labels", "covered", "bounded", "pending", "skipped", "expired"), INT),
     **dict.fromkeys(("decidable", "decisions", "wrong_decisions", "n_alarms", "incidents"), INT),
-    **dict.fromkeys(("n_scores", "harmed", "broken", "ok"), INT),
+    **dict.fromkeys(("n_scores", "harmed", "broken", "ok", "silent"), INT),
     **dict.fromkeys(("expected", "total_width", "allowed"), SUM),
     # These four leave out idle groups.
     active_labels=INT,
@@ -29,7 +30,7 @@ TOTALS = record(
     **dict.fromkeys(("error_ratio", "evidence", "used_at"), FLOAT),
 )
 
-IS_BROKEN, IS_HARMED = 1, 2
+IS_BROKEN, IS_HARMED, IS_SILENT = 1, 2, 4
 
 _BYTES = TOTALS.itemsize
 
@@ -85,7 +86,9 @@ def _add_state(core: Record, total: Record, lane: Record) -> int:
     total.error_ratio = max(total.error_ratio, lane.habits.lately)
     total.evidence = max(total.evidence, lane.watch.evidence)
     total.used_at = max(total.used_at, lane.used_at)
-    return IS_BROKEN * (state == BROKEN) + IS_HARMED * lane.harm.harmed
+    is_silent = silence.is_silent(core.alerts, lane.habits)
+    total.silent += is_silent
+    return IS_BROKEN * (state == BROKEN) + IS_HARMED * lane.harm.harmed + IS_SILENT * is_silent
 
 
 @entry("void(i8, given(i8), given(i8), UniTuple(i8, 3), u1[::1], u1[::1])")

@@ -109,6 +109,8 @@ class Status:
     n_episodes: int = 0
     unanswered: int = 0
     """The predictions since the last label, while it is too soon to say that they have stopped."""
+    silent_groups: list[Hashable] = dataclasses.field(default_factory=list)
+    """Up to ten groups whose labels have stopped, while those of the others still come."""
     unpaired: bool = False
     """Whether a river wrapper cannot tell if its labels are prompt, or are for earlier answers."""
 

@@ -83,7 +83,7 @@ def level(status: Status) -> str:
         return "harmed"
     if status.state == "warming_up" or status.recent_unbounded >= MATERIAL_UNBOUNDED:
         return "warming_up"
-    if status.unpaired:
+    if status.unpaired or status.silent_groups:
         return "warming_up"
     if status.unanswered >= _LONG_WAIT or _refuses_many_now(status) or _refuses_all(status):
         return "warming_up"
@@ -139,6 +139,10 @@ def _warming_up(status: Status) -> str:
         return _UNPAIRED
     if status.unanswered >= _LONG_WAIT:
         return f"Waiting for labels: none came during the last {status.unanswered:,} predictions."
+    if status.silent_groups:
+        first, *others = status.silent_groups
+        who = "the traffic with no group" if first is None else f"group {first!r}"
+        return f"Coverage is in doubt: labels have stopped for {who}{' and others' * bool(others)}."
     if status.window_needed:
         needs = f"{status.window_needed:,} scores, which the window cannot hold"
         return f"No answer can be bounded: {_spelt(status.target)} needs {needs}."
@@ -179,6 +183,8 @@ def advice_for_now(status: Status) -> str:
         return f"Use a window of at least {status.window_needed:,}, or a larger alpha."
     if level(status) == "harmed":
         return _for_misses(status)
+    if status.silent_groups:
+        return _CHECK_LABELS
     return _for_slice(status) if level(status) == "uneven" else ""
 
 

@@ -4,9 +4,14 @@ from collections.abc import Callable
 
 from .. import schema
 from ..schema import VERSION, Saved
-from . import to_2, to_3, to_4
+from . import to_2, to_3, to_4, to_5
 
-UPGRADES: dict[int, Callable[[Saved], Saved]] = {1: to_2.upgrade, 2: to_3.upgrade, 3: to_4.upgrade}
+UPGRADES: dict[int, Callable[[Saved], Saved]] = {
+    1: to_2.upgrade,
+    2: to_3.upgrade,
+    3: to_4.upgrade,
+    4: to_5.upgrade,
+}
 """By the version that each starts from."""
 
 

@@ -14,11 +14,13 @@ from . import (
     arrivals,
     budget,
     coverage,
+    echoes,
     endings,
     errors,
     groups,
     pacing,
     predictions,
+    silence,
     standing,
     sums,
 )
@@ -39,6 +41,7 @@ def note_prediction(core: Record, home: Record, first: float, second: float) -> 
     alerts = core.alerts
     alerts.predictions += 1
     home.habits.predicted_at = alerts.predictions
+    home.habits.gap += 1
     predictions.add(core, home.habits, point(core, first, second))
     if alerts.predictions % BLOCK == 0:
         _judge_predictions(core)
@@ -47,6 +50,8 @@ def note_prediction(core: Record, home: Record, first: float, second: float) -> 
 @inlined
 def note_label(core: Record, home: Record, residual: float, y: float, missed: int) -> None:
     alerts, habits = core.alerts, home.habits
+    echoes.add(alerts, habits, residual, y)
+    silence.note_label(habits)
     gross = errors.add(core, home, residual, y)
     habits.labels += 1
     alerts.labels += 1
@@ -65,6 +70,7 @@ def _judge_labels(core: Record) -> None:
     if pacing.may_close(alerts, alerts.errors, time):
         worse = errors.judge(core)
         coverage.judge(core, alerts.errors.open > 0 and not worse)
+    echoes.judge(core, time)
     if alerts.standing.count:
         standing.review(core)
     if alerts.endings.is_open:

@@ -8,7 +8,7 @@ from . import pacing
 
 ERRORS, COVERAGE, SHIFTED, FROZEN, STOPPED, LOST = range(6)
 GROUP_MISSES, GROUP_ERRORS, SLICE_MISSES = range(6, 9)
-OUTSIDE, ENDINGS = range(9, CAUSES)
+OUTSIDE, ENDINGS, ECHOES = range(9, CAUSES)
 """The causes of findings."""
 
 SAME_INCIDENT = 384  # events; what is found this soon after a page joins it

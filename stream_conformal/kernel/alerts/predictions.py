@@ -26,8 +26,8 @@ def add(core: Record, habits: Record, point: float) -> None:
         habits.moves = habits.centre = habits.spread = habits.pace = 0.0
         habits.low = habits.high = point
     bounds.add(core, habits, point)
-    frozen.longest = greater(frozen.longest, frozen.length)
-    frozen.length, habits.latest = 0.0, point
+    runs.cut(frozen)
+    habits.latest = point
     centre, spread, usual_pace, moves = habits.centre, habits.spread, habits.pace, habits.moves
     away, pace = point - centre, rough_log2(move) - usual_pace
     if moves >= YOUNG:
@@ -46,7 +46,7 @@ def add(core: Record, habits: Record, point: float) -> None:
 @inlined
 def judge(core: Record, time: float) -> None:
     alerts = core.alerts
-    panel, dials, frozen = alerts.shifts, alerts.gauges, alerts.frozen
+    panel, dials = alerts.shifts, alerts.gauges
     if panel.count >= BLOCK and pacing.may_close(alerts, panel, time):
         was_open = panel.open
         if was_open and alerts.trial_from:  # keep the alert open until labels have come
@@ -58,12 +58,6 @@ def judge(core: Record, time: float) -> None:
         elif was_open and not panel.open:
             budget.end(core, SHIFTED, 0)
     bounds.judge(core, time)
-    if frozen.length < BLOCK:
-        if frozen.open:
-            budget.end(core, FROZEN, 0)
-        frozen.open, frozen.onset = 0, time
     # Predictions that have hardly ever moved cannot be said to freeze.
-    if runs.overruns(alerts, frozen, runs.SHORTEST_RUN if panel.blocks >= EPOCH else HUGE, time):
-        budget.find(core, FROZEN, 0, frozen.length, 0.0)
-    elif frozen.open:
-        budget.revise(core, FROZEN, 0, frozen.length, 0.0)
+    shortest = runs.SHORTEST_RUN if panel.blocks >= EPOCH else HUGE
+    runs.judge(core, alerts.frozen, FROZEN, shortest, time)

@@ -1,9 +1,9 @@
-"""A run of something that is harmless when short: repeated predictions, or overdue labels."""
+"""A run of something that is harmless when short: repeats, exact hits or overdue labels."""
 
 from ...jit import inlined
 from ...jit.pointers import Record
 from ..layout.alerts import BLOCK
-from . import pacing
+from . import budget, pacing
 from .numbers import greater
 from .pacing import PATIENCE
 
@@ -20,3 +20,21 @@ def overruns(alerts: Record, run: Record, shortest: float, time: float) -> bool:
         return False
     run.open = not pacing.too_soon(alerts, run.onset, time, PATIENCE)
     return run.open > 0
+
+
+@inlined
+def cut(run: Record) -> None:
+    run.longest, run.length = greater(run.longest, run.length), 0.0
+
+
+@inlined
+def judge(core: Record, run: Record, cause: int, shortest: float, time: float) -> None:
+    """Close a block of a run that one event can `cut`, and raise, revise or end its finding."""
+    if run.length < BLOCK:
+        if run.open:
+            budget.end(core, cause, 0)
+        run.open, run.onset = 0, time
+    if overruns(core.alerts, run, shortest, time):
+        budget.find(core, cause, 0, run.length, 0.0)
+    elif run.open:
+        budget.revise(core, cause, 0, run.length, 0.0)

@@ -31,6 +31,8 @@ HABITS = record(
     high=FLOAT,
     unbounded_moves=FLOAT,  # those from before the range was kept
     predicted_at=INT,
+    gap=FLOAT,  # its predictions since its last label
+    longest_gap=FLOAT,
     missed=TALLY,
     gross=TALLY,
 )
@@ -98,7 +100,7 @@ ENDINGS = record(
     is_open=INT,
 )
 
-CAUSES = 11
+CAUSES = 12
 
 ALERTS = record(
     labels=INT,
@@ -116,6 +118,7 @@ ALERTS = record(
     shifts=PANEL,
     gauges=GAUGES,
     frozen=RUN,
+    echoes=RUN,
     outside=RUN,
     strays=INT,  # predictions outside their range, in the block
     run_strays=INT,

@@ -158,6 +158,9 @@ def place_of(tail: Record, value: float) -> int:
     """Return how many of the scores are less than `value`."""
     block, scores, length = _find(tail, value)
     place, lengths = count_below(scores, length, value), _columns(tail)[2]
-    for earlier in range(block):
-        place += lengths[earlier]
-    return place
+    known = tail.cursor * (2 * block > tail.cursor)  # count from the cursor if that is nearer
+    for between in range(known, block):
+        place += lengths[between]
+    for between in range(block, known):
+        place -= lengths[between]
+    return place + tail.before * (known > 0)
