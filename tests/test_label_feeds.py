@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 import stream_conformal as sc
+from stream_conformal.engine import view_of
 from tests.test_alerts import log, run
 
 
@@ -63,6 +64,7 @@ def test_one_small_group_whose_labels_stop_is_named_until_they_resume(options):
         assert "feed of labels" in status.advice
     assert json.loads(json.dumps(engine.status().to_dict()))["silent_groups"] == [7]
     assert engine.status(8).silent_groups == []
+    assert view_of(engine).past().troubles()[7] == "warming_up"  # its badge on the page
 
     engine.process(table[15_000:], group="group")
     assert engine.status().silent_groups == []

@@ -105,13 +105,14 @@ class Past:
         return self._series.get(group, group)
 
     def troubles(self) -> dict[Hashable, str]:
-        """Return the members of `by_group` that are `harmed` now, or else `broken`."""
+        """Return the members of `by_group` that are in trouble now, each with its worst level."""
         groups = list(self._groups)
-        return {
-            self.member_of(groups[place]): level
+        broken, harmed = (
+            [groups[place] for place in np.flatnonzero(self._lane_totals[level]).tolist()]
             for level in ("broken", "harmed")
-            for place in np.flatnonzero(self._lane_totals[level]).tolist()
-        }
+        )
+        levels = {"broken": broken, "warming_up": self.status.silent_groups, "harmed": harmed}
+        return {self.member_of(group): level for level, found in levels.items() for group in found}
 
     def by_group(self) -> Breakdown:
         if not self._series:
