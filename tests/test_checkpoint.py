@@ -14,6 +14,7 @@ import pytest
 
 import stream_conformal as sc
 from stream_conformal.checkpoint.format import to_pieces
+from stream_conformal.checkpoint.schema import VERSION
 from stream_conformal.engine import intake_of, saving
 
 KEYS = [1, "1", 2.5, b"1", (1, ("a", None)), frozenset({1, 2}), 10**30, False, uuid.UUID(int=7)]
@@ -83,7 +84,7 @@ def flipped(data, position):
         (lambda data: data[:-1], "truncated"),
         (lambda data: data + b"\n", "altered"),
         (lambda data: flipped(data, len(data) // 2), "altered"),
-        (lambda data: flipped(data, 9), "version 516 is newer"),
+        (lambda data: flipped(data, 9), f"version {VERSION + 512} is newer"),
         (lambda data: pickle.dumps({}), "not a stream_conformal checkpoint"),
     ],
 )
